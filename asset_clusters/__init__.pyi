@@ -1,0 +1,98 @@
+from .algorithms.base import AbstractClustersAlgorithm as AbstractClustersAlgorithm
+from .algorithms.hierarchical import HClustAlgorithm as HClustAlgorithm
+from .algorithms.linkages import AbstractLinkage as AbstractLinkage
+from .core.arrays import Floats as Floats, Ints as Ints
+from .core.component import Component as Component
+from .core.errors import (
+    AssetClustersError as AssetClustersError,
+    AssetClustersWarning as AssetClustersWarning,
+    InputError as InputError,
+    PluginError as PluginError,
+)
+from .core.factory import FPROP as FPROP, WPROP as WPROP, factory as factory
+from .core.measures import (
+    MaxValue as MaxValue,
+    MeanValue as MeanValue,
+    MedianValue as MedianValue,
+    MinValue as MinValue,
+    ModeValue as ModeValue,
+    Moments as Moments,
+    ProdValue as ProdValue,
+    StandardisedValue as StandardisedValue,
+    StdValue as StdValue,
+    SumValue as SumValue,
+    VarValue as VarValue,
+    VectorToScalarMeasure as VectorToScalarMeasure,
+)
+from .core.panel import Panel as Panel
+from .core.partitions import (
+    AbstractPartitions as AbstractPartitions,
+    FlatClustering as FlatClustering,
+)
+from .core.prices import to_returns as to_returns
+from .core.screening import screen as screen
+from .core.simulation import SimulatedMarket as SimulatedMarket, simulate_market as simulate_market
+from .core.weights import ObsWeights as ObsWeights
+from .dependence.covariance import (
+    Covariance as Covariance,
+    FullMoment as FullMoment,
+    GeneralCovariance as GeneralCovariance,
+    SemiMoment as SemiMoment,
+    SimpleExpectedReturns as SimpleExpectedReturns,
+)
+from .dependence.distances import (
+    AbstractDistanceEstimator as AbstractDistanceEstimator,
+    CanonicalDistance as CanonicalDistance,
+    Distance as Distance,
+    SimpleDistance as SimpleDistance,
+)
+from .dependence.estimate import (
+    AbstractCovarianceEstimator as AbstractCovarianceEstimator,
+    AbstractDistanceAlgorithm as AbstractDistanceAlgorithm,
+    Estimate as Estimate,
+)
+from .dependence.processed import ProcessedCovariance as ProcessedCovariance
+from .dependence.ready import (
+    from_correlation as from_correlation,
+    from_covariance as from_covariance,
+    from_distance as from_distance,
+)
+from .dependence.relate import cor_and_dist as cor_and_dist
+from .estimators.clusters import Clusters as Clusters, assignments as assignments
+from .estimators.counts import (
+    get_k_clusters_from_alg as get_k_clusters_from_alg,
+    optimal_number_clusters as optimal_number_clusters,
+)
+from .estimators.pipeline import (
+    AbstractClustersEstimator as AbstractClustersEstimator,
+    ClustersEstimator as ClustersEstimator,
+    clusterise as clusterise,
+)
+from .estimators.summary import Summary as Summary
+from .registry.hooks import hookimpl as hookimpl
+from .registry.names import (
+    plugin_problems as plugin_problems,
+    register as register,
+    registered as registered,
+    unregister as unregister,
+)
+from .selection.candidates import Candidates as Candidates
+from .selection.choice import (
+    OptimalNumberClusters as OptimalNumberClusters,
+    valid_k_clusters as valid_k_clusters,
+    validate_k_value as validate_k_value,
+)
+from .selection.rules import (
+    AbstractOptimalNumberClustersAlgorithm as AbstractOptimalNumberClustersAlgorithm,
+    SecondOrderDifference as SecondOrderDifference,
+    SilhouetteScore as SilhouetteScore,
+    StatedCount as StatedCount,
+)
+from .tree.dendrogram import Dendrogram as Dendrogram
+from .tree.nodes import ClusterNode as ClusterNode, is_leaf as is_leaf, to_tree as to_tree
+from .tree.preorder import (
+    AbstractPreorderBy as AbstractPreorderBy,
+    PreorderTreeByID as PreorderTreeByID,
+    get_node_property as get_node_property,
+    pre_order as pre_order,
+)

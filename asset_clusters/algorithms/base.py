@@ -1,0 +1,45 @@
+"""The contract of a clustering algorithm."""
+
+from abc import abstractmethod
+
+import attrs
+
+from asset_clusters.core.arrays import Floats, read_only
+from asset_clusters.core.component import Component
+from asset_clusters.core.errors import PluginError
+from asset_clusters.core.partitions import AbstractPartitions
+from asset_clusters.registry.names import describe, resolve
+from asset_clusters.tree.dendrogram import Dendrogram
+
+
+@attrs.frozen(kw_only=True)
+class AbstractClustersAlgorithm(Component):
+    """Turns distances into one partition for each number of clusters."""
+
+    @abstractmethod
+    def partitions(self, distance: Floats) -> AbstractPartitions:
+        """A `Dendrogram`, or partitions that are fitted as each k is asked for.
+
+        `distance` is (N, N) with N at least 1: read-only, symmetric, with a zero diagonal.
+        """
+
+
+def as_algorithm(alg: AbstractClustersAlgorithm | str) -> AbstractClustersAlgorithm:
+    """Converter for a field that takes a clustering algorithm or its registered name."""
+    return resolve(alg, AbstractClustersAlgorithm, "clustering algorithm")
+
+
+def run_algorithm(alg: AbstractClustersAlgorithm, distance: Floats) -> AbstractPartitions:
+    """An algorithm's partitions, checked."""
+    partitions = alg.partitions(read_only(distance))
+    if not isinstance(partitions, AbstractPartitions):
+        raise PluginError(
+            f"The algorithm {describe(alg)} returned {type(partitions).__name__}, not a "
+            "Dendrogram or another AbstractPartitions."
+        )
+    if isinstance(partitions, Dendrogram) and partitions.n_assets != len(distance):
+        raise PluginError(
+            f"The algorithm {describe(alg)} returned a tree of {partitions.n_assets} assets, not "
+            f"{len(distance)}."
+        )
+    return partitions

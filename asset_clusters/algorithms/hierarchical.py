@@ -1,0 +1,41 @@
+"""Agglomerative clustering under any linkage."""
+
+from typing import final
+
+import attrs
+import numpy as np
+
+from asset_clusters.algorithms.base import AbstractClustersAlgorithm
+from asset_clusters.algorithms.linkages import AbstractLinkage
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.errors import InputError, PluginError
+from asset_clusters.core.options import instance
+from asset_clusters.registry.names import describe, resolve
+from asset_clusters.tree.dendrogram import Dendrogram
+
+
+@final
+@attrs.frozen(kw_only=True)
+class HClustAlgorithm(AbstractClustersAlgorithm):
+    """Builds a dendrogram by merging the two nearest clusters until one remains.
+
+    `linkage` is "ward", "ward_presquared", "single", "complete", "average", "weighted",
+    "centroid", "median", a plugin's name or an instance. A name is looked up at use.
+    """
+
+    linkage: AbstractLinkage | str = attrs.field(
+        default="ward", validator=instance(AbstractLinkage, str)
+    )
+
+    def partitions(self, distance: Floats) -> Dendrogram:
+        linkage = resolve(self.linkage, AbstractLinkage, "linkage")
+        merges = linkage.merges(distance) if len(distance) > 1 else np.empty((0, 4))
+        try:
+            tree = Dendrogram(merges)
+            if tree.n_assets != len(distance):
+                raise InputError(f"It has {tree.n_assets - 1} rows for {len(distance)} assets.")
+        except InputError as error:
+            raise PluginError(
+                f"The linkage {describe(linkage)} returned a malformed linkage matrix. {error}"
+            ) from None
+        return tree

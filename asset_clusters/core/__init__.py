@@ -1,0 +1,1 @@
+"""What every stage shares: errors, inputs, weights, measures, kernels and threads."""

@@ -1,0 +1,96 @@
+"""The table of observations by assets that every stage reads."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only
+from asset_clusters.core.jit import kernel
+
+
+class ColumnSummary(NamedTuple):
+    """Per-asset statistics over the cells that are not gaps."""
+
+    n_values: Floats
+    mean: Floats
+    low: Floats
+    high: Floats
+
+
+def _panel_values(values: Floats) -> Floats:
+    return read_only(np.asarray(values, dtype=np.float64))
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class Panel:
+    """Numbers with their names: `values` is (n_observations, n_assets), with NaN for gaps.
+
+    `dates` holds one label per row, or None. `resolution` is the machine epsilon of the type that
+    the numbers came in.
+    """
+
+    values: Floats = attrs.field(converter=_panel_values)
+    assets: tuple[Hashable, ...]
+    dates: Sequence[Hashable] | None = None
+    resolution: float = EPSILON
+
+    @property
+    def n_observations(self) -> int:
+        """The number of rows."""
+        return len(self.values)
+
+    @property
+    def n_assets(self) -> int:
+        """The number of columns."""
+        return len(self.assets)
+
+    @cached_property
+    def summary(self) -> ColumnSummary:
+        """Count, mean and range of each column, from one pass."""
+        counts, sums = np.zeros((2, self.n_assets))
+        low, high = np.full(self.n_assets, np.inf), np.full(self.n_assets, -np.inf)
+        _summarise(self.values, counts, sums, low, high)
+        return ColumnSummary(counts, sums / np.maximum(counts, 1), low, high)
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any cell is NaN."""
+        return bool(self.summary.n_values.min() < self.n_observations)
+
+    def take_rows(self, rows: slice | Ints) -> "Panel":
+        """The same assets on some rows."""
+        dates = self.dates
+        if dates is not None:
+            dates = dates[rows] if isinstance(rows, slice) else [dates[r] for r in rows.tolist()]
+        return Panel(
+            values=self.values[rows], assets=self.assets, dates=dates, resolution=self.resolution
+        )
+
+    def take_assets(self, columns: Ints) -> "Panel":
+        """Some assets on the same rows."""
+        return Panel(
+            values=self.values.take(columns, axis=1),
+            assets=tuple(self.assets[column] for column in columns),
+            dates=self.dates,
+            resolution=self.resolution,
+        )
+
+    def describe_row(self, row: int) -> str:
+        """A row as a message should name it."""
+        return f"row {row}" + ("" if self.dates is None else f" ({self.dates[row]})")
+
+
+@kernel()
+def _summarise(values: Floats, counts: Floats, sums: Floats, low: Floats, high: Floats) -> None:
+    for index in range(len(values)):
+        row = values[index]
+        for asset in range(row.size):
+            is_present = row[asset] == row[asset]
+            counts[asset] += 1.0 if is_present else 0.0
+            sums[asset] += row[asset] if is_present else 0.0
+        for asset in range(row.size):
+            low[asset] = row[asset] if row[asset] < low[asset] else low[asset]
+            high[asset] = row[asset] if row[asset] > high[asset] else high[asset]

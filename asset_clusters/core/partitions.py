@@ -1,0 +1,137 @@
+"""Partitions of the assets: what an algorithm produces and a selection rule scores."""
+
+from abc import ABC, abstractmethod
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.jit import kernel
+
+
+class AbstractPartitions(ABC):
+    """One partition of the assets for each number of clusters."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def labels(self, k: int) -> Ints:
+        """One label per asset, using each of 0 to k - 1. Asked for at most once for each k."""
+
+    def admits(self, k: int) -> bool:
+        """Whether k clusters are well defined. A count that is not admitted is never selected."""
+        return True
+
+    def costs(self, k: int) -> Floats | None:
+        """Each asset's cost at k clusters, if the algorithm minimises one."""
+        return None
+
+    def own_similarity(self) -> Floats | None:
+        """The similarity that the algorithm worked on, if any; the result keeps it as `S`."""
+        return None
+
+
+def as_labels(labels: ArrayLike) -> Ints:
+    """A checked copy of labels that use each of 0 to k - 1."""
+    array = np.asarray(labels)
+    if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "iu":
+        raise InputError(
+            f"Labels must be a non-empty vector of integers; got {array.dtype} with shape "
+            f"{array.shape}."
+        )
+    copy = array.astype(np.int64)
+    if copy.min() < 0 or copy.max() >= copy.size or not np.bincount(copy).all():
+        raise InputError("Labels must use every number from 0 to k - 1, and no other.")
+    return copy
+
+
+def _optional_costs(costs: ArrayLike | None) -> Floats | None:
+    return None if costs is None else np.array(costs, dtype=np.float64)
+
+
+@attrs.frozen(kw_only=True)
+class FlatClustering:
+    """One partition with no tree behind it, such as a k-means fit.
+
+    `assignments` holds the algorithm's own labels, and `costs` each asset's cost if it has any.
+    """
+
+    assignments: Ints = attrs.field(converter=as_labels, eq=attrs.cmp_using(eq=np.array_equal))
+    costs: Floats | None = attrs.field(
+        default=None, converter=_optional_costs, eq=attrs.cmp_using(eq=np.array_equal)
+    )
+
+    @property
+    def n_assets(self) -> int:
+        """The number of assets."""
+        return self.assignments.size
+
+    @property
+    def k(self) -> int:
+        """The number of clusters."""
+        return int(self.assignments.max()) + 1
+
+
+@kernel()
+def number_by_first_member(labels: Ints) -> Ints:
+    """Renumber labels, all below their count, in the order of each cluster's first member."""
+    renamed = np.empty(labels.size, np.int64)
+    new_label = np.empty(labels.size, np.int64)
+    for label in range(labels.size):
+        new_label[label] = -1
+    seen = 0
+    for asset in range(labels.size):
+        if new_label[labels[asset]] < 0:
+            new_label[labels[asset]] = seen
+            seen += 1
+        renamed[asset] = new_label[labels[asset]]
+    return renamed
+
+
+def cluster_sums(rows: Floats, labels: Ints, k: int) -> Floats:
+    """Add up the rows of a matrix by label, giving k rows."""
+    sums = np.zeros((k, rows.shape[1]))
+    _add_rows(read_only(rows), read_only(labels), sums)
+    return sums
+
+
+@kernel()
+def _add_rows(rows: Floats, labels: Ints, sums: Floats) -> None:
+    for index in range(labels.size):
+        row, total = rows[index], sums[labels[index]]
+        for column in range(row.size):
+            total[column] += row[column]
+
+
+def silhouettes(distance: Floats, labels: Ints) -> Floats:
+    """Each asset's silhouette (Rousseeuw, 1987); 0 in a cluster of one, or if k is 1."""
+    return silhouettes_from_sums(cluster_sums(distance, labels, int(labels.max()) + 1), labels)
+
+
+def silhouettes_from_sums(sums: Floats, labels: Ints) -> Floats:
+    """Silhouettes from `sums[c, i]`, the total distance from asset i to cluster c's members."""
+    scores = np.zeros(labels.size)
+    if len(sums) > 1:
+        nearest = np.full(labels.size, np.inf)
+        _fill_silhouettes(sums, read_only(labels), np.bincount(labels), nearest, scores)
+    return scores
+
+
+@kernel()
+def _fill_silhouettes(
+    sums: Floats, labels: Ints, sizes: Ints, nearest: Floats, scores: Floats
+) -> None:
+    for cluster in range(sizes.size):
+        row, share = sums[cluster], 1.0 / sizes[cluster]
+        for asset in range(labels.size):
+            mean = np.inf if labels[asset] == cluster else row[asset] * share
+            nearest[asset] = mean if mean < nearest[asset] else nearest[asset]
+    for asset in range(labels.size):
+        if sizes[labels[asset]] > 1:
+            inner = sums[labels[asset], asset] / (sizes[labels[asset]] - 1)
+            gap = nearest[asset] - inner
+            larger = nearest[asset] if gap > 0 else inner
+            if abs(gap) > 1e-13 * larger:  # Anything less is round-off in the sums.
+                scores[asset] = gap / larger

@@ -1,0 +1,198 @@
+"""Arrays and dataframes as users hold them, to a `Panel` and back."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from asset_clusters.core.arrays import EPSILON, Floats, Ints
+from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.options import check_whole
+from asset_clusters.core.panel import Panel
+
+Table: TypeAlias = ArrayLike | Panel
+"""A NumPy array, a pandas, polars or Arrow table, nested lists, or what `read_returns` gives."""
+
+TableT = TypeVar("TableT", bound=Table)
+
+_DATE_TEXT = re.compile(
+    r"\s*(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?"
+    r"|[A-Za-z]{3,9} \d\d?, \d{4}|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d)([ T]\d\d?:.*)?\s*"
+)
+_ROW_LABEL_NAME = re.compile(r".*date.*|time(stamp)?|day|month|year|period|index|row|unnamed: 0|")
+
+
+def as_panel(data: Table, axis: int = 0, *, has_named_rows: bool = False) -> Panel:
+    """Read any table. `axis=0` means that observations are rows, `axis=1` that they are columns.
+
+    One column may label the rows: with dates, or with any text if rows are assets.
+    """
+    check_whole("axis", axis, 0, 1)
+    frame = _as_frame(data)
+    if isinstance(data, Panel):
+        values, columns, rows, resolution = data.values, data.assets, data.dates, data.resolution
+    elif frame is None:
+        (values, resolution), columns, rows = _matrix(data), None, None
+    else:
+        (values, resolution), columns, rows = _split_frame(frame, has_named_rows or axis == 1)
+    if axis == 1:
+        values, columns, rows = values.T, None if rows is None else tuple(rows), columns
+    elif isinstance(data, Panel):
+        return data
+    if columns is None:
+        columns = tuple(range(values.shape[1]))
+    else:
+        _check_asset_names(columns)
+    return Panel(values=values, assets=columns, dates=rows, resolution=resolution)
+
+
+def keep_assets(data: TableT, panel: Panel, columns: Ints) -> TableT:
+    """`data`, in its own type, with only some of the assets of its `panel`."""
+    frame: Any = _as_frame(data)
+    if isinstance(data, Panel):
+        return cast(TableT, panel.take_assets(columns))
+    if frame is None:
+        return cast(TableT, panel.values.take(columns, axis=1))
+    dropped = set(panel.assets) - {panel.assets[column] for column in columns}
+    kept = [position for position, name in enumerate(frame.columns) if name not in dropped]
+    return cast(TableT, (frame[:, kept] if kept else frame.drop(frame.columns)).to_native())
+
+
+def replace_later_rows(data: TableT, panel: Panel, values: Floats) -> TableT:
+    """`data`, in its own type, without its first row and with new numbers for its assets."""
+    frame = _as_frame(data)
+    if isinstance(data, Panel):
+        dates = None if panel.dates is None else panel.dates[1:]
+        return cast(TableT, Panel(values=values, assets=panel.assets, dates=dates))
+    if frame is None:
+        return cast(TableT, values)
+    import narwhals.stable.v2 as nw
+
+    native = frame[1:].to_native()
+    if not frame.implementation.is_pandas_like():
+        names = cast("list[str]", list(panel.assets))
+        numbers = nw.from_numpy(values, schema=names, backend=frame.implementation)
+        return cast(TableT, frame[1:].with_columns(*numbers.iter_columns()).to_native())
+    is_asset = native.columns.isin(panel.assets)
+    result = type(native)(values, index=native.index, columns=native.columns[is_asset])
+    for position in np.flatnonzero(~is_asset).tolist():
+        result.insert(position, native.columns[position], native.iloc[:, position])
+    return cast(TableT, result)
+
+
+def is_date(label: object) -> bool:
+    """Whether a row or column label is a date, or text that spells one."""
+    if isinstance(label, str):
+        return _DATE_TEXT.fullmatch(label) is not None
+    return isinstance(label, datetime.date | np.datetime64) or hasattr(label, "to_timestamp")
+
+
+def _as_frame(data: object) -> Any:
+    if isinstance(data, np.ndarray | Panel | list | tuple):
+        return None
+    import narwhals.stable.v2 as nw
+
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        _check_asset_names(tuple(getattr(data, "column_names", None) or cast(Any, data).columns))
+        raise
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("Got a lazy frame. Collect it first, for example with .collect().")
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _matrix(data: object) -> tuple[Floats, float]:
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.ma.filled(data.astype(np.float64), np.nan)
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError("The rows differ in length. Pad short histories with NaN.") from None
+    if array.ndim != 2:
+        came = {0: f"a {type(data).__name__}", 1: f"a vector of {array.size} values"}
+        raise InputError(
+            "Expected a table with one row per observation and one column per asset; got "
+            f"{came.get(array.ndim, f'an array of shape {array.shape}')}. Stack several series "
+            "with numpy.column_stack, read a file with asset_clusters.io.read_returns, and pass "
+            "condensed distances through from_distance."
+        )
+    numbers = _numbers(array)
+    if numbers is None:
+        faulty = [j for j in range(array.shape[1]) if _numbers(array[:, j]) is None]
+        raise InputError(
+            f"Columns {listing(faulty)} hold {array.dtype} values that are not real numbers. "
+            "Drop or convert them."
+        )
+    return numbers, float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else EPSILON
+
+
+def _numbers(array: NDArray[np.generic]) -> Floats | None:
+    if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
+        try:
+            return array.astype(np.float64)
+        except (TypeError, ValueError):
+            return None
+    return array.astype(np.float64, copy=False) if array.dtype.kind in "fiub" else None
+
+
+def _split_frame(
+    frame: Any, has_named_rows: bool
+) -> tuple[tuple[Floats, float], tuple[Hashable, ...], Sequence[Hashable] | None]:
+    """A dataframe's numbers, column names and row labels."""
+    native, is_pandas = frame.to_native(), frame.implementation.is_pandas_like()
+    names = frame.columns
+    # Narwhals builds an object for each column, which costs more than clustering them.
+    dtypes = list(native.dtypes if hasattr(native, "dtypes") else native.schema.types)
+    is_float = {kind: str(kind).lower().startswith(("float", "double")) for kind in set(dtypes)}
+    suspects = (
+        [] if all(is_float.values()) else [j for j, t in enumerate(dtypes) if not is_float[t]]
+    )
+    rows = None
+    if is_pandas and type(native.index).__name__ != "RangeIndex":
+        rows = native.index
+    label_columns = [j for j in suspects if _holds_labels(frame[:, j])]
+    if label_columns:
+        dated = [j for j in label_columns if has_named_rows or _holds_dates(frame[:, j])]
+        if others := [names[j] for j in label_columns if j not in dated[:1]]:
+            raise InputError(
+                f"Column {listing(others)} holds text or a second set of dates, not returns. One "
+                "date column may stay; drop the others or convert them to numbers. Pivot a long "
+                "table to one column per asset, and transpose one whose rows are assets."
+            )
+        rows = frame[:, dated[0]].to_list()
+        frame = frame.drop([names.pop(dated[0])])
+    if not names:
+        raise InputError("The table has no columns of numbers. Give one column per asset.")
+    if is_pandas:
+        is_single = any(str(kind).lower() == "float32" for kind in is_float)
+        values = frame.to_native().to_numpy(dtype=np.float64, na_value=np.nan)
+        return (values, float(np.finfo(np.float32).eps) if is_single else EPSILON), (*names,), rows
+    return _matrix(frame.to_numpy()), (*names,), rows
+
+
+def _holds_labels(column: Any) -> bool:
+    if column.dtype.is_integer():
+        steps = np.diff(column.to_numpy().astype(np.float64))
+        is_ordered = bool((steps > 0).all() or (steps < 0).all())
+        return is_ordered and _ROW_LABEL_NAME.fullmatch(str(column.name).lower()) is not None
+    return _numbers(column.drop_nulls().to_numpy()) is None
+
+
+def _holds_dates(column: Any) -> bool:
+    return bool(column.dtype.is_integer()) or all(map(is_date, column.drop_nulls()[:50].to_list()))
+
+
+def _check_asset_names(names: tuple[Hashable, ...]) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(f"Duplicate column names: {listing(repeated)}. Rename or drop the copies.")
+    if len(names) > 1 and all(map(is_date, names)):
+        raise InputError(
+            f"The column names are dates ({names[0]} to {names[-1]}), so the table looks "
+            "transposed. Assets must be columns: pass its transpose, data.T."
+        )

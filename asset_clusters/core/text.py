@@ -1,0 +1,30 @@
+"""Plain text for terminals."""
+
+from collections.abc import Sequence
+
+
+def printable(name: object) -> str:
+    """A user's text with its control characters spelt out, so that a terminal only shows it."""
+    text = str(name)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    """A count and its noun, such as "1 asset" or "1,200 assets"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def aligned(rows: Sequence[Sequence[str]], n_numeric: int = 0) -> str:
+    """A table whose first `n_numeric` columns are set flush right and the rest flush left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if position < n_numeric else cell.ljust(width)
+            for position, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )

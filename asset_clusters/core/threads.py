@@ -1,0 +1,68 @@
+"""Threads around serial kernels.
+
+Numba's own parallel loops abort under user threads or break forked children, so kernels release
+the GIL and the outer loop is threaded here. No pool outlives its call.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import TypeVar
+
+_Task = TypeVar("_Task")
+_R = TypeVar("_R")
+
+
+def thread_count() -> int:
+    """The cores that this process may use, capped by OMP_NUM_THREADS as BLAS is."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores or 1, int(cap))) if cap.isdecimal() else cores or 1
+
+
+def thread_map(function: Callable[[_Task], _R], tasks: Sequence[_Task]) -> list[_R]:
+    """`[function(task) for task in tasks]` on all cores; for tasks of 0.2 ms to 0.5 s each."""
+    n_threads = min(thread_count(), len(tasks)) if len(tasks) > 1 else 1
+    if n_threads == 1:
+        return [function(task) for task in tasks]
+    waiting = list(enumerate(tasks))[::-1]
+    results: dict[int, _R] = {}
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    index, task = waiting.pop()
+                except IndexError:
+                    return
+                results[index] = function(task)
+        finally:
+            waiting.clear()  # An error or Ctrl-C in one thread stops the others.
+
+    others = [_in_background(work) for _ in range(n_threads - 1)]
+    work()
+    for other in others:
+        other.result()
+    return [results[index] for index in range(len(tasks))]
+
+
+def interruptible(function: Callable[[], _R], *, is_long: bool = True) -> _R:
+    """Make one long call that releases the GIL, yet let Ctrl-C through at once.
+
+    After Ctrl-C the call runs to its end in the background, and its result is dropped.
+    """
+    return _in_background(function).result() if is_long else function()
+
+
+def _in_background(function: Callable[[], _R]) -> "Future[_R]":
+    future: Future[_R] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

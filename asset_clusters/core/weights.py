@@ -1,0 +1,107 @@
+"""Observation weights."""
+
+from typing import Literal, Self, TypeAlias, get_args
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.options import check_choice, check_number, check_whole
+
+WeightKind: TypeAlias = Literal["analytic", "frequency", "probability", "plain"]
+
+
+@attrs.frozen(init=False, repr=False)
+class ObsWeights:
+    """One finite, non-negative weight per observation, in row order.
+
+    `kind` decides how a variance is corrected for bias and how many observations the weights
+    amount to. "analytic" weights give relative importance, "frequency" weights count repeats,
+    "probability" weights are inverse sampling rates, and "plain" weights allow no correction.
+    The kind never changes a correlation.
+    """
+
+    _buffer: bytes  # Bytes keep == and hash working; an array would break both.
+    kind: WeightKind
+
+    def __init__(self, values: ArrayLike, kind: WeightKind = "analytic") -> None:
+        check_choice("kind of weights", kind, get_args(WeightKind))
+        try:
+            array = np.asarray(values, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Weights must be numbers, one per observation: {error}.") from None
+        if array.ndim != 1 or array.size == 0:
+            raise InputError(f"Weights must be a non-empty vector; got shape {array.shape}.")
+        faulty = np.flatnonzero(~(np.isfinite(array) & (array >= 0)))
+        if faulty.size:
+            raise InputError(
+                f"Weights must be finite and not negative; weight {faulty[0]} is "
+                f"{array[faulty[0]]}. Give 0 to a row that should not count."
+            )
+        if not array.any():
+            raise InputError("All weights are zero. Give some rows a positive weight.")
+        object.__setattr__(self, "_buffer", array.tobytes())
+        object.__setattr__(self, "kind", kind)
+
+    @classmethod
+    def exponential(cls, n_observations: int, half_life: float) -> Self:
+        """Weights that halve every `half_life` rows, going back from the last row."""
+        check_whole("n_observations", n_observations, 1)
+        check_number("half_life", half_life, 0, strict=True)
+        return cls(np.exp2(np.arange(1 - n_observations, 1) / half_life))
+
+    @property
+    def values(self) -> Floats:
+        """The weights, read-only."""
+        return np.frombuffer(self._buffer)
+
+    @property
+    def shares(self) -> Floats:
+        """The weights, scaled to sum to 1."""
+        scaled: Floats = self.values / self.values.max()
+        return scaled / float(scaled.sum())
+
+    @property
+    def effective_count(self) -> float:
+        """How many equally weighted observations would carry as much information (Kish)."""
+        if self.kind == "frequency":
+            return float(self.values.sum())
+        return float(1 / np.square(self.shares).sum())
+
+    @property
+    def bias_correction(self) -> float:
+        """The factor that takes a weighted mean squared deviation to an unbiased variance."""
+        if self.kind == "plain":
+            raise InputError(
+                "Plain weights define no bias correction. Give ObsWeights a kind of 'analytic', "
+                "'frequency' or 'probability', or ask for an uncorrected statistic."
+            )
+        is_sampled = self.kind == "probability"
+        count = float(np.count_nonzero(self.values)) if is_sampled else self.effective_count
+        return count / (count - 1) if count > 1 else np.nan
+
+    def take(self, rows: slice | Ints) -> Self:
+        """The weights of some rows."""
+        return type(self)(self.values[rows], self.kind)
+
+    def check_length(self, expected: int, unit: str = "observations") -> None:
+        """Refuse weights that do not pair off with the data."""
+        if len(self) != expected:
+            raise InputError(
+                f"Got {len(self)} weights for {expected} {unit}. Their length must match: "
+                "give exactly one weight for each."
+            )
+
+    def __len__(self) -> int:
+        return self.values.size
+
+    def __repr__(self) -> str:
+        shown = np.array2string(self.values, threshold=6, edgeitems=2, precision=4, separator=", ")
+        return f"ObsWeights({shown}, kind={self.kind!r})"
+
+
+def optional_weights(weights: ObsWeights | ArrayLike | None) -> ObsWeights | None:
+    """Converter for a weight field: a bare vector becomes analytic weights."""
+    return weights if weights is None or isinstance(weights, ObsWeights) else ObsWeights(weights)

@@ -1,0 +1,1 @@
+"""From returns to a similarity and a distance matrix."""

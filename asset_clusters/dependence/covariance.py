@@ -1,0 +1,90 @@
+"""The sample covariance, in its full and semi forms."""
+
+from typing import ClassVar, final
+
+import attrs
+
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.component import Component
+from asset_clusters.core.factory import FPROP, WPROP, factory
+from asset_clusters.core.options import instance
+from asset_clusters.core.panel import Panel
+from asset_clusters.core.screening import as_returns
+from asset_clusters.core.tables import Table
+from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
+from asset_clusters.dependence.pearson import column_means, pearson
+from asset_clusters.registry.names import resolve
+
+
+@final
+@attrs.frozen(kw_only=True)
+class SimpleExpectedReturns(Component):
+    """Each asset's mean return, weighted by `w` if given."""
+
+    w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
+
+    def mean(self, returns: Table) -> Floats:
+        """The (N,) means, each over the rows that its asset has."""
+        return column_means(as_returns(returns), self.w)
+
+
+@attrs.frozen(kw_only=True)
+class AbstractMoment(Component):
+    """Which deviations from the mean count."""
+
+    downside: ClassVar[bool] = False
+
+
+@final
+@attrs.frozen(kw_only=True)
+class FullMoment(AbstractMoment):
+    """All deviations from the mean."""
+
+
+@final
+@attrs.frozen(kw_only=True)
+class SemiMoment(AbstractMoment):
+    """Only shortfalls, min(x - mean, 0), which are not centred again."""
+
+    downside: ClassVar[bool] = True
+
+
+def _as_moment(alg: AbstractMoment | str) -> AbstractMoment:
+    return resolve(alg, AbstractMoment, "moment")
+
+
+@final
+@attrs.frozen(kw_only=True)
+class GeneralCovariance(AbstractCovarianceEstimator):
+    """The sample covariance, weighted by `w` if given."""
+
+    w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
+
+    def estimate(
+        self, returns: Panel, *, centre: Floats | None = None, downside: bool = False
+    ) -> Estimate:
+        return pearson(returns, self.w, centre=centre, downside=downside)
+
+
+@final
+@attrs.frozen(kw_only=True)
+class Covariance(AbstractCovarianceEstimator):
+    """Covariance `ce` of the deviations that `alg` keeps from the means `me`.
+
+    The defaults give Pearson's correlation. `w`, if given, overrides the weights of both parts.
+    """
+
+    me: SimpleExpectedReturns = attrs.field(
+        factory=SimpleExpectedReturns, validator=instance(SimpleExpectedReturns), metadata=FPROP
+    )
+    ce: GeneralCovariance = attrs.field(
+        factory=GeneralCovariance, validator=instance(GeneralCovariance), metadata=FPROP
+    )
+    alg: AbstractMoment = attrs.field(factory=FullMoment, converter=_as_moment)
+    w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
+
+    def estimate(self, returns: Panel) -> Estimate:
+        parts = self if self.w is None else factory(self, self.w)
+        centre = None if parts.me.w == parts.ce.w else column_means(returns, parts.me.w)
+        return parts.ce.estimate(returns, centre=centre, downside=self.alg.downside)

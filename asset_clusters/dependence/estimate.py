@@ -1,0 +1,97 @@
+"""What a covariance estimator produces, and the contract that it keeps."""
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.component import Component
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.factory import held_weights
+from asset_clusters.core.panel import Panel
+from asset_clusters.core.screening import as_returns
+from asset_clusters.core.tables import Table
+from asset_clusters.registry.names import resolve
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Estimate:
+    """A correlation matrix and what later stages need to know about it.
+
+    Attributes:
+        correlation: (N, N), exactly symmetric, within [-1, 1], with a unit diagonal.
+        assets: The N names.
+        volatility: (N,) standard deviations; None for a ready correlation.
+        n_observations: The effective number of rows behind it, if known.
+        coverage: (N,) share of those rows that each asset has; None when there are no gaps.
+        filled_pairs: How many pairs shared too few rows, and were filled from the other assets.
+        is_psd: True when the matrix is positive semi-definite by construction.
+        returns: The data, for steps that need more than the matrix; None for a ready matrix.
+        distance: A ready distance matrix, which takes the place of the distance estimator's.
+    """
+
+    correlation: Floats
+    assets: tuple[Hashable, ...]
+    volatility: Floats | None = None
+    n_observations: float | None = None
+    coverage: Floats | None = None
+    filled_pairs: int = 0
+    is_psd: bool = False
+    returns: Panel | None = None
+    distance: Floats | None = None
+
+    @property
+    def covariance(self) -> Floats:
+        """The correlation scaled by the volatilities."""
+        if self.volatility is None:
+            return self.correlation.copy()
+        return self.correlation * np.outer(self.volatility, self.volatility)
+
+
+@attrs.frozen(kw_only=True)
+class AbstractDistanceAlgorithm(Component):
+    """A formula from dependence to distance."""
+
+    @abstractmethod
+    def distance(self, estimate: Estimate, power: int) -> Floats:
+        """A new (N, N) matrix: finite, not negative, exactly symmetric, with a zero diagonal."""
+
+
+@attrs.frozen(kw_only=True)
+class AbstractCovarianceEstimator(Component):
+    """Measures how every pair of assets moves together."""
+
+    reads_observations: ClassVar[bool] = True
+
+    @abstractmethod
+    def estimate(self, returns: Panel) -> Estimate:
+        """Estimate from screened returns, using each pair's shared rows or refusing gaps."""
+
+    def adopt(self, ready: Estimate) -> Estimate:
+        """Take a ready matrix in place of returns, applying only the steps after estimation."""
+        if held_weights(self):
+            raise InputError(
+                "Observation weights cannot apply to a ready matrix. Pass the returns, or drop "
+                "the weights."
+            )
+        return ready
+
+    def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
+        """The distance that suits this measure, where it is not the simple one."""
+        return None
+
+    def cor(self, returns: Table, axis: int = 0) -> Floats:
+        """The (N, N) correlation matrix of any table of returns."""
+        return self.estimate(as_returns(returns, axis)).correlation
+
+    def cov(self, returns: Table, axis: int = 0) -> Floats:
+        """The (N, N) covariance matrix of any table of returns."""
+        return self.estimate(as_returns(returns, axis)).covariance
+
+
+def as_covariance_estimator(ce: AbstractCovarianceEstimator | str) -> AbstractCovarianceEstimator:
+    """Converter for a field that takes a covariance estimator or its registered name."""
+    return resolve(ce, AbstractCovarianceEstimator, "covariance estimator")

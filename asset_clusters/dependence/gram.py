@@ -1,0 +1,48 @@
+"""Gram matrices, and their rescaling to correlations."""
+
+import numpy as np
+
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.jit import kernel
+
+PERFECT = 1 - 1e-13
+"""Correlations beyond this are 1 but for round-off, which the distance's root would magnify."""
+
+_BLOCK_FLOPS = 4e10  # Under a second of BLAS, between which Ctrl-C gets through.
+
+
+def gram(columns: Floats) -> Floats:
+    """`columns.T @ columns`, exactly symmetric, at the cost of one triangle."""
+    n_rows, n_columns = columns.shape
+    width = max(128, int(_BLOCK_FLOPS / (2 * n_rows * n_columns)))
+    if n_columns <= 2 * width:
+        return columns.T @ columns
+    product = np.empty((n_columns, n_columns))
+    for start in range(0, n_columns, width):
+        stop = min(start + width, n_columns)
+        block = columns[:, start:stop]
+        np.matmul(block.T, block, out=product[start:stop, start:stop])
+        np.matmul(block.T, columns[:, stop:], out=product[start:stop, stop:])
+        for first in range(stop, n_columns, 256):
+            product[first : first + 256, start:stop] = product[start:stop, first : first + 256].T
+    return product
+
+
+def rescale_to_correlation(matrix: Floats) -> Floats:
+    """Give a symmetric matrix a unit diagonal and entries in [-1, 1], in place.
+
+    Returns the square roots of the old diagonal, which must be positive.
+    """
+    roots: Floats = np.sqrt(matrix.diagonal())
+    _rescale(matrix, 1 / roots, PERFECT)
+    return roots
+
+
+@kernel()
+def _rescale(matrix: Floats, factors: Floats, perfect: float) -> None:
+    for i in range(factors.size):
+        row, factor = matrix[i], factors[i]
+        for j in range(row.size):
+            value = row[j] * (factor * factors[j])
+            row[j] = 1.0 if value > perfect else (-1.0 if value < -perfect else value)
+        row[i] = 1.0

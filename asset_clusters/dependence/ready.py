@@ -1,0 +1,152 @@
+"""The way in for a correlation, covariance or distance matrix that is already computed."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.jit import kernel
+from asset_clusters.core.limits import require_matrices
+from asset_clusters.core.options import check_number
+from asset_clusters.core.screening import MIN_OBSERVATIONS
+from asset_clusters.core.tables import Table, as_panel
+from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.gram import rescale_to_correlation
+
+_SLACK = 1e-6  # Covers single precision, and files written with seven digits.
+
+
+def from_correlation(matrix: Table, *, n_observations: float | None = None) -> Estimate:
+    """Wrap an (N, N) correlation matrix for `clusterise` or `find_clusters`.
+
+    A matrix whose diagonal is not 1 is taken for a covariance and rescaled. `n_observations` is
+    the number of rows behind the matrix, which the recommended rule and denoising need.
+    """
+    values, assets = square_matrix(matrix, "correlation or covariance")
+    variances = values.diagonal()
+    if variances.min() <= 0:
+        column = int(variances.argmin())
+        raise InputError(
+            f"Asset {assets[column]!r} has {variances[column]:g} on the diagonal, where a "
+            "correlation or covariance is positive. Drop a constant asset; pass distances to "
+            "from_distance."
+        )
+    roots = np.sqrt(variances)
+    i, j = _symmetrise(values, roots, _SLACK, 1 + _SLACK)
+    if i >= 0:
+        _require_symmetric(values, assets, i, j, _SLACK * roots[i] * roots[j])
+        raise InputError(
+            f"Assets {assets[i]!r} and {assets[j]!r} have a correlation of "
+            f"{values[i, j] / (roots[i] * roots[j]):.6g}, outside [-1, 1]. Correct the matrix."
+        )
+    return Estimate(
+        correlation=values,
+        volatility=rescale_to_correlation(values),
+        assets=assets,
+        n_observations=_checked_count(n_observations),
+    )
+
+
+def from_covariance(matrix: Table, *, n_observations: float | None = None) -> Estimate:
+    """Wrap an (N, N) covariance matrix for `clusterise` or `find_clusters`."""
+    return from_correlation(matrix, n_observations=n_observations)
+
+
+def from_distance(matrix: Table, *, n_observations: float | None = None) -> Estimate:
+    """Wrap an (N, N) distance matrix, to be clustered as it is.
+
+    The similarity is 1 - 2 D^2, which inverts the simple distance; if any distance exceeds 1,
+    all are first divided by the largest.
+    """
+    distance, assets = distance_matrix(matrix)
+    return Estimate(
+        correlation=similarity_from_distance(distance),
+        distance=distance,
+        assets=assets,
+        n_observations=_checked_count(n_observations),
+    )
+
+
+def similarity_from_distance(distance: Floats) -> Floats:
+    """1 - 2 D^2, after scaling D down to [0, 1] if it exceeds that."""
+    similarity = np.square(distance)
+    similarity /= -max(1.0, similarity.max()) / 2
+    similarity += 1
+    return similarity
+
+
+def distance_matrix(matrix: Table) -> tuple[Floats, tuple[Hashable, ...]]:
+    """A checked, exactly symmetric copy of a distance matrix, and its asset names."""
+    values, assets = square_matrix(matrix, "distance")
+    scale = float(values.max())
+    if np.abs(values.diagonal()).max() > _SLACK * abs(scale):
+        column = int(np.abs(values.diagonal()).argmax())
+        raise InputError(
+            f"Asset {assets[column]!r} is at distance {values[column, column]:g} from itself, not "
+            "0. Pass a correlation or covariance matrix to from_correlation or from_covariance."
+        )
+    if values.min() < -_SLACK * scale:
+        i, j = divmod(int(values.argmin()), len(values))
+        raise InputError(
+            f"Assets {assets[i]!r} and {assets[j]!r} are at the negative distance "
+            f"{values[i, j]:g}. Correct the matrix."
+        )
+    i, j = _symmetrise(values, np.full(len(values), np.sqrt(scale)), _SLACK, np.inf)
+    if i >= 0:
+        _require_symmetric(values, assets, i, j, 0)
+    np.fill_diagonal(np.maximum(values, 0, out=values), 0)
+    return values, assets
+
+
+def square_matrix(matrix: Table, kind: str) -> tuple[Floats, tuple[Hashable, ...]]:
+    """A finite, square copy of a table, and its asset names."""
+    panel = as_panel(matrix, has_named_rows=True)
+    values, assets = panel.values, panel.assets
+    if panel.n_observations != panel.n_assets or panel.n_assets == 0:
+        raise InputError(
+            f"A {kind} matrix must be square and not empty; got shape {values.shape}. Pass "
+            "returns straight to find_clusters or clusterise."
+        )
+    require_matrices(panel.n_assets)
+    if panel.dates is not None and set(rows := list(panel.dates)) == set(assets):
+        position = {name: row for row, name in enumerate(rows)}
+        values = values[[position[name] for name in assets]]  # Rows may be listed in another order.
+    if not np.isfinite(values).all():
+        i, j = np.argwhere(~np.isfinite(values))[0].tolist()
+        raise InputError(
+            f"The {kind} of {assets[i]!r} and {assets[j]!r} is {values[i, j]}. Drop one of them, "
+            "or pass the returns, whose gaps are handled pair by pair."
+        )
+    return values.copy(), assets
+
+
+def _checked_count(n_observations: float | None) -> float | None:
+    if n_observations is not None:
+        check_number("n_observations", n_observations, MIN_OBSERVATIONS)
+    return n_observations
+
+
+def _require_symmetric(
+    values: Floats, assets: Sequence[Hashable], i: int, j: int, slack: float
+) -> None:
+    if abs(values[i, j] - values[j, i]) > slack:
+        raise InputError(
+            f"The matrix is not symmetric: the pair {assets[j]!r}, {assets[i]!r} has "
+            f"{values[j, i]:.9g} one way and {values[i, j]:.9g} the other. Check that rows and "
+            "columns are in the same order, or average the matrix with its transpose."
+        )
+
+
+@kernel()
+def _symmetrise(matrix: Floats, scale: Floats, slack: float, bound: float) -> tuple[int, int]:
+    """Average each pair in place, tile by tile; stop at one too unequal or too large."""
+    size = len(matrix)
+    for first in range(0, size, 32):
+        for i in range(first + 1, size):
+            for j in range(first, first + 32 if first + 32 < i else i):
+                unit, mean = scale[i] * scale[j], (matrix[i, j] + matrix[j, i]) / 2
+                if abs(matrix[i, j] - matrix[j, i]) > slack * unit or abs(mean) > bound * unit:
+                    return i, j
+                matrix[i, j] = matrix[j, i] = mean
+    return -1, -1

@@ -1,0 +1,12 @@
+"""Names of the built-in estimators."""
+
+from collections.abc import Mapping
+
+from asset_clusters.core.component import Component
+from asset_clusters.estimators import pipeline
+from asset_clusters.registry.hooks import hookimpl
+
+
+@hookimpl
+def asset_clusters_components() -> Mapping[str, type[Component]]:
+    return {"clusters": pipeline.ClustersEstimator}

@@ -1,0 +1,66 @@
+"""Choose or apply a number of clusters on a distance matrix, outside any estimator."""
+
+from typing import overload
+
+import numpy as np
+
+from asset_clusters.algorithms.base import AbstractClustersAlgorithm, as_algorithm, run_algorithm
+from asset_clusters.core.arrays import Floats, read_only
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.partitions import FlatClustering
+from asset_clusters.core.tables import Table
+from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.ready import distance_matrix
+from asset_clusters.selection.candidates import Candidates
+from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
+from asset_clusters.tree.dendrogram import Dendrogram, TreeLike, as_dendrogram
+
+
+@overload
+def optimal_number_clusters(  # type: ignore[overload-overlap]
+    onc: OptimalNumberClusters, res: AbstractClustersAlgorithm | str, distance: Table | Estimate
+) -> tuple[Dendrogram | FlatClustering, int]: ...
+@overload
+def optimal_number_clusters(
+    onc: OptimalNumberClusters, res: TreeLike, distance: Table | Estimate | None = None
+) -> int: ...
+def optimal_number_clusters(
+    onc: OptimalNumberClusters,
+    res: TreeLike | AbstractClustersAlgorithm | str,
+    distance: Table | Estimate | None = None,
+) -> int | tuple[Dendrogram | FlatClustering, int]:
+    """The count that `onc` selects for a tree, or `(clustering, k)` for an algorithm.
+
+    An algorithm is run once at most for each count. A tree with a stated k needs no distances.
+    For a rule that needs the number of rows, pass `from_distance(D, n_observations=...)`.
+    """
+    onc = as_optimal_number_clusters(onc)
+    estimate = distance if isinstance(distance, Estimate) else None
+    if isinstance(res, AbstractClustersAlgorithm | str):
+        matrix = _distances(distance)
+        return onc.choose(run_algorithm(as_algorithm(res), matrix), matrix, estimate)[:2]
+    tree = as_dendrogram(res)
+    if distance is None and isinstance(onc.alg, int):
+        return onc.choose(tree, read_only(np.zeros((tree.n_assets, tree.n_assets)))).k
+    matrix = _distances(distance)
+    if len(matrix) != tree.n_assets:
+        raise InputError(
+            f"The tree has {tree.n_assets} assets and the distance matrix {len(matrix)}. Pass the "
+            "matrix that the tree was built on."
+        )
+    return onc.choose(tree, matrix, estimate).k
+
+
+def get_k_clusters_from_alg(
+    alg: AbstractClustersAlgorithm | str, distance: Table | Estimate, k: int
+) -> FlatClustering:
+    """Run an algorithm once, for exactly k clusters."""
+    matrix = _distances(distance)
+    return Candidates(run_algorithm(as_algorithm(alg), matrix), matrix, max_k=len(matrix)).fit(k)
+
+
+def _distances(distance: Table | Estimate | None) -> Floats:
+    matrix = distance.distance if isinstance(distance, Estimate) else distance
+    if matrix is None:
+        raise InputError("Pass the distance matrix too, bare or wrapped by from_distance.")
+    return read_only(distance_matrix(matrix)[0])

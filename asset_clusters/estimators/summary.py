@@ -1,0 +1,146 @@
+"""The evidence behind a clustering, as text, HTML and dataframes."""
+
+import html
+import importlib
+import math
+import textwrap
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, overload
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.options import check_choice
+from asset_clusters.core.partitions import cluster_sums
+from asset_clusters.core.text import aligned, counted, printable
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+    from asset_clusters.estimators.clusters import Clusters
+
+_Rows = Literal["clusters", "assets", "scores"]
+
+
+class ClusterRow(NamedTuple):
+    """One cluster. `central_asset` is the member most similar to the others, and leads `members`.
+
+    `mean_correlation` is the mean of `S` over its pairs, and NaN for a cluster of one.
+    """
+
+    cluster: int
+    size: int
+    mean_correlation: float
+    mean_silhouette: float
+    central_asset: Hashable
+    members: list[Hashable]
+
+
+class AssetRow(NamedTuple):
+    """One asset."""
+
+    asset: Hashable
+    cluster: int
+    silhouette: float
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Summary:
+    """A row for each cluster and each asset, each count's score, and the next best counts."""
+
+    clusters: list[ClusterRow]
+    assets: list[AssetRow]
+    scores: Mapping[int, float]
+    runners_up: list[int]
+    filled_pairs: int
+
+    @overload
+    def to_frame(
+        self, rows: _Rows = ..., backend: Literal["pandas"] = ...
+    ) -> "pandas.DataFrame": ...
+    @overload
+    def to_frame(self, rows: _Rows = ..., *, backend: Literal["polars"]) -> "polars.DataFrame": ...
+    def to_frame(self, rows: _Rows = "clusters", backend: str = "pandas") -> object:
+        """A pandas or polars dataframe with one row per cluster, asset or scored count."""
+        check_choice("rows", rows, ("clusters", "assets", "scores"))
+        check_choice("backend", backend, ("pandas", "polars"))
+        columns: dict[str, list[object]] = {"k": [*self.scores], "score": [*self.scores.values()]}
+        if rows != "scores":
+            table = self.clusters if rows == "clusters" else self.assets
+            columns = {name: [getattr(row, name) for row in table] for name in table[0]._fields}
+        try:
+            library = importlib.import_module(backend)
+        except ImportError:
+            raise InputError(f"A {backend} frame needs {backend}. Install it first.") from None
+        return library.DataFrame(columns, **({"strict": False} if backend == "polars" else {}))
+
+    def headlines(self) -> list[str]:
+        """The count, how near the next best counts came, and how many pairs were filled."""
+        k = len(self.clusters)
+        lines = [f"{counted(k, 'cluster')} of {counted(len(self.assets), 'asset')}"]
+        if k in self.scores and self.runners_up:
+            others = ", ".join(f"k={n} ({self.scores[n]:.5g})" for n in self.runners_up)
+            lines.append(f"Score {self.scores[k]:.5g}; runners-up: {others}")
+        if self.filled_pairs:
+            lines.append(
+                f"{counted(self.filled_pairs, 'pair')} shared too few rows; their correlation "
+                "was filled from the other assets"
+            )
+        return lines
+
+    def _cells(self) -> list[list[str]]:
+        header = ["cluster", "size", "correlation", "silhouette", "most central", "other members"]
+        return [header] + [
+            [
+                str(row.cluster),
+                str(row.size),
+                "-" if math.isnan(row.mean_correlation) else f"{row.mean_correlation:.2f}",
+                f"{row.mean_silhouette:.2f}",
+                printable(row.central_asset),
+                ", ".join(map(printable, row.members[1:])),
+            ]
+            for row in self.clusters
+        ]
+
+    def __repr__(self) -> str:
+        cells = [
+            [*row[:-1], textwrap.shorten(row[-1], 44, placeholder=" ...")] for row in self._cells()
+        ]
+        return "\n".join([*self.headlines(), "", aligned(cells, n_numeric=4)])
+
+    def _repr_html_(self) -> str:
+        header, *body = self._cells()
+        rows = [
+            "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>"
+            for tag, row in [("th", header), *(("td", row) for row in body)]
+        ]
+        lines = "<br>".join(map(html.escape, self.headlines()))
+        # The classes stop notebooks from reading dollar signs in names as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>{lines}</p>'
+            f"<table>{''.join(rows)}</table></div>"
+        )
+
+
+def summarise(result: "Clusters") -> Summary:
+    """Gather the evidence in one pass over each of the two matrices."""
+    labels, silhouettes = result.labels, result.silhouettes
+    sums = cluster_sums(result.S, labels, result.k)
+    closeness = sums[labels, np.arange(labels.size)] - result.S.diagonal()
+    ranked = np.lexsort((-closeness.round(10), labels))
+    clusters = []
+    for label, members in enumerate(np.split(ranked, np.bincount(labels).cumsum()[:-1])):
+        n_pairs = members.size * (members.size - 1)
+        names = [result.assets[member] for member in members.tolist()]
+        correlation = float(closeness[members].sum()) / n_pairs if n_pairs else math.nan
+        silhouette = float(silhouettes[members].mean())
+        clusters.append(ClusterRow(label, members.size, correlation, silhouette, names[0], names))
+    return Summary(
+        clusters=clusters,
+        assets=list(map(AssetRow, result.assets, labels.tolist(), silhouettes.tolist())),
+        scores=result.scores,
+        runners_up=result.runners_up,
+        filled_pairs=result.filled_pairs,
+    )

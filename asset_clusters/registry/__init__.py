@@ -1,0 +1,1 @@
+"""Hook specifications, plugin discovery and look-up by name."""

@@ -1,0 +1,123 @@
+"""Load the built-ins and each installed plugin, so that no plugin's fault reaches another."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from importlib import metadata
+from typing import get_args
+
+import attrs
+import pluggy
+
+from asset_clusters.core.component import Component
+from asset_clusters.core.errors import PluginError, listing
+from asset_clusters.registry.hooks import BASES, PROJECT, HookSpecs, Kind, kind_of
+
+BUILT_IN = "built-in"
+
+_BUILT_IN_FOLDERS = ("dependence", "tree", "selection", "algorithms", "estimators")
+_KIND_OF_HOOK: dict[str, Kind] = {f"{PROJECT}_{kind}": kind for kind in get_args(Kind)}
+
+
+@attrs.frozen(kw_only=True)
+class Registration:
+    """A class that can be built by name, and the plugin that provides it."""
+
+    kind: Kind
+    name: str
+    cls: type[Component]
+    plugin: str
+
+
+@attrs.frozen(kw_only=True)
+class PluginProblem:
+    """Why a plugin, or one of its entries, was left out."""
+
+    plugin: str
+    cause: str
+
+
+@attrs.define
+class Catalogue:
+    """Every registered class by kind and name, and every problem met on the way."""
+
+    entries: dict[tuple[Kind, str], Registration] = attrs.Factory(dict)
+    problems: list[PluginProblem] = attrs.Factory(list)
+
+    def add(self, kind: Kind, name: object, cls: object, plugin: str) -> None:
+        """Register one class, or say why not. The first to take a name keeps it."""
+        if not isinstance(name, str) or not name:
+            raise PluginError(f"the name {name!r} is not a non-empty string")
+        if not isinstance(cls, type) or not issubclass(cls, BASES[kind]):
+            raise PluginError(f"{name!r} is {cls!r}, not a subclass of {BASES[kind].__name__}")
+        if kind_of(cls) != kind:
+            raise PluginError(f"{name!r} belongs under the hook {PROJECT}_{kind_of(cls)}")
+        if inspect.isabstract(cls):
+            raise PluginError(f"{name!r} does not implement {listing(cls.__abstractmethods__)}")
+        taken = self.entries.get((kind, name))
+        if taken is None:
+            self.entries[kind, name] = Registration(kind=kind, name=name, cls=cls, plugin=plugin)
+        elif taken.cls is not cls:
+            raise PluginError(f"name clash: {name!r} is already taken ({taken.plugin})")
+
+    def add_plugin(self, namespace: object, plugin: str) -> None:
+        """Call each hook that a module or object implements, and note what goes wrong."""
+        manager = pluggy.PluginManager(PROJECT)
+        manager.add_hookspecs(HookSpecs)
+        manager.register(namespace, plugin)
+        hooks = {caller.name: caller for caller in manager.get_hookcallers(namespace) or ()}
+        causes = [
+            f"{name} is not marked with @hookimpl"
+            for name in _KIND_OF_HOOK
+            if hasattr(namespace, name) and name not in hooks
+        ]
+        if not hooks and not causes:
+            causes.append(f"it implements none of the hooks {listing(_KIND_OF_HOOK)}")
+        for name, hook in hooks.items():
+            causes += self._add_hook(name, hook, plugin)
+        self.problems += [PluginProblem(plugin=plugin, cause=cause) for cause in causes]
+
+    def _add_hook(self, hook_name: str, hook: pluggy.HookCaller, plugin: str) -> list[str]:
+        if hook_name not in _KIND_OF_HOOK:
+            return [f"unknown hook {hook_name!r}; the hooks are {listing(_KIND_OF_HOOK)}"]
+        try:
+            results = hook() or [None]
+        except (Exception, SystemExit) as error:
+            return [f"{hook_name} raised {_describe(error)}"]
+        causes = []
+        for classes in results:
+            if not isinstance(classes, Mapping):
+                causes.append(f"{hook_name} returned {type(classes).__name__}, not a mapping")
+                continue
+            for name, cls in classes.items():
+                try:
+                    self.add(_KIND_OF_HOOK[hook_name], name, cls, plugin)
+                except PluginError as error:
+                    causes.append(str(error))
+        return causes
+
+
+def load_built_ins() -> Catalogue:
+    """A catalogue of the library's own classes."""
+    catalogue = Catalogue()
+    modules = [importlib.import_module(f"{PROJECT}.{name}.builtins") for name in _BUILT_IN_FOLDERS]
+    for module in modules:
+        catalogue.add_plugin(module, BUILT_IN)
+    return catalogue
+
+
+def load_entry_points(catalogue: Catalogue) -> None:
+    """Add every installed plugin, in name order so that clashes end the same way everywhere."""
+    for entry_point in sorted(
+        metadata.entry_points(group=PROJECT), key=lambda e: (e.name, e.value)
+    ):
+        try:
+            catalogue.add_plugin(entry_point.load(), entry_point.name)
+        except (Exception, SystemExit) as error:
+            catalogue.problems.append(
+                PluginProblem(plugin=entry_point.name, cause=_describe(error))
+            )
+
+
+def _describe(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())

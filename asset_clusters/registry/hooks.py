@@ -1,0 +1,67 @@
+"""The four hooks through which built-ins and plugins register their classes."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, TypeAlias, TypeVar
+
+import pluggy
+
+from asset_clusters.core.component import Component
+
+PROJECT = "asset_clusters"
+
+Kind: TypeAlias = Literal["linkages", "preorder_strategies", "selection_rules", "components"]
+
+_Base = TypeVar("_Base", bound=type[Component])
+_Hook = TypeVar("_Hook", bound=Callable[..., object])
+
+_hookspec = pluggy.HookspecMarker(PROJECT)
+
+BASES: dict[Kind, type[Component]] = {"components": Component}
+"""The class that each hook's entries must extend; filled in as those classes are defined."""
+
+
+def hookimpl(function: _Hook) -> _Hook:
+    """Mark a function as a plugin's implementation of the hook that it is named after."""
+    return pluggy.HookimplMarker(PROJECT)(function)
+
+
+def extension_point(kind: Kind) -> Callable[[_Base], _Base]:
+    """Declare a class as the base of one hook's entries, which this layer cannot import."""
+
+    def declare(base: _Base) -> _Base:
+        BASES[kind] = base
+        return base
+
+    return declare
+
+
+def kind_of(cls: type) -> Kind:
+    """The hook under which a class belongs."""
+    special = (
+        kind for kind, base in BASES.items() if base is not Component and issubclass(cls, base)
+    )
+    return next(special, "components")
+
+
+class HookSpecs:
+    """Each hook takes no argument and returns a mapping from names to classes."""
+
+    @_hookspec
+    def asset_clusters_linkages(self) -> Mapping[str, type[Component]]:
+        """Subclasses of `AbstractLinkage`."""
+        raise NotImplementedError
+
+    @_hookspec
+    def asset_clusters_preorder_strategies(self) -> Mapping[str, type[Component]]:
+        """Subclasses of `AbstractPreorderBy`."""
+        raise NotImplementedError
+
+    @_hookspec
+    def asset_clusters_selection_rules(self) -> Mapping[str, type[Component]]:
+        """Subclasses of `AbstractOptimalNumberClustersAlgorithm`."""
+        raise NotImplementedError
+
+    @_hookspec
+    def asset_clusters_components(self) -> Mapping[str, type[Component]]:
+        """Any other part: measures, covariance estimators, distances, algorithms, estimators."""
+        raise NotImplementedError

@@ -1,0 +1,124 @@
+"""What a selection rule may ask about the partitions on offer."""
+
+from functools import cached_property
+
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.errors import InputError, PluginError
+from asset_clusters.core.options import check_whole
+from asset_clusters.core.partitions import (
+    AbstractPartitions,
+    FlatClustering,
+    number_by_first_member,
+    silhouettes,
+)
+from asset_clusters.dependence.ready import similarity_from_distance
+from asset_clusters.registry.names import describe
+from asset_clusters.selection.reduction import Reduction, as_reduction, reduce_vector
+from asset_clusters.selection.tree_sums import TreeSums, pair_distances
+from asset_clusters.tree.dendrogram import Dendrogram
+
+
+class Candidates:
+    """The partitions that a rule scores, whether they come from a tree or from flat fits.
+
+    Any k from 1 to `n_assets` can be inspected, but only those up to `max_k` may be scored.
+    Flat fits are made on first request and remembered.
+
+    Attributes:
+        distance: The (N, N) matrix that was clustered, read-only.
+        max_k: The largest count that may be scored.
+        n_observations: The effective number of rows behind the matrices, if known.
+        coverage: (N,) share of those rows that each asset has; None when there are no gaps.
+        tree: The dendrogram whose cuts these are, or None for flat fits.
+    """
+
+    def __init__(
+        self,
+        partitions: AbstractPartitions,
+        distance: Floats,
+        *,
+        max_k: int,
+        similarity: Floats | None = None,
+        n_observations: float | None = None,
+        coverage: Floats | None = None,
+    ) -> None:
+        self.distance = read_only(distance)
+        self.max_k = max_k
+        self.n_observations = n_observations
+        self.coverage = coverage
+        self.tree = partitions if isinstance(partitions, Dendrogram) else None
+        self._partitions = partitions
+        self._similarity = similarity
+        self._fits: dict[int, FlatClustering] = {}
+        # Two more than max_k, for rules that look at the next cuts.
+        finest = min(max_k + 2, self.n_assets)
+        self._sums = (
+            None if self.tree is None else TreeSums(self.tree.splits, self.distance, finest)
+        )
+
+    @property
+    def n_assets(self) -> int:
+        """The number of assets."""
+        return len(self.distance)
+
+    @cached_property
+    def similarity(self) -> Floats:
+        """The (N, N) correlation, read-only; 1 - 2 D^2 where only distances were given."""
+        if self._similarity is None:
+            return read_only(similarity_from_distance(self.distance))
+        return read_only(self._similarity)
+
+    def admits(self, k: int) -> bool:
+        """Whether k clusters could be selected; a tied cut cannot."""
+        return k == 1 or bool(self._partitions.admits(k))
+
+    def labels(self, k: int) -> Ints:
+        """Each asset's label at k clusters, numbered by each cluster's first member."""
+        if self.tree is not None:
+            return self.tree.labels(k)
+        return number_by_first_member(self.fit(k).assignments)
+
+    def silhouettes(self, k: int) -> Floats:
+        """Each asset's silhouette at k clusters; 0 for an asset alone in its cluster."""
+        check_whole("k", k, 1, self.n_assets)
+        if self._sums is not None:
+            return self._sums.silhouettes(k)
+        return silhouettes(self.distance, self.fit(k).assignments)
+
+    def dispersion(self, k: int, measure: Reduction | str) -> float:
+        """The within-cluster dispersion at k clusters.
+
+        Where the algorithm has per-asset costs, as k-means does, this is the measure of those.
+        Otherwise it is the measure of each cluster's pairwise distances, summed over clusters.
+        """
+        check_whole("k", k, 1, self.n_assets)
+        measure = as_reduction(measure)
+        if self._sums is not None:
+            return self._sums.dispersion(k, measure)
+        fit = self.fit(k)
+        if fit.costs is not None:
+            return reduce_vector(measure, read_only(fit.costs))
+        clusters = (np.flatnonzero(fit.assignments == label) for label in range(k))
+        pairs = (pair_distances(self.distance, members) for members in clusters)
+        return sum((reduce_vector(measure, values) for values in pairs if values.size), 0.0)
+
+    def fit(self, k: int) -> FlatClustering:
+        """The algorithm's own labels and costs at k clusters."""
+        check_whole("k", k, 1, self.n_assets)
+        if k not in self._fits:
+            labels, costs = self._partitions.labels(k), self._partitions.costs(k)
+            try:
+                self._fits[k] = self._checked(FlatClustering(assignments=labels, costs=costs), k)
+            except ValueError as error:
+                source = describe(self._partitions)
+                raise PluginError(f"{source} gave a faulty partition for k={k}: {error}") from None
+        return self._fits[k]
+
+    def _checked(self, fit: FlatClustering, k: int) -> FlatClustering:
+        if (fit.n_assets, fit.k) != (self.n_assets, k):
+            raise InputError(f"{fit.k} clusters of {fit.n_assets} assets, not {self.n_assets}.")
+        if fit.costs is not None and fit.costs.shape != (self.n_assets,):
+            raise InputError(f"costs of shape {fit.costs.shape}, not one per asset.")
+        return fit

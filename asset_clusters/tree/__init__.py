@@ -1,0 +1,1 @@
+"""Dendrograms: their nodes, cuts and leaf orders."""

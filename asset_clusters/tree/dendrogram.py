@@ -1,0 +1,120 @@
+"""The dendrogram: a linkage matrix that can be cut and ordered."""
+
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.options import check_whole
+from asset_clusters.core.partitions import (
+    AbstractPartitions,
+    FlatClustering,
+    number_by_first_member,
+)
+from asset_clusters.tree.ordering import BranchOrder, check_branch_order, leaf_order
+from asset_clusters.tree.splits import Splits, as_linkage_matrix, read_splits
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Dendrogram(AbstractPartitions):
+    """A binary tree over N assets, built from a linkage matrix in SciPy's format.
+
+    Row r of `merges` is (left, right, height, size) and makes node N + r; ids below N are
+    assets. Rows need not be sorted by height. `merges` keeps the sides as they were given, and
+    `linkage_matrix` has them in branch order.
+    """
+
+    merges: Floats = attrs.field(converter=as_linkage_matrix)
+    _ordering: tuple[BranchOrder, Floats] | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def n_assets(self) -> int:
+        """The number of leaves."""
+        return len(self.merges) + 1
+
+    @property
+    def heights(self) -> Floats:
+        """The height of each merge, by row."""
+        return self.merges[:, 2]
+
+    @cached_property
+    def splits(self) -> Splits:
+        """The tree from the top down, whatever the branch order."""
+        return read_splits(self.merges)
+
+    def ordered(self, distance: Floats, branchorder: BranchOrder = "optimal") -> Self:
+        """The same tree with its branches flipped for `distance`, worked out when first needed.
+
+        "optimal" gives the least sum of distances between neighbouring leaves, "greedy" the best
+        flip at each merge in turn, and "r" puts the earlier-formed side first.
+        """
+        check_branch_order(branchorder)
+        if np.shape(distance) != (self.n_assets, self.n_assets):
+            raise InputError(
+                f"A tree of {self.n_assets} assets needs a square distance matrix of that size; "
+                f"got shape {np.shape(distance)}."
+            )
+        matrix = read_only(np.asarray(distance, dtype=np.float64))
+        return attrs.evolve(self, ordering=(branchorder, matrix))
+
+    @cached_property
+    def order(self) -> Ints:
+        """The assets from left to right."""
+        if self._ordering is None:
+            return read_only(self.splits.leaves)
+        return read_only(leaf_order(self.splits, *self._ordering))
+
+    @property
+    def linkage_matrix(self) -> Floats:
+        """A new (N - 1, 4) matrix in SciPy's format, whose leaves read as `order`."""
+        leaves, bounds, _, rows = self.splits
+        position = np.argsort(self.order)[leaves]
+        flipped = rows[position[bounds[:, 0]] > position[bounds[:, 1]]]
+        matrix = self.merges.copy()
+        matrix[flipped, :2] = matrix[flipped, 1::-1]
+        return matrix
+
+    def labels(self, k: int) -> Ints:
+        """Exactly k clusters, from the N - k lowest merges; of equal heights, the earlier rows."""
+        check_whole("k", k, 1, self.n_assets)
+        return number_by_first_member(self.splits.labels(k))
+
+    def admits(self, k: int) -> bool:
+        """False where the last merge applied and the first one undone tie, up to rounding."""
+        return 1 <= k <= self.n_assets and bool(self._is_clear_cut[k - 1])
+
+    @cached_property
+    def _is_clear_cut(self) -> list[bool]:
+        # Leaves stand at height 0, so identical assets are never told apart.
+        heights = np.append(self.heights[self.splits.rows], 0)
+        rounding = 1e-10 * heights[:-1] + 1e-14 * heights[0]
+        return [True, *(np.abs(heights[:-1] - heights[1:]) > rounding).tolist()]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Dendrogram):
+            return NotImplemented
+        return self is other or np.array_equal(self.linkage_matrix, other.linkage_matrix)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.heights.tolist()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(<{self.n_assets} assets>)"
+
+
+TreeLike: TypeAlias = Dendrogram | FlatClustering | ArrayLike
+"""A result's `res`, which must then be a tree, or a linkage matrix."""
+
+
+def as_dendrogram(tree: TreeLike) -> Dendrogram:
+    """A dendrogram as it is, or one built from a linkage matrix."""
+    if isinstance(tree, FlatClustering):
+        raise InputError(
+            "This clustering is flat, so it has no tree to cut, walk or draw. Cluster again with "
+            "HClustAlgorithm or DBHT."
+        )
+    return tree if isinstance(tree, Dendrogram) else Dendrogram(tree)

@@ -1,0 +1,1 @@
+"""Speed suites: each module has a `jobs()` generator."""

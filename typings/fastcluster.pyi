@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def linkage(
+    X: NDArray[np.float64], method: str = ..., metric: str = ..., preserve_input: bool = ...
+) -> NDArray[np.float64]: ...
