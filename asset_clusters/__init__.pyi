@@ -1,6 +1,14 @@
 from .algorithms.base import AbstractClustersAlgorithm as AbstractClustersAlgorithm
+from .algorithms.dbht import DBHT as DBHT, DBHTDendrogram as DBHTDendrogram
 from .algorithms.hierarchical import HClustAlgorithm as HClustAlgorithm
+from .algorithms.kmeans import KMeansAlgorithm as KMeansAlgorithm
 from .algorithms.linkages import AbstractLinkage as AbstractLinkage
+from .algorithms.similarities import (
+    ComplementSimilarity as ComplementSimilarity,
+    ExponentialSimilarity as ExponentialSimilarity,
+    GeneralExponentialSimilarity as GeneralExponentialSimilarity,
+    MaximumDistanceSimilarity as MaximumDistanceSimilarity,
+)
 from .core.arrays import Floats as Floats, Ints as Ints
 from .core.component import Component as Component
 from .core.errors import (
@@ -40,10 +48,16 @@ from .dependence.covariance import (
     SemiMoment as SemiMoment,
     SimpleExpectedReturns as SimpleExpectedReturns,
 )
+from .dependence.denoise import Denoise as Denoise, Detone as Detone
+from .dependence.distance_covariance import DistanceCovariance as DistanceCovariance
 from .dependence.distances import (
     AbstractDistanceEstimator as AbstractDistanceEstimator,
     CanonicalDistance as CanonicalDistance,
+    CorrelationDistance as CorrelationDistance,
     Distance as Distance,
+    DistanceDistance as DistanceDistance,
+    LogDistance as LogDistance,
+    SimpleAbsoluteDistance as SimpleAbsoluteDistance,
     SimpleDistance as SimpleDistance,
 )
 from .dependence.estimate import (
@@ -51,7 +65,22 @@ from .dependence.estimate import (
     AbstractDistanceAlgorithm as AbstractDistanceAlgorithm,
     Estimate as Estimate,
 )
+from .dependence.gerber import GerberCovariance as GerberCovariance
+from .dependence.information import (
+    MutualInfoCovariance as MutualInfoCovariance,
+    VariationInfoDistance as VariationInfoDistance,
+)
+from .dependence.lower_tail import LowerTailCovariance as LowerTailCovariance
+from .dependence.posdef import Posdef as Posdef
 from .dependence.processed import ProcessedCovariance as ProcessedCovariance
+from .dependence.processing import (
+    AbstractMatrixProcessingAlgorithm as AbstractMatrixProcessingAlgorithm,
+    MatrixProcessing as MatrixProcessing,
+)
+from .dependence.ranks import (
+    KendallCovariance as KendallCovariance,
+    SpearmanCovariance as SpearmanCovariance,
+)
 from .dependence.ready import (
     from_correlation as from_correlation,
     from_covariance as from_covariance,
@@ -63,11 +92,21 @@ from .estimators.counts import (
     get_k_clusters_from_alg as get_k_clusters_from_alg,
     optimal_number_clusters as optimal_number_clusters,
 )
+from .estimators.network import (
+    NetworkClustersEstimator as NetworkClustersEstimator,
+    NetworkEstimator as NetworkEstimator,
+)
+from .estimators.onc import (
+    OncEstimator as OncEstimator,
+    OncResult as OncResult,
+    get_onc_clusters as get_onc_clusters,
+)
 from .estimators.pipeline import (
     AbstractClustersEstimator as AbstractClustersEstimator,
     ClustersEstimator as ClustersEstimator,
     clusterise as clusterise,
 )
+from .estimators.recommended import find_clusters as find_clusters, recommended as recommended
 from .estimators.summary import Summary as Summary
 from .registry.hooks import hookimpl as hookimpl
 from .registry.names import (
