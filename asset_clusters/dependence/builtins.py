@@ -17,6 +17,10 @@ def asset_clusters_components() -> Mapping[str, type[Component]]:
         "full": covariance.FullMoment,
         "semi": covariance.SemiMoment,
         "distance": distances.Distance,
+        "distance_distance": distances.DistanceDistance,
         "simple": distances.SimpleDistance,
+        "absolute": distances.SimpleAbsoluteDistance,
+        "log": distances.LogDistance,
+        "correlation": distances.CorrelationDistance,
         "canonical": distances.CanonicalDistance,
     }

@@ -1,21 +1,26 @@
 """Distance estimators: from an estimate of dependence to the matrix that gets clustered."""
 
 from abc import abstractmethod
-from typing import final
+from typing import Self, final, get_args
 
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, read_only
+from asset_clusters.core.arrays import EPSILON, Floats, read_only
 from asset_clusters.core.component import Component
+from asset_clusters.core.factory import FPROP
 from asset_clusters.core.jit import kernel
-from asset_clusters.core.options import whole
+from asset_clusters.core.options import choice, whole
 from asset_clusters.dependence.estimate import (
     AbstractCovarianceEstimator,
     AbstractDistanceAlgorithm,
     Estimate,
 )
-from asset_clusters.registry.names import resolve
+from asset_clusters.dependence.profiles import Metric, profile_distances
+from asset_clusters.registry.names import registered, resolve
+
+LEAST_DEPENDENCE = EPSILON**0.5
+"""What stands for no dependence where a logarithm will be taken."""
 
 
 @final
@@ -24,21 +29,51 @@ class SimpleDistance(AbstractDistanceAlgorithm):
     """sqrt((1 - rho^p) / 2) for odd powers p, and sqrt(1 - rho^p) for even ones."""
 
     def distance(self, estimate: Estimate, power: int) -> Floats:
-        rho = estimate.correlation if power == 1 else estimate.correlation**power
-        return root_of_complement(rho, 0.5 if power % 2 else 1.0)
+        return root_of_complement(_raised(estimate.correlation, power), 0.5 if power % 2 else 1.0)
+
+
+@final
+@attrs.frozen(kw_only=True)
+class SimpleAbsoluteDistance(AbstractDistanceAlgorithm):
+    """sqrt(1 - |rho|^p), which puts an asset next to its hedge."""
+
+    def distance(self, estimate: Estimate, power: int) -> Floats:
+        return root_of_complement(_raised(np.abs(estimate.correlation), power), 1.0)
+
+
+@final
+@attrs.frozen(kw_only=True)
+class CorrelationDistance(AbstractDistanceAlgorithm):
+    """sqrt(1 - rho^p), at most 1: for measures that are never negative."""
+
+    def distance(self, estimate: Estimate, power: int) -> Floats:
+        return root_of_complement(_raised(estimate.correlation, power), 1.0)
+
+
+@final
+@attrs.frozen(kw_only=True)
+class LogDistance(AbstractDistanceAlgorithm):
+    """-p ln |rho|, kept finite by counting any |rho| below 1.5e-8 as that."""
+
+    def distance(self, estimate: Estimate, power: int) -> Floats:
+        distance = np.abs(estimate.correlation)
+        np.log(np.clip(distance, LEAST_DEPENDENCE, 1, out=distance), out=distance)
+        np.abs(distance, out=distance)  # Negating would leave -0.0 on the diagonal.
+        distance *= power
+        return distance
 
 
 @final
 @attrs.frozen(kw_only=True)
 class CanonicalDistance(AbstractDistanceAlgorithm):
-    """The distance that suits the covariance estimator; the simple one for a ready matrix."""
+    """The distance that suits the covariance estimator; the simple one for a ready matrix.
+
+    Mutual information takes the variation of information, lower-tail dependence the log distance,
+    distance correlation the correlation distance, and all others the simple one.
+    """
 
     def distance(self, estimate: Estimate, power: int) -> Floats:
         return SimpleDistance().distance(estimate, power)
-
-
-def _as_distance_algorithm(alg: AbstractDistanceAlgorithm | str) -> AbstractDistanceAlgorithm:
-    return resolve(alg, AbstractDistanceAlgorithm, "distance")
 
 
 @attrs.frozen(kw_only=True)
@@ -54,27 +89,66 @@ class AbstractDistanceEstimator(Component):
         return self
 
 
-@final
-@attrs.frozen(kw_only=True)
-class Distance(AbstractDistanceEstimator):
-    """The formula `alg`, on the correlation raised to `power` (None means 1)."""
+def _as_distance_algorithm(alg: AbstractDistanceAlgorithm | str) -> AbstractDistanceAlgorithm:
+    return resolve(alg, AbstractDistanceAlgorithm, "distance")
 
+
+@attrs.frozen(kw_only=True)
+class _AbstractFormulaDistance(AbstractDistanceEstimator):
     power: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(1)))
     alg: AbstractDistanceAlgorithm = attrs.field(
-        factory=SimpleDistance, converter=_as_distance_algorithm
+        factory=SimpleDistance, converter=_as_distance_algorithm, metadata=FPROP
     )
+
+    def suited_to(self, ce: AbstractCovarianceEstimator) -> Self:
+        suited = ce.canonical_distance() if isinstance(self.alg, CanonicalDistance) else None
+        return self if suited is None else attrs.evolve(self, alg=suited)
+
+
+@final
+@attrs.frozen(kw_only=True)
+class Distance(_AbstractFormulaDistance):
+    """The formula `alg`, on the correlation raised to `power` (None means 1)."""
 
     def distance(self, estimate: Estimate) -> Floats:
         return self.alg.distance(estimate, self.power or 1)
 
-    def suited_to(self, ce: AbstractCovarianceEstimator) -> "Distance":
-        suited = ce.canonical_distance() if isinstance(self.alg, CanonicalDistance) else None
-        return self if suited is None else Distance(power=self.power, alg=suited)
+
+@final
+@attrs.frozen(kw_only=True)
+class DistanceDistance(_AbstractFormulaDistance):
+    """The `metric` between whole columns of the distances that `alg` and `power` give.
+
+    Two assets are close when they stand alike to all others (Lopez de Prado, 2016). Values can
+    exceed 1. `metric` is "euclidean", "cityblock" or "chebyshev".
+    """
+
+    metric: Metric = attrs.field(default="euclidean", validator=choice(*get_args(Metric)))
+
+    def distance(self, estimate: Estimate) -> Floats:
+        return profile_distances(self.alg.distance(estimate, self.power or 1), self.metric)
 
 
-def as_distance_estimator(de: AbstractDistanceEstimator | str) -> AbstractDistanceEstimator:
-    """Converter for a field that takes a distance estimator or its registered name."""
+def as_distance_estimator(
+    de: AbstractDistanceEstimator | AbstractDistanceAlgorithm | str,
+) -> AbstractDistanceEstimator:
+    """Converter for a field that takes a distance estimator, a bare formula, or either's name."""
+    if isinstance(de, AbstractDistanceAlgorithm) or (
+        isinstance(de, str) and not _names_an_estimator(de)
+    ):
+        return Distance(alg=de)
     return resolve(de, AbstractDistanceEstimator, "distance estimator")
+
+
+def _names_an_estimator(name: str) -> bool:
+    return any(
+        entry.name == name and issubclass(entry.cls, AbstractDistanceEstimator)
+        for entry in registered()
+    )
+
+
+def _raised(similarity: Floats, power: int) -> Floats:
+    return similarity if power == 1 else similarity**power
 
 
 def root_of_complement(similarity: Floats, scale: float) -> Floats:
