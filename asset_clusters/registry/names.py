@@ -81,24 +81,27 @@ def unregister(name: str) -> None:
             del entries[key]
 
 
-def class_named(name: str, base: Callable[..., _C], option: str) -> type[_C]:
-    """The subclass of `base` that is registered as `name`; `option` names the slot in errors."""
-    wanted = cast("type[_C]", base)  # Typed as a callable, since mypy bars abstract classes here.
-    catalogue = _loaded()
-    entry = catalogue.entries.get((kind_of(wanted), name))
-    if entry is not None and issubclass(entry.cls, wanted):
-        return entry.cls
-    valid = sorted(entry.name for entry in registered() if issubclass(entry.cls, wanted))
+def class_named(name: str, bases: tuple[type, ...], option: str) -> type[Component]:
+    """The subclass of any of `bases` that is called `name`; `option` names the slot in errors.
+
+    Hooks may share a name. Where several would do, a bare name means the component, and the
+    form "linkages:median" means that hook's class.
+    """
+    entries = [entry for entry in registered() if issubclass(entry.cls, bases)]
+    matches = [e for e in entries if name == e.name or name == f"{e.kind}:{e.name}"]
+    if matches:
+        return min(matches, key=lambda entry: entry.kind != "components").cls
+    valid = listing(sorted({entry.name for entry in entries}), most=99)
     broken = "".join(
         f" The plugin {problem.plugin!r} might have provided it, but is broken: {problem.cause}."
-        for problem in catalogue.problems
+        for problem in plugin_problems()
     )
-    raise InputError(f"Unknown {option} {name!r}. Use one of {listing(valid, most=99)}.{broken}")
+    raise InputError(f"Unknown {option} {name!r}. Use one of {valid}.{broken}")
 
 
 def resolve(part: _C | str, base: Callable[..., _C], option: str) -> _C:
     """An instance of `base`: `part` itself, or the class that it names with default settings."""
-    wanted = cast("type[_C]", base)
+    wanted = cast("type[_C]", base)  # Typed as a callable, since mypy bars abstract classes here.
     if isinstance(part, wanted):
         return part
     if not isinstance(part, str):
@@ -109,19 +112,24 @@ def resolve(part: _C | str, base: Callable[..., _C], option: str) -> _C:
             f"The {option} must be a registered name or an instance of {wanted.__name__}; "
             f"got {came}."
         )
-    cls = class_named(part, base, option)
+    cls = class_named(part, (wanted,), option)
     required = [f.alias for f in attrs.fields(cls) if f.init and f.default is attrs.NOTHING]
     if required:
         raise InputError(
             f"The {option} {part!r} needs a value for {listing(required)}, so its name is not "
             f"enough. Pass {cls.__name__}(...), or a table with those keys in a config file."
         )
-    return cls()
+    return cast(_C, cls())
 
 
 def name_of(cls: type) -> str | None:
-    """The name under which a class is registered, if it is."""
-    return next((entry.name for entry in registered() if entry.cls is cls), None)
+    """The name by which `class_named` finds a class whatever the slot, if it is registered."""
+    entries = registered()
+    entry = next((entry for entry in entries if entry.cls is cls), None)
+    if entry is None:
+        return None
+    is_shared = any(other.name == entry.name and other is not entry for other in entries)
+    return f"{entry.kind}:{entry.name}" if is_shared and entry.kind != "components" else entry.name
 
 
 def describe(part: object) -> str:

@@ -1,0 +1,112 @@
+"""Estimators and their parts, to and from a plain dict, JSON or TOML."""
+
+import json
+import os
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import cast
+
+import tomli_w
+
+from asset_clusters.core.component import Component
+from asset_clusters.core.errors import InputError, listing
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, ClustersEstimator
+from asset_clusters.io.config_format import NONE, TYPE, reporting
+from asset_clusters.io.structure import structure
+from asset_clusters.io.unstructure import unstructure
+
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+def to_dict(part: Component) -> dict[str, object]:
+    """An estimator, or any part of one, as nested dicts, lists, text and numbers.
+
+    Each part is a dict of its settings, with its registered name under "type".
+    """
+    with reporting("write the config"):
+        if not isinstance(part, Component):
+            raise InputError(f"expected an estimator or a part of one; got {type(part).__name__}.")
+        return unstructure(part)
+
+
+def to_json(part: Component) -> str:
+    """The text of `to_dict(part)` in JSON."""
+    return json.dumps(to_dict(part), indent=2) + "\n"
+
+
+def to_toml(part: Component) -> str:
+    """The text of `to_dict(part)` in TOML, where None is the part named "none"."""
+    return tomli_w.dumps({key: _spell_none(value) for key, value in to_dict(part).items()})
+
+
+def from_dict(data: Mapping[str, object]) -> Component:
+    """The estimator or part that `data` describes; with no "type", a `ClustersEstimator`.
+
+    Only registered classes are built. Unknown keys and wrong types are errors that give the path.
+    """
+    with reporting("read the config"):
+        return _build(data, Component)
+
+
+def from_json(text: str) -> Component:
+    """`from_dict` for JSON text."""
+    with reporting("read the JSON config"):
+        return _build(_parse_json(text), Component)
+
+
+def from_toml(text: str) -> Component:
+    """`from_dict` for TOML text."""
+    with reporting("read the TOML config"):
+        return _build(_parse_toml(text), Component)
+
+
+def read_config(path: str | os.PathLike[str]) -> AbstractClustersEstimator:
+    """The estimator in a .toml or .json file, ready for `clusterise`."""
+    file = Path(path)
+    parsers: dict[str, Callable[[str], object]] = {".toml": _parse_toml, ".json": _parse_json}
+    with reporting(f"read the config {str(file)!r}"):
+        parse = parsers.get(file.suffix.lower())
+        if parse is None:
+            raise InputError("its name must end in .toml or .json.")
+        try:
+            content = file.read_bytes()
+            text = content.decode(json.detect_encoding(content))  # PowerShell writes UTF-16.
+        except OSError as error:
+            raise InputError(f"{error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError("it is not Unicode text. Save it as UTF-8.") from None
+        return cast(AbstractClustersEstimator, _build(parse(text), AbstractClustersEstimator))
+
+
+def _build(data: object, base: type) -> Component:
+    return cast(Component, structure(data, base, ClustersEstimator()))
+
+
+def _parse_toml(text: str) -> object:
+    return tomllib.loads(_content(text))
+
+
+def _parse_json(text: str) -> object:
+    return json.loads(_content(text), object_pairs_hook=_without_repeats)
+
+
+def _content(text: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"expected text; got {type(text).__name__}. For a file, use read_config.")
+    return text.removeprefix(_BYTE_ORDER_MARK)
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if repeats := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise InputError(f"the key {listing(repeats)} is given twice. Keep one.")
+    return dict(pairs)
+
+
+def _spell_none(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _spell_none(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_spell_none(item) for item in value]
+    return {TYPE: NONE} if value is None else value
