@@ -2,8 +2,10 @@
 
 import importlib
 import inspect
-from collections.abc import Mapping
-from importlib import metadata
+import traceback
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from typing import get_args
 
 import attrs
@@ -11,6 +13,7 @@ import pluggy
 
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import PluginError, listing
+from asset_clusters.core.text import printable
 from asset_clusters.registry.hooks import BASES, PROJECT, HookSpecs, Kind, kind_of
 
 BUILT_IN = "built-in"
@@ -43,11 +46,20 @@ class Catalogue:
 
     entries: dict[tuple[Kind, str], Registration] = attrs.Factory(dict)
     problems: list[PluginProblem] = attrs.Factory(list)
+    is_complete: bool = True
+
+    @contextmanager
+    def blaming(self, plugin: str) -> Iterator[None]:
+        """Note any error from the block as a problem of `plugin`, and carry on."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            self.problems.append(PluginProblem(plugin=plugin, cause=_describe(error)))
 
     def add(self, kind: Kind, name: object, cls: object, plugin: str) -> None:
         """Register one class, or say why not. The first to take a name keeps it."""
-        if not isinstance(name, str) or not name:
-            raise PluginError(f"the name {name!r} is not a non-empty string")
+        if not isinstance(name, str) or name in ("", "none"):  # In a config, "none" is None.
+            raise PluginError(f"a name must be text, neither empty nor 'none'; got {name!r}")
         if not isinstance(cls, type) or not issubclass(cls, BASES[kind]):
             raise PluginError(f"{name!r} is {cls!r}, not a subclass of {BASES[kind].__name__}")
         if kind_of(cls) != kind:
@@ -81,7 +93,7 @@ class Catalogue:
         if hook_name not in _KIND_OF_HOOK:
             return [f"unknown hook {hook_name!r}; the hooks are {listing(_KIND_OF_HOOK)}"]
         try:
-            results = hook() or [None]
+            results = hook() or [None]  # pluggy drops a result of None.
         except (Exception, SystemExit) as error:
             return [f"{hook_name} raised {_describe(error)}"]
         causes = []
@@ -97,8 +109,9 @@ class Catalogue:
         return causes
 
 
-def load_built_ins() -> Catalogue:
-    """A catalogue of the library's own classes."""
+@cache
+def built_ins() -> Catalogue:
+    """The catalogue of the library's own classes, which must be left unchanged."""
     catalogue = Catalogue()
     modules = [importlib.import_module(f"{PROJECT}.{name}.builtins") for name in _BUILT_IN_FOLDERS]
     for module in modules:
@@ -106,18 +119,36 @@ def load_built_ins() -> Catalogue:
     return catalogue
 
 
-def load_entry_points(catalogue: Catalogue) -> None:
-    """Add every installed plugin, in name order so that clashes end the same way everywhere."""
-    for entry_point in sorted(
-        metadata.entry_points(group=PROJECT), key=lambda e: (e.name, e.value)
-    ):
-        try:
-            catalogue.add_plugin(entry_point.load(), entry_point.name)
-        except (Exception, SystemExit) as error:
-            catalogue.problems.append(
-                PluginProblem(plugin=entry_point.name, cause=_describe(error))
-            )
+def discover() -> Catalogue:
+    """The built-ins and every installed plugin, in name order so that clashes always end alike."""
+    from importlib import metadata
+
+    catalogue = Catalogue(dict(built_ins().entries), list(built_ins().problems))
+    entry_points: list[metadata.EntryPoint] = []
+    with catalogue.blaming("entry_points.txt of an installed package"):
+        entry_points += metadata.entry_points(group=PROJECT)
+    # A plugin's own import or hook may have led here. It may not be ready, so look again later.
+    importing, in_hook = _packages_running(["<module>"]), _packages_running(_KIND_OF_HOOK)
+    for entry_point in sorted(entry_points, key=lambda e: (e.name, e.value)):
+        with catalogue.blaming(entry_point.name):
+            package = _package_of(entry_point.module)
+            catalogue.is_complete &= package not in importing | in_hook
+            if package not in in_hook:
+                catalogue.add_plugin(entry_point.load(), entry_point.name)
+    return catalogue
+
+
+def _packages_running(functions: Collection[str]) -> set[str]:
+    return {
+        _package_of(frame.f_globals.get("__name__", ""))
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+        if frame.f_code.co_name in functions
+    }
+
+
+def _package_of(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def _describe(error: BaseException) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split())
+    return printable(" ".join(f"{type(error).__name__}: {error}".split()))

@@ -1,8 +1,11 @@
-"""Look classes up by name, and names by class."""
+"""Look classes up by name, and names by class.
+
+No lock is held here: a plugin is imported under Python's own import lock, and a second lock
+around that could deadlock. Threads that race each discover the plugins, and the first one wins.
+"""
 
 import inspect
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
 
 import attrs
@@ -14,43 +17,50 @@ from asset_clusters.registry.discovery import (
     Catalogue,
     PluginProblem,
     Registration,
-    load_built_ins,
-    load_entry_points,
+    built_ins,
+    discover,
 )
-from asset_clusters.registry.hooks import kind_of
+from asset_clusters.registry.hooks import Kind, kind_of
 
 _C = TypeVar("_C", bound=Component)
 
 IN_PROCESS = "in-process"
 
-_lock = threading.RLock()  # Re-entrant: a plugin may look a name up while it is being imported.
-_catalogue: Catalogue | None = None
+_discovered: list[Catalogue] = []
+_in_process: dict[tuple[Kind, str], Registration] = {}
 
 
-def _loaded() -> Catalogue:
-    global _catalogue
-    with _lock:
-        if _catalogue is None:
-            _catalogue = load_built_ins()
-            try:
-                load_entry_points(_catalogue)
-            except KeyboardInterrupt:
-                _catalogue = None
-                raise
-            for plugin in dict.fromkeys(problem.plugin for problem in _catalogue.problems):
-                causes = "; ".join(p.cause for p in _catalogue.problems if p.plugin == plugin)
+def _installed() -> Catalogue:
+    if not _discovered:
+        catalogue = discover()
+        if not catalogue.is_complete:
+            return catalogue
+        _discovered.append(catalogue)
+        if _discovered[0] is catalogue:
+            for plugin in dict.fromkeys(problem.plugin for problem in catalogue.problems):
+                causes = "; ".join(p.cause for p in catalogue.problems if p.plugin == plugin)
                 warn(f"The plugin {plugin!r} is broken, and its faulty parts are skipped: {causes}")
-        return _catalogue
+    return _discovered[0]
+
+
+def _entries() -> Iterator[Registration]:
+    """Lazily, so that a search which ends among the built-ins loads no plugin."""
+    yield from built_ins().entries.values()
+    yield from (entry for entry in _installed().entries.values() if entry.plugin != BUILT_IN)
+    yield from _in_process.copy().values()
 
 
 def registered() -> list[Registration]:
-    """Every class that can be built by name: the built-ins, then the plugins."""
-    return list(_loaded().entries.values())
+    """Every class that can be built by name: the built-ins, the plugins, then `register`'s.
+
+    Each entry has a `kind` (its hook), a `name`, a `cls` and the name of its `plugin`.
+    """
+    return list(_entries())
 
 
 def plugin_problems() -> list[PluginProblem]:
-    """What was wrong with the installed plugins that did not load in full."""
-    return list(_loaded().problems)
+    """The `plugin` and the `cause` of each fault met in loading the installed plugins."""
+    return list(_installed().problems)
 
 
 def register(name: str, cls: type[Component]) -> None:
@@ -60,43 +70,42 @@ def register(name: str, cls: type[Component]) -> None:
     names of built-ins and installed plugins cannot be taken.
     """
     kind = kind_of(cls) if isinstance(cls, type) else "components"
-    with _lock:
-        entries = _loaded().entries
-        others = Catalogue({key: old for key, old in entries.items() if old.plugin != IN_PROCESS})
-        try:
-            others.add(kind, name, cls, IN_PROCESS)
-        except PluginError as error:
-            raise PluginError(f"Cannot register: {error}.") from None
-        entries[kind, name] = others.entries[kind, name]
+    trial = Catalogue(dict(_installed().entries))
+    try:
+        trial.add(kind, name, cls, IN_PROCESS)
+    except PluginError as error:
+        raise PluginError(f"Cannot register: {error}.") from None
+    if trial.entries[kind, name].plugin == IN_PROCESS:
+        _in_process[kind, name] = trial.entries[kind, name]
 
 
 def unregister(name: str) -> None:
     """Undo `register`."""
-    with _lock:
-        entries = _loaded().entries
-        keys = [key for key, old in entries.items() if (old.name, old.plugin) == (name, IN_PROCESS)]
-        if not keys:
-            raise InputError(f"Nothing was registered as {name!r} with register().")
-        for key in keys:
-            del entries[key]
+    keys = [key for key, entry in _in_process.copy().items() if entry.name == name]
+    if not keys:
+        raise InputError(f"Nothing was registered as {name!r} with register().")
+    for key in keys:
+        _in_process.pop(key, None)
 
 
 def class_named(name: str, bases: tuple[type, ...], option: str) -> type[Component]:
     """The subclass of any of `bases` that is called `name`; `option` names the slot in errors.
 
-    Hooks may share a name. Where several would do, a bare name means the component, and the
-    form "linkages:median" means that hook's class.
+    Hooks may share a name. Where several classes would do, a bare name means the first to be
+    registered, and the form "linkages:median" means that hook's class.
     """
-    entries = [entry for entry in registered() if issubclass(entry.cls, bases)]
-    matches = [e for e in entries if name == e.name or name == f"{e.kind}:{e.name}"]
-    if matches:
-        return min(matches, key=lambda entry: entry.kind != "components").cls
-    valid = listing(sorted({entry.name for entry in entries}), most=99)
+    hook, _, bare = name.partition(":")
+    for entry in _entries():
+        is_named = entry.name == name or (entry.name == bare and entry.kind == hook)
+        if is_named and issubclass(entry.cls, bases):
+            return entry.cls
+    valid = listing(sorted({e.name for e in _entries() if issubclass(e.cls, bases)}), most=99)
+    remedy = f"Use one of {valid}." if valid else "Register a class for it first."
     broken = "".join(
         f" The plugin {problem.plugin!r} might have provided it, but is broken: {problem.cause}."
         for problem in plugin_problems()
     )
-    raise InputError(f"Unknown {option} {name!r}. Use one of {valid}.{broken}")
+    raise InputError(f"Unknown {option} {name!r}. {remedy}{broken}")
 
 
 def resolve(part: _C | str, base: Callable[..., _C], option: str) -> _C:
@@ -124,19 +133,22 @@ def resolve(part: _C | str, base: Callable[..., _C], option: str) -> _C:
 
 def name_of(cls: type) -> str | None:
     """The name by which `class_named` finds a class whatever the slot, if it is registered."""
-    entries = registered()
-    entry = next((entry for entry in entries if entry.cls is cls), None)
+    entry = _entry_of(cls)
     if entry is None:
         return None
-    is_shared = any(other.name == entry.name and other is not entry for other in entries)
-    return f"{entry.kind}:{entry.name}" if is_shared and entry.kind != "components" else entry.name
+    is_first = class_named(entry.name, (Component,), "name") is cls
+    return entry.name if is_first else f"{entry.kind}:{entry.name}"
 
 
 def describe(part: object) -> str:
-    """Name a part and its plugin, for a message that blames it."""
-    cls = type(part)
-    entry = next((entry for entry in registered() if entry.cls is cls), None)
+    """Name a part and its plugin, or a function and its module, for a message that blames it."""
+    entry = _entry_of(type(part))
     if entry is None:
-        return f"{cls.__name__} (from {cls.__module__})"
+        source = part if inspect.isfunction(part) else type(part)
+        return f"{source.__name__} (from {source.__module__})"
     origin = entry.plugin if entry.plugin in (BUILT_IN, IN_PROCESS) else f"plugin {entry.plugin!r}"
-    return f"{cls.__name__} ({entry.name!r}, {origin})"
+    return f"{entry.cls.__name__} ({entry.name!r}, {origin})"
+
+
+def _entry_of(cls: type) -> Registration | None:
+    return next((entry for entry in _entries() if entry.cls is cls), None)
