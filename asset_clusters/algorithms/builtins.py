@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from asset_clusters.algorithms import hierarchical, linkages
+from asset_clusters.algorithms import hierarchical, kmeans, linkages
 from asset_clusters.core.component import Component
 from asset_clusters.registry.hooks import hookimpl
 
@@ -23,4 +23,4 @@ def asset_clusters_linkages() -> Mapping[str, type[linkages.AbstractLinkage]]:
 
 @hookimpl
 def asset_clusters_components() -> Mapping[str, type[Component]]:
-    return {"hierarchical": hierarchical.HClustAlgorithm}
+    return {"hierarchical": hierarchical.HClustAlgorithm, "kmeans": kmeans.KMeansAlgorithm}
