@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from asset_clusters.algorithms import hierarchical, kmeans, linkages
+from asset_clusters.algorithms import dbht, hierarchical, kmeans, linkages, similarities
 from asset_clusters.core.component import Component
 from asset_clusters.registry.hooks import hookimpl
 
@@ -23,4 +23,12 @@ def asset_clusters_linkages() -> Mapping[str, type[linkages.AbstractLinkage]]:
 
 @hookimpl
 def asset_clusters_components() -> Mapping[str, type[Component]]:
-    return {"hierarchical": hierarchical.HClustAlgorithm, "kmeans": kmeans.KMeansAlgorithm}
+    return {
+        "hierarchical": hierarchical.HClustAlgorithm,
+        "kmeans": kmeans.KMeansAlgorithm,
+        "dbht": dbht.DBHT,
+        "maximum_distance_similarity": similarities.MaximumDistanceSimilarity,
+        "exponential_similarity": similarities.ExponentialSimilarity,
+        "general_exponential_similarity": similarities.GeneralExponentialSimilarity,
+        "complement_similarity": similarities.ComplementSimilarity,
+    }

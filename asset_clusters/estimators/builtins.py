@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 
 from asset_clusters.core.component import Component
-from asset_clusters.estimators import pipeline
+from asset_clusters.estimators import network, onc, pipeline
 from asset_clusters.registry.hooks import hookimpl
 
 
 @hookimpl
 def asset_clusters_components() -> Mapping[str, type[Component]]:
-    return {"clusters": pipeline.ClustersEstimator}
+    return {
+        "clusters": pipeline.ClustersEstimator,
+        "onc": onc.OncEstimator,
+        "network": network.NetworkClustersEstimator,
+        "network_graph": network.NetworkEstimator,
+    }

@@ -1,0 +1,195 @@
+"""The directed bubble hierarchical tree."""
+
+from collections.abc import Sequence
+from typing import Literal, final
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asset_clusters.algorithms.base import AbstractClustersAlgorithm
+from asset_clusters.algorithms.bubbles import grow_bubbles
+from asset_clusters.algorithms.dbht_groups import (
+    find_groups,
+    find_homes,
+    link_weights,
+    path_lengths,
+)
+from asset_clusters.algorithms.graphs import Graph, as_graph
+from asset_clusters.algorithms.linkages import CompleteLinkage
+from asset_clusters.algorithms.similarities import (
+    AbstractSimilarity,
+    MaximumDistanceSimilarity,
+    as_similarity,
+    run_similarity,
+)
+from asset_clusters.algorithms.twins import first_twins
+from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.jit import kernel
+from asset_clusters.core.limits import require_matrices
+from asset_clusters.core.options import choice
+from asset_clusters.core.partitions import as_labels, number_by_first_member
+from asset_clusters.tree.dendrogram import Dendrogram
+
+MIN_ASSETS = 9
+
+
+def _groups(labels: ArrayLike) -> Ints:
+    return read_only(as_labels(labels))
+
+
+def _edges(pairs: ArrayLike) -> Ints:
+    return read_only(np.array(pairs, dtype=np.int64))
+
+
+def _similarity(matrix: ArrayLike) -> Floats:
+    return read_only(np.asarray(matrix, dtype=np.float64))
+
+
+@final
+@attrs.frozen(eq=False, repr=False, slots=False)
+class DBHTDendrogram(Dendrogram):
+    """DBHT's tree, with the groups and the graph behind it.
+
+    Heights are ranks. The merges inside a group of n assets stand at 1 / (n - 1), ..., 1 / 2, 1,
+    and a merge of groups at the number of groups that it holds. Duplicates merge at 0.
+
+    Attributes:
+        groups: (N,) DBHT's own partition, numbered by each group's first member.
+        edges: (2, 3 N - 6) pairs of assets that the TMFG links.
+        similarity: The (N, N) matrix that the TMFG was grown on; the result's `S`.
+    """
+
+    groups: Ints = attrs.field(kw_only=True, converter=_groups)
+    edges: Ints = attrs.field(kw_only=True, converter=_edges)
+    similarity: Floats = attrs.field(kw_only=True, converter=_similarity)
+
+    def __attrs_post_init__(self) -> None:
+        size = self.n_assets
+        shapes = (self.groups.shape, self.edges.shape, self.similarity.shape)
+        expected = ((size,), (2, 3 * size - 6), (size, size))
+        if shapes != expected:
+            raise InputError(
+                f"A DBHT tree of {size} assets needs groups, edges and a similarity of shapes "
+                f"{expected}; got {shapes}."
+            )
+        if not np.isin(self.edges, np.arange(size)).all():
+            raise InputError(f"The edges of a DBHT tree must link assets from 0 to {size - 1}.")
+
+    @property
+    def graph(self) -> Graph:
+        """The TMFG as a symmetric (N, N) sparse matrix of similarities."""
+        return as_graph(self.edges, self.similarity[*self.edges], self.n_assets)
+
+    def own_similarity(self) -> Floats:
+        return self.similarity
+
+
+@final
+@attrs.frozen(kw_only=True)
+class DBHT(AbstractClustersAlgorithm):
+    """The directed bubble hierarchical tree of Song, Di Matteo and Aste (2012), on a TMFG.
+
+    The graph's tetrahedra, or bubbles, give every asset a group and a home. Assets merge within
+    homes, then within groups, then across groups, always into the cluster whose longest path
+    through the graph is shortest. It needs at least 9 assets.
+
+    Attributes:
+        sim: The similarity that the graph is grown on. The result keeps it as `S`.
+        root: With "equal", the free faces of the most central bubble can be homes too.
+    """
+
+    sim: AbstractSimilarity = attrs.field(
+        factory=MaximumDistanceSimilarity, converter=as_similarity
+    )
+    root: Literal["unique", "equal"] = attrs.field(
+        default="unique", validator=choice("unique", "equal")
+    )
+
+    def partitions(self, distance: Floats) -> DBHTDendrogram:
+        if len(distance) < MIN_ASSETS:
+            raise InputError(
+                f"DBHT needs at least {MIN_ASSETS} assets; got {len(distance)}. Use "
+                "HClustAlgorithm for so small a universe."
+            )
+        require_matrices(len(distance), 3)
+        similarity = run_similarity(self.sim, distance)
+        bubbles = grow_bubbles(similarity)
+        lengths, weights = path_lengths(bubbles, distance), link_weights(bubbles, similarity)
+        vertex_of = np.argsort(bubbles.assets)
+        twins = vertex_of[first_twins(distance)[bubbles.assets]]
+        groups = find_groups(bubbles, weights, lengths)[twins]
+        homes = find_homes(bubbles, weights, offer_faces=self.root == "equal")[twins]
+        homes = np.unique(homes * groups.size + groups, return_inverse=True)[1]
+        merges = _ranked(_merge_in_stages(lengths, [twins, homes, groups]), twins, groups)
+        children = merges[:, :2]
+        is_leaf = children < len(distance)
+        children[is_leaf] = bubbles.assets[children[is_leaf].astype(np.int64)]
+        return DBHTDendrogram(
+            merges,
+            groups=number_by_first_member(groups[vertex_of]),
+            edges=bubbles.edges,
+            similarity=similarity,
+        )
+
+
+def _merge_in_stages(lengths: Floats, stages: Sequence[Ints]) -> Floats:
+    """Merge by least diameter, finishing each of the nested partitions before the next.
+
+    This is complete linkage, once each pair that a stage keeps apart is put as far apart as
+    either side is wide, and beyond every pair of the stages before. It overwrites `lengths`.
+    """
+    labels = np.stack(stages)
+    widths = np.zeros(labels.shape)
+    _fill_widths(lengths, labels, widths)
+    widths = np.take_along_axis(widths, labels, axis=1)
+    _set_apart(lengths, labels, widths, 2 * float(lengths.max()) or 1.0)
+    return CompleteLinkage().merges(lengths)
+
+
+def _ranked(merges: Floats, twins: Ints, groups: Ints) -> Floats:
+    """The same merges with DBHT's heights, lowest first; of equals, the larger group's first."""
+    size = groups.size
+    n_copies = size - np.unique(twins).size
+    group_of, n_groups = groups.tolist(), [1] * size
+    merges_left = (np.bincount(groups) - 1).tolist()
+    heights = []
+    for row, (left, right) in enumerate(merges[:, :2].astype(np.int64).tolist()):
+        group = group_of[left]
+        group_of.append(group)
+        if group == group_of[right]:
+            n_groups.append(1)
+            heights.append(0.0 if row < n_copies else 1 / merges_left[group])
+            merges_left[group] -= 1
+        else:
+            n_groups.append(n_groups[left] + n_groups[right])
+            heights.append(n_groups[-1])
+    order = np.lexsort((-np.bincount(groups)[group_of[size:]], heights))
+    new_id = np.concatenate([np.arange(size), size + np.argsort(order)])
+    return np.column_stack([new_id[merges[:, :2].astype(np.int64)], heights, merges[:, 3]])[order]
+
+
+@kernel()
+def _fill_widths(lengths: Floats, labels: Ints, widths: Floats) -> None:
+    for stage in range(len(labels)):
+        own = labels[stage]
+        for i in range(own.size):
+            row, width = lengths[i], widths[stage, own[i]]
+            for j in range(i):
+                if own[j] == own[i] and row[j] > width:
+                    width = row[j]
+            widths[stage, own[i]] = width
+
+
+@kernel()
+def _set_apart(lengths: Floats, labels: Ints, widths: Floats, step: float) -> None:
+    """A cluster is at least as wide as its parts, so the last stage to part a pair decides."""
+    for i in range(len(lengths)):
+        row = lengths[i]
+        for stage in range(len(labels)):
+            own, width, rise = labels[stage], widths[stage], (stage + 1) * step
+            label, least = own[i], width[i]
+            for j in range(row.size):
+                apart = max(row[j] + step, max(least, width[j]) + rise)
+                row[j] = apart if own[j] != label else row[j]

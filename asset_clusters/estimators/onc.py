@@ -1,0 +1,195 @@
+"""The Optimal Number of Clusters algorithm of López de Prado and Lewis (2019)."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Literal, final, overload
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.errors import InputError, warn
+from asset_clusters.core.factory import FPROP
+from asset_clusters.core.options import instance, whole
+from asset_clusters.core.panel import Panel
+from asset_clusters.core.partitions import FlatClustering
+from asset_clusters.core.tables import Table
+from asset_clusters.dependence.distances import Distance, root_of_complement
+from asset_clusters.dependence.estimate import (
+    AbstractCovarianceEstimator,
+    Estimate,
+    as_covariance_estimator,
+)
+from asset_clusters.dependence.processed import ProcessedCovariance
+from asset_clusters.dependence.ready import from_correlation, square_matrix
+from asset_clusters.dependence.relate import relate
+from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.onc_search import Partition, Settings, find_partition
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+
+_SAME_ARRAY = attrs.cmp_using(eq=np.array_equal)
+
+
+def _check_n_jobs(owner: object, field: object, n_jobs: object) -> None:
+    if n_jobs is not None and (type(n_jobs) is not int or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of workers, or -1 or None; got {n_jobs!r}.")
+
+
+@final
+@attrs.frozen(kw_only=True)
+class OncEstimator(AbstractClustersEstimator):
+    """ONC: the best of many k-means runs on the rows of D = sqrt((1 - rho) / 2).
+
+    Every count from 2 to N - 1 is run `repeat` times. A partition's quality is the t-statistic of
+    its silhouettes between rows of D: their mean over their uncorrected deviation, which counts
+    as sqrt(machine epsilon) at least. If more than two clusters have a t-statistic below the
+    average, their members are pooled and searched again, and the new partition is kept if its
+    mean t-statistic beats that of the pooled clusters. A cluster of one scores 0.
+
+    The result's `scores` hold the best quality at each count, and at `k` that of the result.
+
+    Attributes:
+        ce: The covariance estimator.
+        repeat: The number of random starts for each count.
+        seed: The same seed gives the same clusters, whatever `n_jobs` is.
+        max_k: The most clusters to try or to return; None searches in full.
+        absolute: Whether to use |rho|, so that an item and its mirror image belong together.
+        n_jobs: The number of joblib workers; None uses every core.
+        progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
+    """
+
+    ce: AbstractCovarianceEstimator = attrs.field(
+        factory=ProcessedCovariance, converter=as_covariance_estimator, metadata=FPROP
+    )
+    repeat: int = attrs.field(default=10, validator=whole(1))
+    seed: int = attrs.field(default=42, validator=whole(0))
+    max_k: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(1)))
+    absolute: bool = attrs.field(default=False, validator=instance(bool))
+    n_jobs: int | None = attrs.field(default=None, validator=_check_n_jobs)
+    progress: bool | None = attrs.field(
+        default=None, validator=attrs.validators.optional(instance(bool))
+    )
+
+    def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
+        estimate, _ = relate(Distance(), self.ce, data, axis)
+        distance, found = _search(self, estimate)
+        res = FlatClustering(assignments=found.labels)
+        return Clusters(
+            res=res,
+            S=estimate.correlation,
+            D=distance,
+            k=res.k,
+            assets=estimate.assets,
+            scores=found.scores,
+            n_observations=estimate.n_observations,
+            filled_pairs=estimate.filled_pairs,
+        )
+
+
+@final
+@attrs.frozen(kw_only=True, repr=False)
+class OncResult(Mapping[str, object]):
+    """What `get_onc_clusters` finds. Each field is also a key, as in `result["clusters"]`.
+
+    Attributes:
+        clusters: The positions in each cluster, by label; labels follow the first members.
+        silhouette_scores: (N,) silhouettes between rows of D, in the order of the input.
+        ordered_correlation: The (N, N) correlation, with rows and columns in `order`.
+        assets: The column names as they came in, or 0 to N - 1.
+    """
+
+    clusters: dict[int, list[int]]
+    silhouette_scores: Floats = attrs.field(eq=_SAME_ARRAY)
+    ordered_correlation: Floats = attrs.field(eq=_SAME_ARRAY)
+    assets: tuple[Hashable, ...]
+
+    @property
+    def order(self) -> Ints:
+        """The positions, cluster by cluster."""
+        return np.concatenate([*self.clusters.values()])
+
+    @property
+    def labels(self) -> Ints:
+        """Each item's cluster."""
+        sizes = [len(members) for members in self.clusters.values()]
+        return np.repeat([*self.clusters], sizes)[np.argsort(self.order)]
+
+    @property
+    def groups(self) -> dict[int, list[Hashable]]:
+        """The names in each cluster, by label."""
+        return {c: [self.assets[i] for i in members] for c, members in self.clusters.items()}
+
+    @overload
+    def __getitem__(self, key: Literal["clusters"]) -> dict[int, list[int]]: ...
+    @overload
+    def __getitem__(self, key: Literal["silhouette_scores", "ordered_correlation"]) -> Floats: ...
+    @overload
+    def __getitem__(self, key: str) -> object: ...
+    def __getitem__(self, key: str) -> object:
+        return attrs.asdict(self, recurse=False)[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(attrs.fields_dict(OncResult))
+
+    def __len__(self) -> int:
+        return len(attrs.fields_dict(OncResult))
+
+    def __repr__(self) -> str:
+        return f"OncResult(k={len(self.clusters)}, <{len(self.assets)} items>)"
+
+
+def get_onc_clusters(
+    corr: Table | Estimate,
+    repeat: int = 10,
+    seed: int = 42,
+    *,
+    max_k: int | None = None,
+    absolute: bool = False,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> OncResult:
+    """ONC's partition of an (N, N) correlation matrix; `OncEstimator` explains the options.
+
+    `corr` is an array, a dataframe or a list of lists, with at least two rows. There are at least
+    two clusters, unless all rows are the same.
+    """
+    options = OncEstimator(
+        repeat=repeat, seed=seed, max_k=max_k, absolute=absolute, n_jobs=n_jobs, progress=progress
+    )
+    estimate = corr if isinstance(corr, Estimate) else from_correlation(_clamped(corr))
+    if len(estimate.assets) < 2:
+        raise InputError("ONC needs the correlations of at least two items; got a single row.")
+    labels, silhouettes, _ = _search(options, estimate)[1]
+    order = np.argsort(labels, kind="stable")
+    clusters = np.split(order, np.bincount(labels).cumsum()[:-1])
+    return OncResult(
+        clusters={label: members.tolist() for label, members in enumerate(clusters)},
+        silhouette_scores=silhouettes,
+        ordered_correlation=estimate.correlation[np.ix_(order, order)],
+        assets=estimate.assets,
+    )
+
+
+def _clamped(corr: Table) -> Panel:
+    values, assets = square_matrix(corr, "correlation")
+    i, j = divmod(int(np.abs(values).argmax()), len(values))
+    if abs(values[i, j]) > 1 + 1e-6 and np.allclose(values.diagonal(), 1, rtol=0, atol=1e-6):
+        warn(
+            f"Items {assets[i]!r} and {assets[j]!r} have a correlation of {values[i, j]:.6g}, so "
+            "the matrix is clamped to [-1, 1]."
+        )
+        np.clip(values, -1, 1, out=values)
+    return Panel(values=values, assets=assets)
+
+
+def _search(options: OncEstimator, estimate: Estimate) -> tuple[Floats, Partition]:
+    if estimate.distance is None:
+        rho = np.abs(estimate.correlation) if options.absolute else estimate.correlation
+        distance = root_of_complement(rho, 0.5)
+    elif options.absolute:
+        raise InputError(
+            "absolute=True cannot apply to ready distances. Pass correlations, or leave it out."
+        )
+    else:
+        distance = estimate.distance
+    settings = Settings(options.repeat, options.seed, options.n_jobs, options.progress)
+    return distance, find_partition(distance, options.max_k or len(distance), settings)

@@ -1,0 +1,202 @@
+"""The search behind ONC: k-means at every count, then a second look at the weak clusters."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from asset_clusters.algorithms.lloyd import as_points, fit_from_random
+from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only
+from asset_clusters.core.jit import kernel
+from asset_clusters.core.limits import require_matrices
+from asset_clusters.core.parallel import parallel_map
+from asset_clusters.core.partitions import number_by_first_member, silhouettes
+from asset_clusters.core.threads import thread_count
+
+_TIE = 1e-9  # Scores this close, beside their size, are equal.
+_LEAST_STRIDE = 32  # Counts nearer than this never share the first seeds of their starts.
+_SHORT_TASK = 1e7  # Matrix entries, at N^2 a run: enough to be worth sending to a worker...
+_LONG_TASK = 2e8  # ... and few enough for Ctrl-C to get through.
+
+
+class Settings(NamedTuple):
+    """The options of a search, checked."""
+
+    repeat: int
+    seed: int
+    n_jobs: int | None
+    progress: bool | None
+
+
+class Partition(NamedTuple):
+    """Labels, their silhouettes between rows, and the quality that was reached at each count."""
+
+    labels: Ints
+    silhouettes: Floats
+    scores: dict[int, float]
+
+
+class _Matrices(NamedTuple):
+    squared: Floats
+    euclidean: Floats
+
+
+class _Task(NamedTuple):
+    entropy: tuple[int, int]
+    counts: Ints
+    kept: Ints
+
+
+class _Outcome(NamedTuple):
+    qualities: Floats
+    means: Floats
+    best_labels: Ints
+
+
+def find_partition(distance: Floats, max_k: int, settings: Settings) -> Partition:
+    """ONC's partition of the rows of a distance matrix, into `max_k` clusters at most."""
+    require_matrices(len(distance), 3 + thread_count())
+    pending = []
+    while True:
+        found, order, euclidean = _search(distance, max_k, settings)
+        statistics = cluster_statistics(found)
+        is_weak = statistics < statistics.mean() - _TIE * np.abs(statistics).max()
+        if is_weak.sum() <= 2:
+            break
+        pool = np.flatnonzero(is_weak[found.labels])
+        pending.append((found, order, euclidean, pool, float(statistics[is_weak].mean())))
+        distance, max_k = distance[np.ix_(pool, pool)], max_k - int((~is_weak).sum())
+    for first, order, euclidean, pool, weak_score in reversed(pending):
+        labels = first.labels.copy()
+        labels[pool] = labels.max() + 1 + found.labels
+        second = _scored(np.unique(labels, return_inverse=True)[1], order, euclidean, first.scores)
+        found = better_partition(first, second, weak_score)
+    return found
+
+
+def better_partition(first: Partition, second: Partition, weak_score: float) -> Partition:
+    """`second` if its clusters' mean t-statistic beats that of the clusters which it replaced."""
+    return second if cluster_statistics(second).mean() > weak_score else first
+
+
+def cluster_statistics(partition: Partition) -> Floats:
+    """The t-statistic of each cluster's silhouettes."""
+    labels, values, _ = partition
+    sizes = np.bincount(labels)
+    means = np.bincount(labels, values) / sizes
+    return _t_statistics(means, np.sqrt(np.bincount(labels, (values - means[labels]) ** 2) / sizes))
+
+
+def _t_statistics(means: Floats, deviations: Floats) -> Floats:
+    return means / np.maximum(deviations, math.sqrt(EPSILON))
+
+
+def _search(distance: Floats, max_k: int, settings: Settings) -> tuple[Partition, Ints, Floats]:
+    """The best of all runs, with the order of the points and their Euclidean distances."""
+    order, squared, n_distinct = as_points(distance)
+    euclidean = read_only(np.sqrt(squared))
+    largest = min(max(2, order.size - 1), n_distinct, max_k)
+    if largest == 1:
+        return _scored(np.zeros(order.size, np.int64), order, euclidean, {}), order, euclidean
+    tasks = _plan(order.size, largest, settings)
+    outcomes = parallel_map(
+        _run_task,
+        _Matrices(squared, euclidean),
+        tasks,
+        label=f"ONC, {order.size:,} items",
+        n_jobs=1 if len(tasks) == 1 else settings.n_jobs,
+        progress=settings.progress,
+    )
+    scores = np.full(largest + 1, -np.inf)
+    leaders = []
+    for task, (qualities, means, _) in zip(tasks, outcomes, strict=True):
+        np.maximum.at(scores, task.counts, qualities)
+        run = best_run(qualities, means, task.counts)
+        leaders.append((qualities[run], means[run], task.counts[run]))
+    labels = outcomes[best_run(*np.transpose(leaders))].best_labels[np.argsort(order)]
+    by_count = dict(enumerate(scores[2:].tolist(), start=2))
+    return _scored(labels, order, euclidean, by_count), order, euclidean
+
+
+def best_run(qualities: Floats, means: Floats, counts: Ints) -> int:
+    """The run of highest quality; of equals, that of highest mean silhouette, then least count."""
+    runs = np.arange(counts.size)
+    for values in (qualities, means):
+        top = values[runs].max()
+        runs = runs[values[runs] >= top - _TIE * abs(top)]
+    return int(runs[counts[runs].argmin()])
+
+
+def _scored(labels: Ints, order: Ints, euclidean: Floats, scores: dict[int, float]) -> Partition:
+    labels = number_by_first_member(labels)
+    values = np.empty(order.size)
+    values[order] = silhouettes(euclidean, labels[order])
+    quality = float(_t_statistics(values.mean(keepdims=True), values.std(keepdims=True))[0])
+    return Partition(labels, values, scores and {**scores, int(labels.max()) + 1: quality})
+
+
+def _plan(size: int, largest: int, settings: Settings) -> list[_Task]:
+    """Every count from 2 to `largest`, `repeat` times, in tasks that no setting of n_jobs alters.
+
+    Drawing seeds costs more than all the rest, so a chain of counts far apart draws them once.
+    """
+    work = (largest - 1) * size**2
+    stride = min(largest - 1, max(_LEAST_STRIDE, math.ceil(work / _LONG_TASK)))
+    chains = [np.arange(2 + first, largest + 1, stride) for first in range(stride)]
+    chains *= settings.repeat
+    per_task = math.ceil(_SHORT_TASK / (work / stride))
+    tasks = []
+    for first in range(0, len(chains), per_task):
+        counts = np.concatenate(chains[first : first + per_task])
+        kept = np.where(counts - stride < 2, 0, counts - stride)
+        tasks.append(_Task((int(settings.seed), first), counts, kept))
+    return tasks
+
+
+def _run_task(matrices: _Matrices, task: _Task) -> _Outcome:
+    squared, euclidean = map(read_only, matrices)
+    rng = np.random.default_rng(task.entropy)
+    labels = fit_from_random(squared, np.ones(len(squared)), task.counts, task.kept, rng).labels
+    values = np.zeros(labels.shape)
+    _silhouettes_of_runs(euclidean, labels, task.counts, values)
+    means = values.mean(axis=1)
+    qualities = _t_statistics(means, values.std(axis=1))
+    return _Outcome(qualities, means, labels[best_run(qualities, means, task.counts)].copy())
+
+
+@kernel("nnan", "nsz")
+def _silhouettes_of_runs(distance: Floats, labels: Ints, counts: Ints, values: Floats) -> None:
+    """As `silhouettes` for each row of labels, holding one cluster's sums at a time.
+
+    A search scores thousands of partitions, most with too many sums to stay in the cache.
+    """
+    size = len(distance)
+    heads, links = np.empty(size, np.int64), np.empty(size, np.int64)
+    sums, inner, outer = np.empty(size), np.empty(size), np.empty(size)
+    for run in range(counts.size):
+        own = labels[run]
+        heads.fill(-1)
+        outer.fill(np.inf)
+        for point in range(size):
+            links[point], heads[own[point]] = heads[own[point]], point
+        for cluster in range(counts[run]):
+            totals, n_members, member = distance[heads[cluster]], 1, links[heads[cluster]]
+            while member >= 0:
+                row = distance[member]
+                for point in range(size):
+                    sums[point] = (totals[point] if n_members == 1 else sums[point]) + row[point]
+                n_members, member = n_members + 1, links[member]
+            share = 1 / n_members
+            for point in range(size):
+                mean = (totals[point] if n_members == 1 else sums[point]) * share
+                is_nearer = (own[point] != cluster) & (mean < outer[point])
+                outer[point] = mean if is_nearer else outer[point]
+            member = heads[cluster]
+            while member >= 0:
+                inner[member] = sums[member] / (n_members - 1) if n_members > 1 else -1.0
+                member = links[member]
+        for point in range(size):
+            gap = outer[point] - inner[point]
+            larger = outer[point] if gap > 0 else inner[point]
+            if inner[point] >= 0 and abs(gap) > 1e-13 * larger:
+                values[run, point] = gap / larger
