@@ -1,0 +1,42 @@
+# Needs Python 3.11 or later. Everything is installed into $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
+PROJECTS := pyproject.toml $(PLUGINS:%=%/pyproject.toml)
+
+.PHONY: demo test lint benchmarks
+
+demo: $(VENV)/.base
+	$(BIN)/asset-clusters demo
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest -n 2 tests plugins
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict asset_clusters $(PLUGINS:%=%/src) tests/typing
+	$(BIN)/lint-imports
+
+benchmarks: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(VENV)/.created:
+	$(PYTHON) -m venv $(VENV)
+	touch $@
+
+$(VENV)/.base: pyproject.toml | $(VENV)/.created
+	$(INSTALL) -e .
+	touch $@
+
+$(VENV)/.dev: $(PROJECTS) | $(VENV)/.created
+	$(INSTALL) -e '.[dev]' $(PLUGINS:%=-e %)
+	touch $@
+
+# mypy reads the types of the optional packages too.
+$(VENV)/.lint: $(VENV)/.dev
+	$(INSTALL) -e '.[lint]'
+	touch $@
