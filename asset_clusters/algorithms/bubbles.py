@@ -25,7 +25,8 @@ class Bubbles(NamedTuple):
         """The (2, 3 N - 6) pairs of assets that are linked."""
         earlier = np.concatenate([[0, 0, 1], self.corners[:, :3].ravel()])
         later = np.concatenate([[1, 2, 2], self.corners[:, 3].repeat(3)])
-        return self.assets[np.stack([earlier, later])]
+        pairs: Ints = self.assets[np.stack([earlier, later])]
+        return pairs
 
 
 def grow_bubbles(similarity: Floats) -> Bubbles:
@@ -69,9 +70,8 @@ def _grow(similarity: Floats, assets: Ints, corners: Ints, parents: Ints) -> Non
     for corner in range(4):
         barred[assets[corner]] = -np.inf
     for bubble in range(1, parents.size):
-        # The newest bubble's faces are open, but for the one that it was built on.
-        face, last_new = 4 * bubble - 4, 4 * bubble - (1 if bubble == 1 else 2)
-        n_new = last_new - face + 1
+        # Rate the newest bubble's faces, but for the one that it was built on; then the leaders.
+        face, n_new = 4 * (bubble - 1), 4 if bubble == 1 else 3
         while n_new > 0 or barred[favourites[face]] < 0:
             favourites[face] = _favourite(similarity, corners[face // 4], face % 4, barred, totals)
             gains[face] = totals[favourites[face]]

@@ -32,7 +32,7 @@ from asset_clusters.core.options import choice
 from asset_clusters.core.partitions import as_labels, number_by_first_member
 from asset_clusters.tree.dendrogram import Dendrogram
 
-MIN_ASSETS = 9
+_MIN_ASSETS = 9
 
 
 def _groups(labels: ArrayLike) -> Ints:
@@ -108,9 +108,9 @@ class DBHT(AbstractClustersAlgorithm):
     )
 
     def partitions(self, distance: Floats) -> DBHTDendrogram:
-        if len(distance) < MIN_ASSETS:
+        if len(distance) < _MIN_ASSETS:
             raise InputError(
-                f"DBHT needs at least {MIN_ASSETS} assets; got {len(distance)}. Use "
+                f"DBHT needs at least {_MIN_ASSETS} assets; got {len(distance)}. Use "
                 "HClustAlgorithm for so small a universe."
             )
         require_matrices(len(distance), 3)

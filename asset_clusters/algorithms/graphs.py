@@ -35,14 +35,16 @@ def tmfg(similarity: Table) -> Graph:
     five assets are all linked. The (N, N) result is symmetric and holds the links' similarities.
     """
     matrix, assets = square_matrix(similarity, "similarity")
-    gaps = np.abs(matrix - matrix.T)
-    if gaps.max() > 1e-6 * np.abs(matrix).max():
+    # A power of two changes no choice, and keeps the sums finite.
+    scaled = np.ldexp(matrix, -np.frexp(np.abs(matrix).max())[1])
+    gaps = np.abs(scaled - scaled.T)
+    if gaps.max() > 1e-6:
         i, j = divmod(int(gaps.argmax()), len(matrix))
         raise InputError(
             f"The similarity of {assets[i]!r} and {assets[j]!r} is {matrix[i, j]:.9g} one way and "
             f"{matrix[j, i]:.9g} the other. Average the matrix with its transpose."
         )
-    edges = tmfg_edges(read_only(matrix))
+    edges = tmfg_edges(read_only(scaled))
     return as_graph(edges, matrix[*edges], len(matrix))
 
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.errors import InputError
 from asset_clusters.core.jit import kernel
 from asset_clusters.dependence.gram import gram
 
-MAX_STEPS = 100
-
+_MAX_STEPS = 100
 _ROUNDING = 1e-13  # Of a squared distance, beside the squared norms that it is made from.
 
 
@@ -39,7 +39,10 @@ class Fits(NamedTuple):
 
 def as_points(rows: Floats) -> Points:
     """Measure every pair of rows. Two that differ by round-off only are at distance 0."""
-    order = np.argsort(rows.sum(axis=1), kind="stable")
+    totals = rows.sum(axis=1)
+    if not np.isfinite(totals).all():
+        raise InputError("The distance matrix holds NaN or infinity. Check the distance estimator.")
+    order = np.argsort(totals, kind="stable")
     centred = rows[order]
     centred -= centred.mean(axis=0)
     squared = gram(centred.T)
@@ -148,8 +151,8 @@ def _lloyd(squared: Floats, weights: Floats, sums: Floats, labels: Ints, costs: 
     for point in range(size):
         wanted[point], gaps[point], labels[point] = labels[point], costs[point], -1
     sums.fill(0.0)
-    for _ in range(MAX_STEPS):
-        _fill_empty(wanted, gaps, k)
+    for _ in range(_MAX_STEPS):
+        _fill_empty(squared, wanted, gaps, k)
         if not _move(squared, weights, sums, labels, wanted):
             break
         shares.fill(0.0)
@@ -174,7 +177,7 @@ def _lloyd(squared: Floats, weights: Floats, sums: Floats, labels: Ints, costs: 
 
 
 @kernel()
-def _fill_empty(labels: Ints, gaps: Floats, k: int) -> None:
+def _fill_empty(squared: Floats, labels: Ints, gaps: Floats, k: int) -> None:
     """Give each empty cluster the point farthest from its centre, of those that are not alone."""
     sizes = np.empty(k, np.int64)
     sizes.fill(0)
@@ -188,6 +191,9 @@ def _fill_empty(labels: Ints, gaps: Floats, k: int) -> None:
                     farthest = point
             sizes[labels[farthest]] -= 1
             labels[farthest], sizes[cluster] = cluster, 1
+            for point in range(labels.size):
+                if squared[farthest, point] == 0:
+                    gaps[point] = 0.0  # Its duplicate must not fill the next empty cluster.
 
 
 @kernel("contract")

@@ -30,7 +30,8 @@ class MaximumDistanceSimilarity(AbstractSimilarity):
 
     def similarity(self, distance: Floats) -> Floats:
         squares = np.square(distance)
-        return np.subtract(np.ceil(squares.max()), squares, out=squares)
+        np.subtract(np.ceil(squares.max()), squares, out=squares)
+        return squares
 
 
 @final
@@ -78,7 +79,7 @@ def as_similarity(sim: AbstractSimilarity | str) -> AbstractSimilarity:
 def run_similarity(sim: AbstractSimilarity, distance: Floats) -> Floats:
     """A similarity's matrix, checked and read-only."""
     matrix = np.asarray(sim.similarity(read_only(distance)), dtype=np.float64)
-    if matrix.shape != distance.shape or not 0 <= matrix.min() <= matrix.max() < math.inf:
+    if matrix.shape != distance.shape or not (matrix.min() >= 0 and math.isfinite(matrix.sum())):
         raise PluginError(
             f"The similarity {describe(sim)} must give a matrix of shape {distance.shape} whose "
             "entries are finite and not negative."

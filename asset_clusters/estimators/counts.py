@@ -11,8 +11,8 @@ from asset_clusters.core.partitions import FlatClustering
 from asset_clusters.core.tables import Table
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.ready import distance_matrix
-from asset_clusters.selection.candidates import Candidates
 from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
+from asset_clusters.selection.rules import StatedCount
 from asset_clusters.tree.dendrogram import Dendrogram, TreeLike, as_dendrogram
 
 
@@ -54,9 +54,10 @@ def optimal_number_clusters(
 def get_k_clusters_from_alg(
     alg: AbstractClustersAlgorithm | str, distance: Table | Estimate, k: int
 ) -> FlatClustering:
-    """Run an algorithm once, for exactly k clusters."""
-    matrix = _distances(distance)
-    return Candidates(run_algorithm(as_algorithm(alg), matrix), matrix, max_k=len(matrix)).fit(k)
+    """Run an algorithm once, for exactly k clusters; there must be that many distinct assets."""
+    exactly_k = OptimalNumberClusters(alg=StatedCount(k=k, exact=True))
+    res, _ = optimal_number_clusters(exactly_k, as_algorithm(alg), distance)
+    return FlatClustering(assignments=res.labels(k)) if isinstance(res, Dendrogram) else res
 
 
 def _distances(distance: Table | Estimate | None) -> Floats:

@@ -60,7 +60,7 @@ class NetworkEstimator(Component):
         de: The distance estimator.
         alg: "mst" for the minimum spanning tree, or "tmfg" for the planar graph.
         sim: The similarity that a TMFG is grown on; None means `MaximumDistanceSimilarity`.
-        n: The number of hops that the pseudo-distance takes in.
+        n: The hops that `NetworkClustersEstimator` takes in; `graph` holds direct links only.
     """
 
     ce: AbstractCovarianceEstimator = attrs.field(
@@ -79,44 +79,7 @@ class NetworkEstimator(Component):
 
     def graph(self, returns: Table | Estimate, *, axis: int = 0) -> Graph:
         """The links and their distances, as a symmetric (N, N) sparse matrix."""
-        return self._links(relate(self.de, self.ce, returns, axis)[1])
-
-    def pseudo_distance(self, distance: Floats) -> Floats:
-        """P = sum of D^i - A^i for i from 1 to `n`, with a zero diagonal; A is the graph.
-
-        The powers are matrix powers, so at one hop P is D with the links set to 0. Duplicates
-        count as one asset, whose row they share.
-        """
-        distinct, copies = np.unique(first_twins(distance), return_inverse=True)
-        if distinct.size == len(distance):
-            return self._walks_off_the_graph(distance)
-        pseudo = self._walks_off_the_graph(distance[np.ix_(distinct, distinct)])
-        return pseudo[np.ix_(copies, copies)]
-
-    def _links(self, distance: Floats) -> Graph:
-        if self.alg == "mst":
-            edges = spanning_edges(distance)
-        else:
-            edges = tmfg_edges(run_similarity(self.sim or MaximumDistanceSimilarity(), distance))
-        return as_graph(edges, distance[*edges], len(distance))
-
-    def _walks_off_the_graph(self, distance: Floats) -> Floats:
-        require_matrices(len(distance), 2 if self.n == 1 else 5)
-        links = self._links(distance)
-        pseudo: Floats = distance - links
-        walks, linked_walks = distance, links
-        for hops in range(2, self.n + 1):
-            walks = interruptible(partial(np.matmul, walks, distance), is_long=len(walks) > 2000)
-            if walks.max() > _LARGEST:
-                raise InputError(
-                    f"The pseudo-distance overflows at {hops} hops. Lower NetworkEstimator.n."
-                )
-            linked_walks = links @ linked_walks
-            pseudo += walks - linked_walks
-        if self.n > 1:
-            pseudo = np.maximum(pseudo + pseudo.T, 0) / 2  # The products are off by round-off.
-            np.fill_diagonal(pseudo, 0)
-        return pseudo
+        return _links(self, relate(self.de, self.ce, returns, axis)[1])
 
 
 def _as_network(nte: NetworkEstimator | str) -> NetworkEstimator:
@@ -128,8 +91,9 @@ def _as_network(nte: NetworkEstimator | str) -> NetworkEstimator:
 class NetworkClustersEstimator(AbstractClustersEstimator):
     """Clusters the pseudo-distance P of the network `nte`, by `alg` and the count `onc`.
 
-    The result keeps P beside the assets' own distances D. Linked assets tie at 0 in P, and the
-    pair that is nearer in D goes first. `factory` reaches `nte` only.
+    With A the graph, P sums the matrix powers D^i - A^i for i from 1 to `nte.n`, and has a zero
+    diagonal. At one hop it is D with the links set to 0, and of those ties the pair that is nearer
+    in D goes first. The result keeps both P and D. `factory` reaches `nte` only.
     """
 
     nte: NetworkEstimator = attrs.field(
@@ -142,9 +106,45 @@ class NetworkClustersEstimator(AbstractClustersEstimator):
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
         estimate, distance = relate(self.nte.de, self.nte.ce, data, axis)
-        pseudo = self.nte.pseudo_distance(distance)
+        pseudo = _pseudo_distance(self.nte, distance)
         zeros = np.nonzero(pseudo == 0)
         untied = pseudo.copy()
         untied[zeros] = _TRACE * distance[zeros]
         result = cluster_distances(self.alg, self.onc, estimate, distance, untied)
         return attrs.evolve(result, P=pseudo)
+
+
+def _links(nte: NetworkEstimator, distance: Floats) -> Graph:
+    if nte.alg == "mst":
+        edges = spanning_edges(distance)
+    else:
+        edges = tmfg_edges(run_similarity(nte.sim or MaximumDistanceSimilarity(), distance))
+    return as_graph(edges, distance[*edges], len(distance))
+
+
+def _pseudo_distance(nte: NetworkEstimator, distance: Floats) -> Floats:
+    """Duplicates share one row, since only one of them could have the links to the others."""
+    require_matrices(len(distance), 3 if nte.n == 1 else 5)
+    distinct, copies = np.unique(first_twins(distance), return_inverse=True)
+    if distinct.size == len(distance):
+        return _walks_off_the_graph(nte, distance)
+    return _walks_off_the_graph(nte, distance[np.ix_(distinct, distinct)])[np.ix_(copies, copies)]
+
+
+def _walks_off_the_graph(nte: NetworkEstimator, distance: Floats) -> Floats:
+    links = _links(nte, distance)
+    walks, linked_walks = distance, links.toarray()
+    pseudo = walks - linked_walks
+    for hops in range(2, nte.n + 1):
+        walks = interruptible(partial(np.matmul, walks, distance), is_long=len(walks) > 2000)
+        if walks.max() > _LARGEST:
+            raise InputError(
+                f"The pseudo-distance overflows at {hops} hops. Lower NetworkEstimator.n."
+            )
+        linked_walks = np.asarray(links @ linked_walks)
+        pseudo += walks
+        pseudo -= linked_walks
+    if nte.n > 1:
+        pseudo = np.maximum(pseudo + pseudo.T, 0) / 2  # The products are off by round-off.
+        np.fill_diagonal(pseudo, 0)
+    return pseudo

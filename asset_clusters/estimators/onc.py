@@ -9,7 +9,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, warn
 from asset_clusters.core.factory import FPROP
-from asset_clusters.core.options import instance, whole
+from asset_clusters.core.options import check_whole, instance, whole
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.partitions import FlatClustering
 from asset_clusters.core.tables import Table
@@ -27,11 +27,6 @@ from asset_clusters.estimators.onc_search import Partition, Settings, find_parti
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
 _SAME_ARRAY = attrs.cmp_using(eq=np.array_equal)
-
-
-def _check_n_jobs(owner: object, field: object, n_jobs: object) -> None:
-    if n_jobs is not None and (type(n_jobs) is not int or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of workers, or -1 or None; got {n_jobs!r}.")
 
 
 @final
@@ -53,7 +48,7 @@ class OncEstimator(AbstractClustersEstimator):
         seed: The same seed gives the same clusters, whatever `n_jobs` is.
         max_k: The most clusters to try or to return; None searches in full.
         absolute: Whether to use |rho|, so that an item and its mirror image belong together.
-        n_jobs: The number of joblib workers; None uses every core.
+        n_jobs: The number of joblib workers; None or -1 uses every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
     """
 
@@ -64,10 +59,14 @@ class OncEstimator(AbstractClustersEstimator):
     seed: int = attrs.field(default=42, validator=whole(0))
     max_k: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(1)))
     absolute: bool = attrs.field(default=False, validator=instance(bool))
-    n_jobs: int | None = attrs.field(default=None, validator=_check_n_jobs)
+    n_jobs: int | None = None
     progress: bool | None = attrs.field(
         default=None, validator=attrs.validators.optional(instance(bool))
     )
+
+    def __attrs_post_init__(self) -> None:
+        if self.n_jobs not in (None, -1):
+            check_whole("OncEstimator.n_jobs, unless it is -1 or None,", self.n_jobs, 1)
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
         estimate, _ = relate(Distance(), self.ce, data, axis)

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from asset_clusters.algorithms.lloyd import as_points, fit_from_random
+from asset_clusters.algorithms.lloyd import Points, as_points, fit_from_random
 from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.limits import require_matrices
@@ -15,7 +16,7 @@ from asset_clusters.core.threads import thread_count
 
 _TIE = 1e-9  # Scores this close, beside their size, are equal.
 _LEAST_STRIDE = 32  # Counts nearer than this never share the first seeds of their starts.
-_SHORT_TASK = 1e7  # Matrix entries, at N^2 a run: enough to be worth sending to a worker...
+_SHORT_TASK = 2e7  # Matrix entries, at N^2 a run: enough to be worth sending to a worker...
 _LONG_TASK = 2e8  # ... and few enough for Ctrl-C to get through.
 
 
@@ -50,7 +51,7 @@ class _Task(NamedTuple):
 class _Outcome(NamedTuple):
     qualities: Floats
     means: Floats
-    best_labels: Ints
+    best_labels: NDArray[np.uint16]  # A long search keeps thousands of these.
 
 
 def find_partition(distance: Floats, max_k: int, settings: Settings) -> Partition:
@@ -58,18 +59,19 @@ def find_partition(distance: Floats, max_k: int, settings: Settings) -> Partitio
     require_matrices(len(distance), 3 + thread_count())
     pending = []
     while True:
-        found, order, euclidean = _search(distance, max_k, settings)
+        points = as_points(distance)
+        found = _search(points, max_k, settings)
         statistics = cluster_statistics(found)
         is_weak = statistics < statistics.mean() - _TIE * np.abs(statistics).max()
         if is_weak.sum() <= 2:
             break
         pool = np.flatnonzero(is_weak[found.labels])
-        pending.append((found, order, euclidean, pool, float(statistics[is_weak].mean())))
+        pending.append((points, found, pool, float(statistics[is_weak].mean())))
         distance, max_k = distance[np.ix_(pool, pool)], max_k - int((~is_weak).sum())
-    for first, order, euclidean, pool, weak_score in reversed(pending):
+    for points, first, pool, weak_score in reversed(pending):
         labels = first.labels.copy()
         labels[pool] = labels.max() + 1 + found.labels
-        second = _scored(np.unique(labels, return_inverse=True)[1], order, euclidean, first.scores)
+        second = _scored(np.unique(labels, return_inverse=True)[1], points, first.scores)
         found = better_partition(first, second, weak_score)
     return found
 
@@ -91,17 +93,16 @@ def _t_statistics(means: Floats, deviations: Floats) -> Floats:
     return means / np.maximum(deviations, math.sqrt(EPSILON))
 
 
-def _search(distance: Floats, max_k: int, settings: Settings) -> tuple[Partition, Ints, Floats]:
-    """The best of all runs, with the order of the points and their Euclidean distances."""
-    order, squared, n_distinct = as_points(distance)
-    euclidean = read_only(np.sqrt(squared))
+def _search(points: Points, max_k: int, settings: Settings) -> Partition:
+    """The best of all k-means runs."""
+    order, squared, n_distinct = points
     largest = min(max(2, order.size - 1), n_distinct, max_k)
     if largest == 1:
-        return _scored(np.zeros(order.size, np.int64), order, euclidean, {}), order, euclidean
+        return _scored(np.zeros(order.size, np.int64), points, {})
     tasks = _plan(order.size, largest, settings)
     outcomes = parallel_map(
         _run_task,
-        _Matrices(squared, euclidean),
+        _Matrices(squared, np.sqrt(squared)),
         tasks,
         label=f"ONC, {order.size:,} items",
         n_jobs=1 if len(tasks) == 1 else settings.n_jobs,
@@ -114,8 +115,7 @@ def _search(distance: Floats, max_k: int, settings: Settings) -> tuple[Partition
         run = best_run(qualities, means, task.counts)
         leaders.append((qualities[run], means[run], task.counts[run]))
     labels = outcomes[best_run(*np.transpose(leaders))].best_labels[np.argsort(order)]
-    by_count = dict(enumerate(scores[2:].tolist(), start=2))
-    return _scored(labels, order, euclidean, by_count), order, euclidean
+    return _scored(labels.astype(np.int64), points, dict(enumerate(scores[2:].tolist(), start=2)))
 
 
 def best_run(qualities: Floats, means: Floats, counts: Ints) -> int:
@@ -127,10 +127,10 @@ def best_run(qualities: Floats, means: Floats, counts: Ints) -> int:
     return int(runs[counts[runs].argmin()])
 
 
-def _scored(labels: Ints, order: Ints, euclidean: Floats, scores: dict[int, float]) -> Partition:
+def _scored(labels: Ints, points: Points, scores: dict[int, float]) -> Partition:
     labels = number_by_first_member(labels)
-    values = np.empty(order.size)
-    values[order] = silhouettes(euclidean, labels[order])
+    values = np.empty(labels.size)
+    values[points.order] = silhouettes(np.sqrt(points.squared), labels[points.order])
     quality = float(_t_statistics(values.mean(keepdims=True), values.std(keepdims=True))[0])
     return Partition(labels, values, scores and {**scores, int(labels.max()) + 1: quality})
 
@@ -161,7 +161,9 @@ def _run_task(matrices: _Matrices, task: _Task) -> _Outcome:
     _silhouettes_of_runs(euclidean, labels, task.counts, values)
     means = values.mean(axis=1)
     qualities = _t_statistics(means, values.std(axis=1))
-    return _Outcome(qualities, means, labels[best_run(qualities, means, task.counts)].copy())
+    return _Outcome(
+        qualities, means, labels[best_run(qualities, means, task.counts)].astype(np.uint16)
+    )
 
 
 @kernel("nnan", "nsz")
