@@ -72,13 +72,8 @@ def find_partition(distance: Floats, max_k: int, settings: Settings) -> Partitio
         labels = first.labels.copy()
         labels[pool] = labels.max() + 1 + found.labels
         second = _scored(np.unique(labels, return_inverse=True)[1], points, first.scores)
-        found = better_partition(first, second, weak_score)
+        found = second if cluster_statistics(second).mean() > weak_score else first
     return found
-
-
-def better_partition(first: Partition, second: Partition, weak_score: float) -> Partition:
-    """`second` if its clusters' mean t-statistic beats that of the clusters which it replaced."""
-    return second if cluster_statistics(second).mean() > weak_score else first
 
 
 def cluster_statistics(partition: Partition) -> Floats:

@@ -7,6 +7,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import silhouette_samples
 
 import asset_clusters as ac
+from asset_clusters.algorithms.lloyd import as_points
 from asset_clusters.core.arrays import read_only
 from asset_clusters.estimators import onc_search
 from tests.support import block_correlation, blocks
@@ -90,32 +91,26 @@ def test_singletons_and_zero_spread_score_finitely():
     assert onc_search.cluster_statistics(partition) == pytest.approx([0, 2**25, 3])
 
 
-@pytest.mark.parametrize("is_better", [True, False])
-def test_a_second_look_is_kept_only_if_it_beats_the_weak_clusters(monkeypatch, is_better):
-    """One sound cluster, then 3 or 9 scrambled ones whose pool is searched for 3 groups."""
-    market = ac.simulate_market((12, 12, 12, 12), 2000, group=1.0, dispersion=0.05)
-    truth = np.sort(market.labels)
-    columns = np.argsort(market.labels, kind="stable")
-    distance = distances(ac.Covariance().cor(market.returns[:, columns]))
-    scrambled = np.where(truth == 0, 0, 1 + np.arange(48) % 3)
-    # Three slightly impure clusters, against a pool that comes back in two scrambled halves.
-    impure = truth.copy()
-    impure[[12, 24, 36]] = 2, 3, 1
-    first, second = (scrambled, truth[12:] - 1) if is_better else (impure, np.arange(36) % 2)
-    answers = {48: first, 36: second}
+def t_statistics(distance, labels):
+    values = silhouette_samples(distance, labels)
+    clusters = [values[labels == label] for label in np.unique(labels)]
+    return np.array([own.mean() / max(own.std(), 2**-26) for own in clusters])
 
-    def search(points, max_k, settings):
-        found = onc_search._scored(answers.pop(points.order.size), points, {})
-        if not is_better and points.order.size == 48:
-            # Strong enough to outscore the rest, but not to carry a bad partition on its own.
-            found.silhouettes[:12] = np.tile([0.9, 0.9001], 6)
-            found.silhouettes[12:] = np.tile([0.5, 0.501], 18)
-        return found
 
-    monkeypatch.setattr(onc_search, "_search", search)
-    found = onc_search.find_partition(distance, 48, SETTINGS)
-    assert not answers
-    assert blocks(found.labels) == blocks(truth if is_better else impure)
+@pytest.mark.parametrize(("seed", "is_kept"), [(3, True), (4, True), (23, False)])
+def test_a_second_look_is_kept_only_if_it_beats_the_weak_clusters(seed, is_kept):
+    returns = ac.simulate_market((3,) * 8, 200, group=0.7, seed=seed).returns
+    correlation = np.corrcoef(returns.T)
+    distance = distances(correlation)
+    first = onc_search._search(as_points(distance), 24, SETTINGS).labels
+    before = t_statistics(distance, first)
+    is_weak = before < before.mean()
+    pool, second = np.flatnonzero(is_weak[first]), first.copy()
+    second[pool] = 24 + ac.get_onc_clusters(correlation[np.ix_(pool, pool)]).labels
+    assert is_weak.sum() > 2
+    assert blocks(first) != blocks(second)
+    assert (t_statistics(distance, second).mean() > before[is_weak].mean()) == is_kept
+    assert blocks(ac.get_onc_clusters(correlation).labels) == blocks(second if is_kept else first)
 
 
 def test_the_answer_depends_on_the_seed_alone(messy, capsys):
