@@ -87,6 +87,8 @@ from .dependence.ready import (
     from_distance as from_distance,
 )
 from .dependence.relate import cor_and_dist as cor_and_dist
+from .dependence.residual_loadings import LoadingDistance as LoadingDistance
+from .dependence.robust import RobustCovariance as RobustCovariance
 from .estimators.clusters import Clusters as Clusters, assignments as assignments
 from .estimators.counts import (
     get_k_clusters_from_alg as get_k_clusters_from_alg,
@@ -120,6 +122,10 @@ from .selection.choice import (
     OptimalNumberClusters as OptimalNumberClusters,
     valid_k_clusters as valid_k_clusters,
     validate_k_value as validate_k_value,
+)
+from .selection.factor_rules import (
+    EigenvalueCount as EigenvalueCount,
+    FactorEvidence as FactorEvidence,
 )
 from .selection.rules import (
     AbstractOptimalNumberClustersAlgorithm as AbstractOptimalNumberClustersAlgorithm,

@@ -4,14 +4,11 @@ from abc import abstractmethod
 from typing import final
 
 import attrs
-import numpy as np
 
-from asset_clusters.core.arrays import Floats, read_only
+from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import InputError
-from asset_clusters.core.threads import interruptible
 from asset_clusters.registry.hooks import extension_point
-from asset_clusters.selection.tree_sums import pair_distances
+from asset_clusters.tree.agglomeration import agglomerate
 
 
 @extension_point("linkages")
@@ -33,7 +30,7 @@ class SingleLinkage(AbstractLinkage):
     """The least distance between a member of one cluster and a member of the other."""
 
     def merges(self, distance: Floats) -> Floats:
-        return _agglomerate(distance, "single")
+        return agglomerate(distance, "single")
 
 
 @final
@@ -42,7 +39,7 @@ class CompleteLinkage(AbstractLinkage):
     """The greatest distance between a member of one cluster and a member of the other."""
 
     def merges(self, distance: Floats) -> Floats:
-        return _agglomerate(distance, "complete")
+        return agglomerate(distance, "complete")
 
 
 @final
@@ -51,7 +48,7 @@ class AverageLinkage(AbstractLinkage):
     """The mean distance over all pairs across the two clusters."""
 
     def merges(self, distance: Floats) -> Floats:
-        return _agglomerate(distance, "average")
+        return agglomerate(distance, "average")
 
 
 @final
@@ -60,7 +57,7 @@ class WeightedLinkage(AbstractLinkage):
     """The mean of the distances to a cluster's two halves, whatever their sizes."""
 
     def merges(self, distance: Floats) -> Floats:
-        return _agglomerate(distance, "weighted")
+        return agglomerate(distance, "weighted")
 
 
 @final
@@ -69,7 +66,7 @@ class CentroidLinkage(AbstractLinkage):
     """The distance between centroids. A merge can be lower than the one before it."""
 
     def merges(self, distance: Floats) -> Floats:
-        return _agglomerate(distance, "centroid")
+        return agglomerate(distance, "centroid")
 
 
 @final
@@ -78,7 +75,7 @@ class MedianLinkage(AbstractLinkage):
     """As centroid linkage, with each centre midway between those of the two halves."""
 
     def merges(self, distance: Floats) -> Floats:
-        return _agglomerate(distance, "median")
+        return agglomerate(distance, "median")
 
 
 @final
@@ -87,7 +84,7 @@ class WardLinkage(AbstractLinkage):
     """The rise in within-cluster variance that the merge causes, with SciPy's heights."""
 
     def merges(self, distance: Floats) -> Floats:
-        return _agglomerate(distance, "ward")
+        return agglomerate(distance, "ward")
 
 
 @final
@@ -96,21 +93,6 @@ class WardPresquaredLinkage(AbstractLinkage):
     """Ward's linkage for distances that are squared already; its heights stay squared."""
 
     def merges(self, distance: Floats) -> Floats:
-        merges = _agglomerate(distance, "ward", is_squared=True)
+        merges = agglomerate(distance, "ward", is_squared=True)
         merges[:, 2] **= 2
         return merges
-
-
-def _agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> Floats:
-    import fastcluster
-
-    pairs = pair_distances(read_only(distance), np.arange(len(distance)))
-    if is_squared:
-        np.sqrt(pairs, out=pairs)
-    try:
-        return interruptible(
-            lambda: fastcluster.linkage(pairs, method, preserve_input=False),
-            is_long=len(distance) > 5000,
-        )
-    except FloatingPointError:
-        raise InputError("The distance matrix holds NaN. Check the distance estimator.") from None

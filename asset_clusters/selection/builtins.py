@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from asset_clusters.core import measures
 from asset_clusters.core.component import Component
+from asset_clusters.dependence import residual_loadings, robust
 from asset_clusters.registry.hooks import hookimpl
-from asset_clusters.selection import choice, rules
+from asset_clusters.selection import choice, factor_rules, rules
 
 
 @hookimpl
@@ -13,6 +14,8 @@ def asset_clusters_selection_rules() -> Mapping[
     str, type[rules.AbstractOptimalNumberClustersAlgorithm]
 ]:
     return {
+        "factor_evidence": factor_rules.FactorEvidence,
+        "eigenvalue_count": factor_rules.EigenvalueCount,
         "second_order_difference": rules.SecondOrderDifference,
         "silhouette": rules.SilhouetteScore,
         "stated": rules.StatedCount,
@@ -23,6 +26,8 @@ def asset_clusters_selection_rules() -> Mapping[
 def asset_clusters_components() -> Mapping[str, type[Component]]:
     return {
         "optimal_number_clusters": choice.OptimalNumberClusters,
+        "robust": robust.RobustCovariance,
+        "loading": residual_loadings.LoadingDistance,
         "min": measures.MinValue,
         "max": measures.MaxValue,
         "sum": measures.SumValue,

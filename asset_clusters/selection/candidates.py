@@ -16,7 +16,8 @@ from asset_clusters.core.partitions import (
 from asset_clusters.dependence.ready import similarity_from_distance
 from asset_clusters.registry.names import describe
 from asset_clusters.selection.reduction import Reduction, as_reduction, reduce_vector
-from asset_clusters.selection.tree_sums import TreeSums, pair_distances
+from asset_clusters.selection.tree_sums import TreeSums
+from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.dendrogram import Dendrogram
 
 

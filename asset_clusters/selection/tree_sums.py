@@ -9,6 +9,7 @@ from asset_clusters.core.jit import kernel
 from asset_clusters.core.measures import Moments, VectorToScalarMeasure
 from asset_clusters.core.partitions import cluster_sums, silhouettes, silhouettes_from_sums
 from asset_clusters.selection.reduction import Reduction, reduce_vector
+from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.splits import Splits
 
 
@@ -62,28 +63,14 @@ class TreeSums:
 
     @cached_property
     def _moments(self) -> Floats:
-        leaves, bounds, parts, _ = self._splits
-        moments = np.empty((len(parts), len(Moments._fields)))
-        _fill_moments(self._distance, leaves.astype(np.uint64), bounds, parts, moments)
-        return moments
+        return node_moments(self._splits, self._distance)
 
 
-def pair_distances(distance: Floats, members: Ints) -> Floats:
-    """The distance of each pair of `members`, in the order of SciPy's condensed form."""
-    pairs = np.empty(members.size * (members.size - 1) // 2)
-    _gather_pairs(distance, np.sort(members).astype(np.uint64), pairs)
-    return pairs
-
-
-@kernel()
-def _gather_pairs(distance: Floats, members: Ints, pairs: Floats) -> None:
-    filled = 0
-    for i in range(members.size):
-        row, later = distance[members[i]], members[i + 1 :]
-        target = pairs[filled : filled + later.size]
-        for j in range(later.size):
-            target[j] = row[later[j]]
-        filled += later.size
+def node_moments(splits: Splits, matrix: Floats) -> Floats:
+    """For each split, the `Moments` of the matrix over all pairs of the assets that it divides."""
+    moments = np.empty((len(splits.parts), len(Moments._fields)))
+    _fill_moments(matrix, splits.leaves.astype(np.uint64), splits.bounds, splits.parts, moments)
+    return moments
 
 
 @kernel("reassoc", "nnan", "nsz")

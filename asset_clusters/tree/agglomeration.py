@@ -1,0 +1,42 @@
+"""From a square distance matrix to a linkage matrix, by fastcluster."""
+
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.jit import kernel
+from asset_clusters.core.threads import interruptible
+
+
+def agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> Floats:
+    """The linkage matrix under one of SciPy's methods; `is_squared` takes the root first."""
+    import fastcluster
+
+    pairs = pair_distances(read_only(distance), np.arange(len(distance)))
+    if is_squared:
+        np.sqrt(pairs, out=pairs)
+    try:
+        return interruptible(
+            lambda: fastcluster.linkage(pairs, method, preserve_input=False),
+            is_long=len(distance) > 5000,
+        )
+    except FloatingPointError:
+        raise InputError("The distance matrix holds NaN. Check the distance estimator.") from None
+
+
+def pair_distances(distance: Floats, members: Ints) -> Floats:
+    """The distance of each pair of `members`, in the order of SciPy's condensed form."""
+    pairs = np.empty(members.size * (members.size - 1) // 2)
+    _gather_pairs(distance, np.sort(members).astype(np.uint64), pairs)
+    return pairs
+
+
+@kernel()
+def _gather_pairs(distance: Floats, members: Ints, pairs: Floats) -> None:
+    filled = 0
+    for i in range(members.size):
+        row, later = distance[members[i]], members[i + 1 :]
+        target = pairs[filled : filled + later.size]
+        for j in range(later.size):
+            target[j] = row[later[j]]
+        filled += later.size
