@@ -6,14 +6,17 @@ import attrs
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
+from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP, WPROP, factory
 from asset_clusters.core.options import instance
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.screening import as_returns
 from asset_clusters.core.tables import Table
 from asset_clusters.core.weights import ObsWeights, optional_weights
-from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
+from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
+from asset_clusters.dependence.external import CovarianceModel, ModelName, check_model, fit_model
 from asset_clusters.dependence.pearson import column_means, pearson
+from asset_clusters.dependence.sample import Sample
 from asset_clusters.registry.names import resolve
 
 
@@ -57,14 +60,32 @@ def _as_moment(alg: AbstractMoment | str) -> AbstractMoment:
 @final
 @attrs.frozen(kw_only=True)
 class GeneralCovariance(AbstractCovarianceEstimator):
-    """The sample covariance, weighted by `w` if given."""
+    """The sample covariance, or any estimator `ce` in scikit-learn's style, weighted by `w`.
 
+    `ce` is an object whose `fit` sets `covariance_`, or the name "ledoit_wolf" or "oas". A clone
+    is fitted, never the object itself. It refuses gaps, and refuses weights unless its `fit` takes
+    `sample_weight`.
+    """
+
+    ce: CovarianceModel | ModelName | None = attrs.field(default=None, validator=check_model)
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
 
     def estimate(
         self, returns: Panel, *, centre: Floats | None = None, downside: bool = False
     ) -> Estimate:
-        return pearson(returns, self.w, centre=centre, downside=downside)
+        if self.ce is None:
+            return pearson(returns, self.w, centre=centre, downside=downside)
+        if downside or centre is not None:
+            raise InputError(
+                f"{self.ce!r} centres the returns itself, so it can take neither SemiMoment nor "
+                "means with weights of their own. Drop those, or use the sample covariance."
+            )
+        return fit_model(self.ce, Sample(returns, self.w))
+
+    def adopt(self, ready: Estimate) -> Estimate:
+        if self.ce is not None:
+            raise needs_returns(repr(self.ce))
+        return super().adopt(ready)
 
 
 @final
@@ -88,3 +109,8 @@ class Covariance(AbstractCovarianceEstimator):
         parts = self if self.w is None else factory(self, self.w)
         centre = None if parts.me.w == parts.ce.w else column_means(returns, parts.me.w)
         return parts.ce.estimate(returns, centre=centre, downside=self.alg.downside)
+
+    def adopt(self, ready: Estimate) -> Estimate:
+        if self.alg.downside:
+            raise needs_returns(type(self.alg).__name__)
+        return self.ce.adopt(super().adopt(ready))

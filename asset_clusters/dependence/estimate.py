@@ -92,6 +92,14 @@ class AbstractCovarianceEstimator(Component):
         return self.estimate(as_returns(returns, axis)).covariance
 
 
+def needs_returns(part: str) -> InputError:
+    """The error for a part that a ready matrix would leave unused."""
+    return InputError(
+        f"{part} reads returns, so it cannot apply to a ready matrix. Pass the returns, or leave "
+        "it out."
+    )
+
+
 def as_covariance_estimator(ce: AbstractCovarianceEstimator | str) -> AbstractCovarianceEstimator:
     """Converter for a field that takes a covariance estimator or its registered name."""
     return resolve(ce, AbstractCovarianceEstimator, "covariance estimator")

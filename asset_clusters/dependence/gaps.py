@@ -11,7 +11,7 @@ _MAX_FACTORS = 40
 _ROUNDS = 30
 
 
-def fill_unknown_pairs(correlation: Floats, assets: Sequence[Hashable]) -> int:
+def fill_unknown_pairs(correlation: Floats, assets: Sequence[Hashable], floor: float = -1) -> int:
     """Replace the NaN pairs of a symmetric matrix in place, and count them.
 
     The fill is the covariance of a factor model (probabilistic PCA) fitted to the known pairs,
@@ -35,7 +35,7 @@ def fill_unknown_pairs(correlation: Floats, assets: Sequence[Hashable]) -> int:
         is_factor = variances > 1
         noise = max(0, n_assets - variances[is_factor].sum()) / max(1, n_assets - is_factor.sum())
         loadings = basis @ rotation[:, is_factor] * np.sqrt(variances[is_factor] - noise)
-        implied = np.clip((loadings @ loadings.T)[upper], -1, 1)
+        implied = np.clip((loadings @ loadings.T)[upper], floor, 1)
         correlation[upper] = correlation.T[upper] = implied
         basis = image
     return int(upper.sum())

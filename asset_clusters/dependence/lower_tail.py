@@ -1,0 +1,96 @@
+"""Lower-tail dependence: how often two assets have their worst days together."""
+
+from typing import final
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.jit import kernel
+from asset_clusters.core.options import number
+from asset_clusters.core.panel import Panel
+from asset_clusters.dependence.distances import LEAST_DEPENDENCE, LogDistance
+from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.pairs import (
+    AbstractPairwiseCovariance,
+    Pairs,
+    measure_pairs,
+    snap_to_perfect,
+)
+from asset_clusters.dependence.sample import Sample
+from asset_clusters.dependence.sorting import Positions, sort_series
+
+
+@final
+@attrs.frozen(kw_only=True)
+class LowerTailCovariance(AbstractPairwiseCovariance):
+    """The share of one asset's worst rows that are among the other's worst too.
+
+    With m = ceil(`alpha` T), it counts the rows on which both are at or below their m-th smallest
+    return, divides by m, and clips to [1.5e-8, 1] (De Luca and Zuccolotto, 2011). With weights
+    `w`, T is their effective number and rows count by weight.
+    """
+
+    alpha: float = attrs.field(default=0.05, validator=number(0, 1, strict=True))
+
+    def estimate(self, returns: Panel) -> Estimate:
+        sample = Sample(returns, self.w)
+        orders, levels = sort_series(sample.series())
+
+        def measure(pairs: Pairs, out: Floats) -> None:
+            # Round-off must not add a row where alpha T is a whole number.
+            sizes = np.minimum(np.ceil(self.alpha * pairs.counts * (1 - 1e-12)), pairs.counts)
+            tails = pairs.totals * sizes / pairs.counts
+            _joint_tails(orders, levels, sample.shares, pairs.first, pairs.second, tails, out)
+            np.maximum(out / tails, LEAST_DEPENDENCE, out=out)
+
+        matrix = measure_pairs(
+            sample, measure, label="Lower tail", nanoseconds_per_row=3 * self.alpha
+        )
+        return sample.estimate(snap_to_perfect(matrix), is_gram=False, floor=LEAST_DEPENDENCE)
+
+    def canonical_distance(self) -> LogDistance:
+        return LogDistance()
+
+
+@kernel()
+def _joint_tails(
+    orders: Positions,
+    levels: Positions,
+    shares: Floats,
+    first: Ints,
+    second: Ints,
+    tails: Floats,
+    out: Floats,
+) -> None:
+    for pair in range(out.size):
+        i, j = first[pair], second[pair]
+        x, y = levels[i], levels[j]
+        x_edge = _tail_edge(orders[i], x, y, shares, tails[pair])
+        y_edge = _tail_edge(orders[j], y, x, shares, tails[pair])
+        joint = 0.0
+        for row in orders[i]:
+            if x[row] > x_edge:
+                break
+            joint += shares[row] * (y[row] <= y_edge)
+        out[pair] = joint if min(x_edge, y_edge) >= 0 else np.nan
+
+
+@kernel()
+def _tail_edge(
+    order: Positions, own: Positions, other: Positions, shares: Floats, tail: float
+) -> int:
+    """The level at which the shared rows reach the weight `tail`; -1 if they are all equal."""
+    n_rows, lacking = shares.size, tail * (1 - 1e-10)
+    lowest = edge = -1
+    for row in order:
+        if own[row] == n_rows:
+            break
+        if other[row] == n_rows:
+            continue
+        lowest = own[row] if lowest < 0 else lowest
+        edge = own[row] if lacking > 0 else edge
+        lacking -= shares[row]
+        if lacking <= 0 and own[row] > lowest:
+            return edge
+    return edge if edge > lowest else -1

@@ -1,0 +1,138 @@
+"""The nearest correlation matrix."""
+
+from typing import ClassVar, final
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.errors import warn
+from asset_clusters.core.options import number
+from asset_clusters.core.progress import with_progress
+from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.gram import gram, rescale_to_correlation
+from asset_clusters.dependence.spectrum import eigenpairs, factorise
+from asset_clusters.dependence.step import AbstractMatrixProcessingAlgorithm
+
+_ROUND_OFF = 1e-9  # An eigenvalue no further below zero than this is zero.
+_EXACT_UP_TO = 100
+_MAX_STEPS = 100
+_MAX_INNER_STEPS = 50
+
+
+@final
+@attrs.frozen(kw_only=True)
+class Posdef(AbstractMatrixProcessingAlgorithm):
+    """Replace an indefinite matrix by the nearest correlation matrix, in the Frobenius norm.
+
+    A matrix that is positive semi-definite is left alone, singular or not, and duplicate assets
+    stay duplicates. Newton's method (Qi and Sun, 2006) runs until the diagonal is within `tol` of
+    1, and the result is then rescaled, so it is a valid correlation matrix at any `tol`. None means
+    1e-10 up to 100 assets, and beyond that 1e-2, since each step costs an eigendecomposition.
+    """
+
+    gives_psd: ClassVar[bool] = True
+
+    tol: float | None = attrs.field(
+        default=None, validator=attrs.validators.optional(number(1e-12, 0.5))
+    )
+
+    def apply(self, estimate: Estimate) -> Estimate:
+        return estimate if estimate.is_psd else super().apply(estimate)
+
+    def process(self, estimate: Estimate) -> Floats:
+        matrix = estimate.correlation
+        if _is_psd(matrix):
+            return matrix
+        tol = self.tol or (1e-10 if len(matrix) <= _EXACT_UP_TO else 1e-2)
+        return _nearest(_with_duplicates_agreed(matrix), tol)
+
+
+def _is_psd(matrix: Floats) -> bool:
+    shifted = matrix.copy()
+    np.fill_diagonal(shifted, 1 + _ROUND_OFF)
+    try:
+        factorise(np.linalg.cholesky, shifted, 2)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def _with_duplicates_agreed(matrix: Floats) -> Floats:
+    """A copy in which duplicates, whose gaps may differ, share the mean of their rows.
+
+    Equal rows stay equal in the nearest matrix, where unequal ones would be pulled apart.
+    """
+    agreed, is_same = matrix.copy(), matrix == 1
+    for asset in np.flatnonzero(is_same.sum(axis=1) > 1):
+        group = np.flatnonzero(is_same[asset])
+        if group[0] == asset and (is_same[group] == is_same[asset]).all():
+            agreed[group] = agreed[group].mean(axis=0)
+            agreed[:, group] = agreed[:, group].mean(axis=1, keepdims=True)
+    return agreed
+
+
+def _nearest(matrix: Floats, tol: float) -> Floats:
+    """Find the diagonal with which `matrix` has a positive part of unit diagonal."""
+    point = _Projection(matrix, np.ones(len(matrix)))
+    for _ in with_progress(range(_MAX_STEPS), total=_MAX_STEPS, label="Nearest correlation"):
+        if np.abs(point.excess).max() <= tol:
+            break
+        step, diagonal, cost = point.newton_step(), point.diagonal, point.cost
+        slope = float(point.excess @ step)
+        for length in 0.5 ** np.arange(20):
+            del point  # Frees its eigenvectors before the next ones are made.
+            point = _Projection(matrix, diagonal + length * step)
+            if point.cost <= cost + 1e-4 * length * slope + 1e-13 * abs(cost):
+                break
+    else:
+        warn(
+            f"Posdef stopped {np.abs(point.excess).max():.1g} short of the nearest correlation "
+            "matrix. The result is a valid one all the same; a larger tol accepts it."
+        )
+    nearest = gram((point.positive * np.sqrt(point.positive_values)).T)
+    rescale_to_correlation(nearest)
+    return nearest
+
+
+class _Projection:
+    """The positive part of a matrix with a trial diagonal: one point of the dual problem."""
+
+    def __init__(self, matrix: Floats, diagonal: Floats) -> None:
+        np.fill_diagonal(matrix, diagonal)
+        values, vectors = eigenpairs(matrix)
+        split = int(np.searchsorted(values, 0, side="right"))
+        self.diagonal = diagonal
+        self.negative_values, self.positive_values = values[:split], values[split:]
+        self.negative, self.positive = vectors[:, :split], vectors[:, split:]
+        self.excess: Floats = np.square(self.positive) @ self.positive_values - 1
+        self.cost = float(self.positive_values @ self.positive_values / 2 - diagonal.sum())
+
+    def newton_step(self) -> Floats:
+        """The change of diagonal that cancels `excess`, by preconditioned conjugate gradients."""
+        positive, negative = self.positive, self.negative
+        values = self.positive_values[:, None]
+        mixing = values / (values - self.negative_values)
+        within = np.square(gram(positive.T))
+
+        def respond(change: Floats) -> Floats:
+            across = positive @ (mixing * (positive.T @ (change[:, None] * negative)))
+            response: Floats = within @ change + 2 * np.einsum("ij,ij->i", across, negative)
+            return response + 1e-10 * change
+
+        across = np.einsum("ij,ij->i", np.square(positive) @ mixing, np.square(negative))
+        scale = within.diagonal() + 2 * across + 1e-10
+        step, residual = np.zeros(scale.size), -self.excess
+        enough = min(0.03, np.abs(residual).max()) * np.linalg.norm(residual)
+        direction = residual / scale
+        energy = residual @ direction
+        for _ in range(_MAX_INNER_STEPS):
+            response = respond(direction)
+            length = energy / (direction @ response)
+            step += length * direction
+            residual = residual - length * response
+            if np.linalg.norm(residual) <= enough:
+                break
+            previous, energy = energy, residual @ (residual / scale)
+            direction = residual / scale + energy / previous * direction
+        return step

@@ -1,0 +1,82 @@
+"""`MatrixProcessing`: the steps that clean a correlation matrix, and their order."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeAlias, cast, final, get_args
+
+import attrs
+
+from asset_clusters.core.component import Component
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.options import check_choice, instance
+from asset_clusters.dependence.denoise import Denoise, Detone
+from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.posdef import Posdef
+from asset_clusters.dependence.step import AbstractMatrixProcessingAlgorithm
+from asset_clusters.registry.names import resolve
+
+__all__ = ["AbstractMatrixProcessingAlgorithm", "MatrixProcessing"]
+
+StepName: TypeAlias = Literal["pdm", "dn", "dt", "alg"]
+
+
+def _as_order(order: Iterable[StepName]) -> tuple[StepName, ...]:
+    if isinstance(order, str) or not isinstance(order, Iterable):
+        raise InputError(f"order must be a sequence of names such as ('pdm', 'dn'); got {order!r}.")
+    names = tuple(order)
+    for name in names:
+        check_choice("step in MatrixProcessing.order", name, get_args(StepName))
+    return names
+
+
+def _as_step(
+    alg: AbstractMatrixProcessingAlgorithm | str | None,
+) -> AbstractMatrixProcessingAlgorithm | None:
+    return None if alg is None else resolve(alg, AbstractMatrixProcessingAlgorithm, "matrix step")
+
+
+@final
+@attrs.frozen(kw_only=True)
+class MatrixProcessing(Component):
+    """Repair `pdm`, denoising `dn`, detoning `dt` and a step of your own, `alg`.
+
+    They run as `order` names them: a step that is None is skipped, and one named twice runs twice.
+    """
+
+    pdm: Posdef | None = attrs.field(
+        factory=Posdef, validator=attrs.validators.optional(instance(Posdef))
+    )
+    dn: Denoise | None = attrs.field(
+        default=None, validator=attrs.validators.optional(instance(Denoise))
+    )
+    dt: Detone | None = attrs.field(
+        default=None, validator=attrs.validators.optional(instance(Detone))
+    )
+    alg: AbstractMatrixProcessingAlgorithm | None = attrs.field(default=None, converter=_as_step)
+    order: tuple[StepName, ...] = attrs.field(
+        default=cast("tuple[StepName, ...]", get_args(StepName)), converter=_as_order
+    )
+
+    def __attrs_post_init__(self) -> None:
+        for name in self._chosen_steps():
+            if name not in self.order:
+                raise InputError(
+                    f"MatrixProcessing.{name} is set, but order={self.order!r} never runs it. Add "
+                    f"{name!r} to the order, or leave the step out."
+                )
+
+    def apply(self, estimate: Estimate) -> Estimate:
+        """The estimate after all the steps. A ready distance matrix can take none of them."""
+        if estimate.distance is None:
+            for name in self.order:
+                if (step := getattr(self, name)) is not None:
+                    estimate = step.apply(estimate)
+        elif chosen := self._chosen_steps():
+            raise InputError(
+                f"MatrixProcessing.{chosen[0]} works on correlations, so it cannot apply to a "
+                "ready distance matrix. Pass the returns or their correlation, or drop the step."
+            )
+        return estimate
+
+    def _chosen_steps(self) -> list[str]:
+        """The steps that are there only because they were asked for."""
+        return [name for name in ("dn", "dt", "alg") if getattr(self, name) is not None]

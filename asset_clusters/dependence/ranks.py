@@ -1,0 +1,163 @@
+"""Rank correlations: Spearman's and Kendall's."""
+
+from typing import final
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.jit import kernel
+from asset_clusters.core.panel import Panel
+from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.gram import gram, rescale_to_correlation
+from asset_clusters.dependence.pairs import (
+    AbstractPairwiseCovariance,
+    measure_pairs,
+    snap_to_perfect,
+)
+from asset_clusters.dependence.sample import Sample
+from asset_clusters.dependence.sorting import Positions, sort_series
+
+
+@final
+@attrs.frozen(kw_only=True)
+class SpearmanCovariance(AbstractPairwiseCovariance):
+    """Spearman's rho: the Pearson correlation of mid-ranks.
+
+    With gaps, each pair is ranked afresh on its shared rows. With weights `w`, a rank is the
+    weight below a value plus half the weight on it.
+    """
+
+    def estimate(self, returns: Panel) -> Estimate:
+        sample = Sample(returns, self.w)
+        ranks = sample.series()
+        levels = sort_series(ranks)[1]
+        _own_ranks(levels, sample.shares, ranks)
+        matrix = gram(ranks.T)
+        rescale_to_correlation(matrix)
+        if sample.kept.has_gaps:
+            measure_pairs(
+                sample,
+                lambda pairs, out: _spearman(levels, sample.shares, pairs.first, pairs.second, out),
+                label="Spearman",
+                nanoseconds_per_row=3,
+                within_histories=matrix,
+            )
+            snap_to_perfect(matrix)
+        return sample.estimate(matrix, is_gram=True)
+
+
+@final
+@attrs.frozen(kw_only=True)
+class KendallCovariance(AbstractPairwiseCovariance):
+    """Kendall's tau-b: concordant less discordant pairs of rows, corrected for ties.
+
+    With weights `w`, a pair of rows counts as the product of its weights. Each pair of assets
+    takes time in proportion to T log T.
+    """
+
+    def estimate(self, returns: Panel) -> Estimate:
+        sample = Sample(returns, self.w)
+        orders, levels = sort_series(sample.series())
+        matrix = measure_pairs(
+            sample,
+            lambda pairs, out: _kendall(
+                orders, levels, sample.shares, pairs.first, pairs.second, out
+            ),
+            label="Kendall",
+            nanoseconds_per_row=8,
+        )
+        return sample.estimate(snap_to_perfect(matrix), is_gram=True)
+
+
+@kernel()
+def _rank_levels(levels: Positions, weights: Floats, ranks: Floats) -> float:
+    """Write each level's centred mid-rank into `ranks`, and return the weighted sum of squares."""
+    ranks[:] = 0.0
+    total = 0.0
+    for row in range(levels.size):
+        ranks[levels[row]] += weights[row]
+        total += weights[row]
+    below, squares = -total / 2, 0.0
+    for level in range(ranks.size):
+        weight = ranks[level]
+        ranks[level] = rank = below + weight / 2
+        squares += weight * rank * rank
+        below += weight
+    return squares
+
+
+@kernel()
+def _own_ranks(levels: Positions, shares: Floats, out: Floats) -> None:
+    n_rows = shares.size
+    weights, ranks = np.empty(n_rows), np.empty(n_rows + 1)
+    for asset in range(len(levels)):
+        own = levels[asset]
+        for row in range(n_rows):
+            weights[row] = shares[row] if own[row] < n_rows else 0.0
+        _rank_levels(own, weights, ranks)
+        for row in range(n_rows):
+            out[asset, row] = ranks[own[row]] * np.sqrt(weights[row])
+
+
+@kernel()
+def _spearman(levels: Positions, shares: Floats, first: Ints, second: Ints, out: Floats) -> None:
+    n_rows = shares.size
+    weights, x_ranks, y_ranks = np.empty(n_rows), np.empty(n_rows + 1), np.empty(n_rows + 1)
+    for pair in range(out.size):
+        x, y = levels[first[pair]], levels[second[pair]]
+        for row in range(n_rows):
+            weights[row] = shares[row] * ((x[row] < n_rows) & (y[row] < n_rows))
+        scale = np.sqrt(_rank_levels(x, weights, x_ranks))
+        scale *= np.sqrt(_rank_levels(y, weights, y_ranks))
+        product = 0.0
+        for row in range(n_rows):
+            product += weights[row] * x_ranks[x[row]] * y_ranks[y[row]]
+        out[pair] = product / scale
+
+
+@kernel("reassoc", "contract")
+def _kendall(
+    orders: Positions, levels: Positions, shares: Floats, first: Ints, second: Ints, out: Floats
+) -> None:
+    """Walk the rows up x, keeping the weight passed so far in a binary tree over y's levels."""
+    n_rows, depth = shares.size, 1
+    while 1 << depth < n_rows:
+        depth += 1
+    tree = np.empty(2 << depth)
+    for pair in range(out.size):
+        order, x, y = orders[first[pair]], levels[first[pair]], levels[second[pair]]
+        tree[:] = 0.0
+        score = x_untied = passed = 0.0
+        start = 0
+        while start < n_rows and x[order[start]] < n_rows:
+            stop, tied = start, 0.0
+            while stop < n_rows and x[order[stop]] == x[order[start]]:
+                row = order[stop]
+                if y[row] < n_rows:
+                    score += shares[row] * _below_less_above(tree, y[row] + (1 << depth), depth)
+                    tied += shares[row]
+                stop += 1
+            # Rows tied in x enter together, so that they are not compared with each other.
+            for position in range(start, stop):
+                row = order[position]
+                if y[row] < n_rows:
+                    for height in range(depth):
+                        tree[np.uint32((y[row] + (1 << depth)) >> height)] += shares[row]
+            x_untied += tied * passed
+            passed += tied
+            start = stop
+        y_untied = passed = 0.0
+        for leaf in range(1 << depth, (1 << depth) + n_rows):
+            y_untied += tree[leaf] * passed
+            passed += tree[leaf]
+        out[pair] = score / (np.sqrt(x_untied) * np.sqrt(y_untied))
+
+
+@kernel("reassoc", "contract")
+def _below_less_above(tree: Floats, node: int, depth: int) -> float:
+    balance = 0.0
+    for _ in range(depth):
+        balance += tree[np.uint32(node ^ 1)] * (2 * (node & 1) - 1)
+        node >>= 1
+    return balance

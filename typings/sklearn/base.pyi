@@ -1,0 +1,5 @@
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+def clone(estimator: _T, *, safe: bool = ...) -> _T: ...
