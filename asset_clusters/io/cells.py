@@ -1,0 +1,124 @@
+"""Single cells as people and vendors spell them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+
+CURRENCIES = "USD|EUR|GBP|GBX|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
+
+_GAP = re.compile(
+    r"|[-.?]+|n[./]?[ad]\.?|[+-]?nan%?|nat|<na>|null|none|missing|\\n"
+    r"|#n/a.*|#na|#nv|#[a-z/0]+[!?]",
+    re.IGNORECASE,
+)
+_CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[¢-¥₠-₿]|\b(?:{CURRENCIES}|kr|zł)\b")
+_NUMBERS = {
+    decimal: re.compile(
+        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}})"
+        rf"(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = re.compile(
+    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
+    (?: \d{{1,4}}[-/.年]\ ?\d\d?[-/.月]\ ?\d{{1,4}}[.日]? | \d{{8}}(?=[T\ ]\d)
+      | \d{{4}}[-/M]\d\d? | \d\d?[-/]\d{{4}} | \d{{4}}[-\ ]?Q\d | \d{{4}}-W\d\d
+      | (?:\d{{1,4}}(?:st|nd|rd|th|\.)?[-/\ ]?)?{_MONTH}[-/\ ]?(?:\d\d?(?:st|nd|rd|th)?[-/,\ ]+)?\d+
+    )(?:(?:T|,?\ +)\d\d?:?\d\d.*)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LOOKALIKES = str.maketrans("\u2212\u2013\u2014\u2019", "---'", "\u200b\u200e\u200f\ufeff")
+_DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
+_LONGEST = 64  # No number or date is longer, and the patterns need not backtrack through prose.
+
+
+class Holds(Enum):
+    """What a cell looks like."""
+
+    GAP = auto()
+    WHOLE = auto()
+    NUMBER = auto()
+    DATE = auto()
+    TEXT = auto()
+
+
+NUMERIC = frozenset({Holds.WHOLE, Holds.NUMBER})
+
+
+def holds(cell: str) -> Holds:
+    """What a cell looks like, under either decimal mark."""
+    return _holds(cell.translate(_DIGITS_ALIKE)) if len(cell) <= _LONGEST else Holds.TEXT
+
+
+@lru_cache(maxsize=4096)
+def _holds(shape: str) -> Holds:
+    text = plain(shape)
+    if _GAP.fullmatch(text):
+        return Holds.GAP
+    if text.isdecimal():
+        return Holds.WHOLE
+    if _is_number(text, ".") or _is_number(text, ","):
+        return Holds.NUMBER
+    return Holds.DATE if _DATE.fullmatch(text) else Holds.TEXT
+
+
+def plain(cell: str) -> str:
+    """A cell with typographic and full-width characters replaced by ordinary ones."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
+    return cell.strip()
+
+
+def quoted(cell: str) -> str:
+    """A cell as a message shows it."""
+    return repr(cell if len(cell) <= 40 else cell[:40] + "...")
+
+
+def to_number(cell: str, decimal: str) -> float:
+    """The value of a cell: NaN for a gap, a hundredth after a percent sign, else ValueError."""
+    text = plain(cell)
+    if not _NUMBERS[decimal].fullmatch(text[:_LONGEST]) or text in "-.":
+        bare = _CURRENCY.sub("", text).strip()
+        if _GAP.fullmatch(bare):
+            return math.nan
+        if "%" in bare:
+            return _signed(bare.replace("%", "", 1), decimal) / 100
+        return _signed(bare, decimal)
+    return _digits(text, decimal)
+
+
+def decimal_marks(cells: Iterable[str]) -> dict[str, str]:
+    """For each decimal mark, a cell that is a number under that mark alone."""
+    marks: dict[str, str] = {}
+    for shape, cell in {cell.translate(_DIGITS_ALIKE): cell for cell in cells}.items():
+        if len(fitting := [mark for mark in ".," if _is_number(shape, mark)]) == 1:
+            marks.setdefault(fitting[0], cell)
+    return marks
+
+
+def _is_number(cell: str, decimal: str) -> bool:
+    try:
+        return not math.isnan(to_number(cell, decimal))
+    except ValueError:
+        return False
+
+
+def _signed(text: str, decimal: str) -> float:
+    text = text.strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    text = text.replace("- ", "-").replace("+ ", "+").strip()
+    if len(text) > _LONGEST or not _NUMBERS[decimal].fullmatch(text):
+        raise ValueError(text)
+    return _digits(text, decimal)
+
+
+def _digits(text: str, decimal: str) -> float:
+    text = text.replace(",", "") if decimal == "." else text.replace(".", "").replace(",", ".")
+    return float(text.replace(" ", "").replace("'", ""))
