@@ -17,7 +17,9 @@ from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.dendrogram import Dendrogram
 
 _CLEAR_GAP = 1.25  # The weakest split kept, over the strongest one left.
-_CLEAR_RANGE = 15.0  # The factor by which the costs could change and leave the count as it is.
+_FIRM_RANGE = 8.0  # The factor by which the costs could change and leave the count as it is.
+_FIRM_SHARE = 0.8
+_SMALL_CLUSTER = 8  # Below this mean size, groups of one or two can hide from the evidence.
 _GAP_BONUS = 4.0
 
 
@@ -58,7 +60,8 @@ class FactorEvidence(AbstractOptimalNumberClustersAlgorithm):
         gaps = _gaps(evidence.strength)[:n_counts]
         if best and gaps[best] < _CLEAR_GAP:
             levels = self._levels(evidence.strength)[:n_counts] + _GAP_BONUS * np.log(gaps)
-            if best <= levels.argmax() or not _outlasts_other_costs(evidence, best, n_counts):
+            are_small = candidates.n_assets <= _SMALL_CLUSTER * (best + 1)
+            if (are_small and best <= levels.argmax()) or not _is_firm(evidence, best):
                 scores = levels
         return dict(enumerate(scores[: candidates.max_k].tolist(), start=1))
 
@@ -113,7 +116,10 @@ def _gaps(strength: Floats) -> Floats:
     return np.concatenate([[1.0], weakest / strongest])
 
 
-def _outlasts_other_costs(evidence: SplitEvidence, best: int, n_counts: int) -> bool:
-    gain, cost = (_running_total(part)[:n_counts] for part in (evidence.gain, evidence.cost))
-    rates = np.delete(gain - gain[best], best) / np.delete(cost - cost[best], best)
-    return bool(rates[:best].min() > _CLEAR_RANGE * rates[best:].max(initial=0))
+def _is_firm(evidence: SplitEvidence, n_splits: int) -> bool:
+    """Whether most of the first splits pay their own way, and other costs would keep just them."""
+    gain, cost = _running_total(evidence.gain), _running_total(evidence.cost)
+    rates = np.delete(gain - gain[n_splits], n_splits) / np.delete(cost - cost[n_splits], n_splits)
+    n_paying = np.count_nonzero(evidence.gain[:n_splits] > evidence.cost[:n_splits])
+    is_steady = rates[:n_splits].min() > _FIRM_RANGE * rates[n_splits:].max()
+    return bool(is_steady and n_paying > _FIRM_SHARE * n_splits)
