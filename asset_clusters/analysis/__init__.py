@@ -1,0 +1,5 @@
+"""What comes after one clustering: its stability, its course in time, and two uses for it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
