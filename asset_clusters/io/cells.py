@@ -17,7 +17,7 @@ _GAP = re.compile(
 _CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[¢-¥₠-₿]|\b(?:{CURRENCIES}|kr|zł)\b")
 _NUMBERS = {
     decimal: re.compile(
-        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}})"
+        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}([{group}' ])(?:\d{{2,3}}\1)*\d{{3}})"
         rf"(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?"
     )
     for decimal, group in (".,", ",.")
@@ -46,7 +46,7 @@ class Holds(Enum):
     TEXT = auto()
 
 
-NUMERIC = frozenset({Holds.WHOLE, Holds.NUMBER})
+NUMERIC = (Holds.WHOLE, Holds.NUMBER)
 
 
 def holds(cell: str) -> Holds:
@@ -80,24 +80,32 @@ def quoted(cell: str) -> str:
 
 def to_number(cell: str, decimal: str) -> float:
     """The value of a cell: NaN for a gap, a hundredth after a percent sign, else ValueError."""
-    text = plain(cell)
-    if not _NUMBERS[decimal].fullmatch(text[:_LONGEST]) or text in "-.":
-        bare = _CURRENCY.sub("", text).strip()
-        if _GAP.fullmatch(bare):
-            return math.nan
-        if "%" in bare:
-            return _signed(bare.replace("%", "", 1), decimal) / 100
-        return _signed(bare, decimal)
-    return _digits(text, decimal)
+    if decimal == "." and "," not in cell and cell[-1:].isdigit():
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    text = _CURRENCY.sub("", plain(cell)).strip()
+    if _GAP.fullmatch(text):
+        return math.nan
+    scale = 100 if "%" in text else 1
+    text = text.replace("%", "", 1).strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    text = text.replace("- ", "-").replace("+ ", "+").strip()
+    if len(text) > _LONGEST or not _NUMBERS[decimal].fullmatch(text):
+        raise ValueError(cell)
+    text = text.replace(",", "") if decimal == "." else text.replace(".", "").replace(",", ".")
+    return float(text.replace(" ", "").replace("'", "")) / scale
 
 
-def decimal_marks(cells: Iterable[str]) -> dict[str, str]:
-    """For each decimal mark, a cell that is a number under that mark alone."""
-    marks: dict[str, str] = {}
-    for shape, cell in {cell.translate(_DIGITS_ALIKE): cell for cell in cells}.items():
-        if len(fitting := [mark for mark in ".," if _is_number(shape, mark)]) == 1:
-            marks.setdefault(fitting[0], cell)
-    return marks
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks without which some cell would be no number."""
+    shapes = {cell.translate(_DIGITS_ALIKE) for cell in cells}
+    fitting = ({mark for mark in ".," if _is_number(shape, mark)} for shape in shapes)
+    return {marks.pop() for marks in fitting if len(marks) == 1}
 
 
 def _is_number(cell: str, decimal: str) -> bool:
@@ -105,20 +113,3 @@ def _is_number(cell: str, decimal: str) -> bool:
         return not math.isnan(to_number(cell, decimal))
     except ValueError:
         return False
-
-
-def _signed(text: str, decimal: str) -> float:
-    text = text.strip()
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
-    elif text.endswith("-"):
-        text = "-" + text[:-1]
-    text = text.replace("- ", "-").replace("+ ", "+").strip()
-    if len(text) > _LONGEST or not _NUMBERS[decimal].fullmatch(text):
-        raise ValueError(text)
-    return _digits(text, decimal)
-
-
-def _digits(text: str, decimal: str) -> float:
-    text = text.replace(",", "") if decimal == "." else text.replace(".", "").replace(",", ".")
-    return float(text.replace(" ", "").replace("'", ""))

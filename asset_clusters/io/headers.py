@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias
 
 from asset_clusters.core.errors import listing
@@ -17,8 +16,8 @@ EVERY_COLUMN = "all"
 # fmt: off
 TICKERS = ("ticker", "tickers", "symbol", "tic", "ric", "isin", "permno", "cusip", "sedol", "secid",
            "code", "asset", "assetid", "security", "instrument", "stock", "fund", "name", "id")
-DATES = ("date", "dates", "datetime", "timestamp", "tradedate", "datadate", "datum", "time",
-         "period", "day", "month", "year")
+SURE_DATES = ("date", "dates", "datetime", "timestamp", "tradedate", "datadate")
+DATES = (*SURE_DATES, "time", "period", "day", "month", "year")
 COUNTERS = ("", "unnamed0", "index", "indexlevel0", "row", "obs")
 _ADJUSTED = ("adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted", "adjprice",
              "adjustedprice")
@@ -64,25 +63,41 @@ def name_columns(
 ) -> Names:
     """Choose among the columns of `numbers`, and name each by its asset."""
     titles = max(header, key=lambda row: _naming_power(row, numbers, dates))
-    names = [titles[j] for j in numbers]
+    names = _over(numbers, titles, dates)
     levels = _split_compounds(names) or _spread(header, numbers, dates)
     field_rows = [row for row in levels if _names_fields(row)]
-    name_rows = [row for row in levels if row not in field_rows]
+    if len(set(names)) == len(names) and names in levels and names not in field_rows:
+        # Each column has its own name, so another row can only say what they all hold.
+        field_rows = [row for row in field_rows if len(set(row)) == 1]
     if field == EVERY_COLUMN or not (field or field_rows):
         return Names(titles, dict(zip(numbers, names, strict=True)), field)
 
     chosen = _choose_field(sheet, levels if field else field_rows, field)
-    labels = next(row for row in levels if chosen in row)
+    labels = next(row for row in reversed(levels) if chosen in row)
     picks = [n for n, label in enumerate(labels) if label == chosen]
-    if len(picks) == 1:  # A row that repeats one name has the asset's, unless that is a currency.
-        name_rows = [row for row in name_rows if len(set(row) - {""}) == 1]
-        name_rows = [row for row in name_rows if not re.fullmatch(CURRENCIES, row[picks[0]])]
-    owners = max(
-        (row for row in name_rows if row is not labels),
-        key=lambda row: (len({row[n] for n in picks}), row == names),
-        default=[sheet.stem] * len(numbers),
-    )
-    return Names(titles, {numbers[n]: owners[n] for n in picks}, chosen)
+    name_rows = [row for row in levels if row is not labels and not _names_fields(row)]
+    if len(picks) > 1:
+        owners = max(
+            name_rows, key=lambda row: (len({row[n] for n in picks}), row == names), default=names
+        )
+        return Names(titles, {numbers[n]: owners[n] for n in picks}, chosen)
+    # One asset is named by a row that repeats its name, unless that is some other detail.
+    details = [row for row in header if row is not titles and word(row[0]) not in ("", *TICKERS)]
+    for row in name_rows:
+        name = row[picks[0]]
+        is_detail = re.fullmatch(CURRENCIES, name) or any(name in other for other in details)
+        if set(row) <= {name, ""} and word(name) and not is_detail:
+            return Names(titles, {numbers[picks[0]]: name}, chosen)
+    return Names(titles, {numbers[picks[0]]: sheet.stem}, chosen)
+
+
+def name_by_position(sheet: Sheet, width: int, numbers: list[int], field: str | None) -> Names:
+    """Names for a table that has no header."""
+    if field not in (None, EVERY_COLUMN):
+        raise sheet.error(f"has no header to find the field {field!r} in. Add one.")
+    sheet.notices.append("Found no header, so named the assets by file or position.")
+    assets = {j: str(n) if len(numbers) > 1 else sheet.stem for n, j in enumerate(numbers)}
+    return Names([""] * width, assets, field)
 
 
 def _naming_power(row: list[str], numbers: list[int], dates: list[int]) -> tuple[bool, int, bool]:
@@ -94,14 +109,18 @@ def _naming_power(row: list[str], numbers: list[int], dates: list[int]) -> tuple
 
 def _spread(header: list[list[str]], numbers: list[int], dates: list[int]) -> list[list[str]]:
     """The header over the columns of numbers, with each merged cell repeated to its right."""
-    levels = []
-    for row in header:
-        # A name may stand over an asset's own dates.
-        cells = [row[j] or (row[j - 1] if j - 1 in dates and dates[1:] else "") for j in numbers]
-        spread = accumulate(cells, lambda left, cell: cell or left)
-        is_headed = (any(level[j] for level in header) for j in numbers)
-        levels.append([cell if has else "" for cell, has in zip(spread, is_headed, strict=True)])
+    levels = [_over(numbers, row, dates) for row in header]
+    is_headed = [any(cells) for cells in zip(*levels, strict=True)]
+    for level in levels:
+        for n in range(1, len(level)):
+            level[n] = level[n] or (level[n - 1] if is_headed[n] else "")
     return levels
+
+
+def _over(numbers: list[int], row: list[str], dates: list[int]) -> list[str]:
+    """The cells over the columns of numbers. A name may stand over an asset's own dates."""
+    own_dates = set(dates) if len(dates) > 1 else set()
+    return [row[j] or (row[j - 1] if j - 1 in own_dates else "") for j in numbers]
 
 
 def _split_compounds(names: list[str]) -> list[list[str]] | None:

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from itertools import compress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,8 +16,9 @@ from asset_clusters.core.prices import to_returns
 from asset_clusters.core.text import printable
 from asset_clusters.io import headers, units
 from asset_clusters.io.dates import DATE_ORDERS
-from asset_clusters.io.grids import Grid, gather, join, to_pieces
+from asset_clusters.io.grids import Grid, gather, join
 from asset_clusters.io.layouts import Layout, find_layout
+from asset_clusters.io.pieces import to_pieces
 from asset_clusters.io.records import read_records
 from asset_clusters.io.sheets import open_sheets
 
@@ -103,19 +105,15 @@ def _read_file(
         why = "you said so"
     elif records.had_percent.all() or percent:
         kind, why = "returns", "they are in percent"
-    elif kind := headers.kind_of(layout.field or ""):
-        why = f"the field is {layout.field!r}"
     else:
-        kind, why = units.infer_kind(sheet, grid)
+        kind, why = units.infer_kind(sheet, grid, layout.field)
     sheet.notices.insert(0, f"Read the values as {kind}, because {why}.")
 
     if kind == "returns":
-        signed = {
-            name
-            for name, had in zip(layout.assets.values(), records.had_percent, strict=True)
-            if had
-        }
-        had_signs = np.array([records.had_percent.all() or name in signed for name in grid.assets])
+        signed = set(compress(layout.assets.values(), records.had_percent))
+        had_signs = np.array([name in signed for name in grid.assets]) | records.had_percent.all()
+        if percent is None and "%" in (layout.field or ""):
+            percent = True
         units.clean_returns(grid, had_signs, percent, sheet.notices)
     elif percent is not None:
         raise sheet.error("holds prices, and percent= (--percent) is for returns. Leave it out.")

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.errors import InputError
 from asset_clusters.io.cells import NUMERIC, Holds, holds, quoted, to_number
 from asset_clusters.io.layouts import Layout
 from asset_clusters.io.sheets import Row
@@ -62,7 +63,7 @@ def read_records(layout: Layout) -> Records:
         row, n = np.argwhere(np.isinf(values))[0].tolist()
         raise layout.sheet.fault(
             lines[row],
-            f"has {values[row, n]} in {layout.title(reader.numbers[n])}. Correct or empty the cell.",
+            f"has {values[row, n]} in {layout.title(reader.numbers[n])}. Correct or empty it.",
         )
     had_percent = reader.n_percents > 0
     if had_percent.any():
@@ -80,7 +81,7 @@ class _BlockReader:
         self.numbers = list(layout.assets)
         self.label_sizes = dict.fromkeys([*layout.dates, *layout.clock, *layout.texts], 16)
         self.n_percents = np.zeros(len(self.numbers), np.int64)
-        self.gap_words: list[str] = []
+        self.gap_words: set[str] = set()
         self.record: np.dtype[np.void] | None = None
         self.has_ended = False
 
@@ -104,7 +105,8 @@ class _BlockReader:
         if (swaps_marks and separator == ",") or text.isspace():
             return None
         for word in self.gap_words:
-            text = text.replace(separator + word, separator + _FILLER)
+            cell = re.escape(separator + word) + f"(?=[{separator}\n])"
+            text = re.sub(cell, separator + _FILLER, text)
         content = text.encode(errors="replace")
         if swaps_marks:
             content = _THOUSANDS_POINT.sub(b"", content).translate(_SWAP_MARKS)
@@ -120,6 +122,8 @@ class _BlockReader:
             labels = [np.frombuffer(c.tobytes().translate(_SWAP_MARKS), c.dtype) for c in labels]
         if len(values) != len(lines) or (self.layout.dates and not _are_stamps(labels[0])):
             return None
+        if self.gap_words and any((cells == _FILLER.encode()).any() for cells in labels):
+            return None  # NA is a gap among numbers, but a name among tickers.
         if n_signs:
             if n_signs != np.count_nonzero(~np.isnan(values)):
                 return None
@@ -145,11 +149,12 @@ class _BlockReader:
     def _read_cells(self, text: str, line: int) -> _Block:
         layout, records, values = self.layout, [], []
         for row in self.sheet.rows([text], line):
-            if self._is_record(row):
+            if _is_record(layout, row):
                 records.append(self._at_full_width(row))
                 values.append(self._numbers(row))
             elif row.cells not in layout.header:  # Files joined end to end repeat their header.
-                self._end_at(row)
+                self.sheet.notices.append(_explain_end(layout, row))
+                self.has_ended = True
                 break
         labels = [
             np.array([row.cells[j].encode(errors="replace")[:_MAX_LABEL] for row in records], bytes)
@@ -157,15 +162,6 @@ class _BlockReader:
         ]
         lines = np.array([row.line for row in records], np.int64)
         return _Block(lines, labels, np.array(values).reshape(len(records), len(layout.assets)))
-
-    def _is_record(self, row: Row) -> bool:
-        keys = [row.cells[j] for j in self.layout.dates if j < len(row.cells)]
-        if any(holds(key) in (Holds.DATE, *NUMERIC) for key in keys):
-            return True
-        if self.layout.dates:  # A mistyped date is a record, and is refused later.
-            return any(key[:1].isdigit() and ("\n" in key or _has_numbers(row)) for key in keys)
-        is_gaps = all(holds(cell) is Holds.GAP for cell in row.cells)
-        return is_gaps or (_has_numbers(row) and row.cells not in self.layout.header)
 
     def _at_full_width(self, row: Row) -> Row:
         """Only unnamed cells at the end may be left out, and only empty ones added."""
@@ -191,50 +187,43 @@ class _BlockReader:
             try:
                 value = to_number(cell, decimal) if cell else math.nan
             except ValueError:
-                fix = "Correct or empty the cell."
-                if holds(cell) in NUMERIC:
-                    fix = f"The decimal mark is {decimal!r}: correct it, or give decimal= (--decimal)."
-                raise self.sheet.fault(
-                    row.line,
-                    f"has {quoted(cell)} in {self.layout.title(column)}, which is not a number. {fix}",
-                ) from None
+                raise _not_a_number(self.layout, row, column) from None
             if "%" in cell and abs(value) > 0:
                 self.n_percents[n] += 1
-            elif cell and math.isnan(value) and cell not in self.gap_words:
-                self._learn_gap_word(cell)
+            elif cell and math.isnan(value) and len(self.gap_words) < _MAX_GAP_WORDS:
+                self.gap_words.add(cell)
             values.append(value)
         return values
 
-    def _learn_gap_word(self, word: str) -> None:
-        """A word can be replaced in whole blocks if it cannot begin a ticker, number or date."""
-        is_safe = not self.layout.texts and (word[0].isalpha() or word[0] == "#")
-        if is_safe and len(self.gap_words) < _MAX_GAP_WORDS:
-            self.gap_words = sorted([*self.gap_words, word], key=len, reverse=True)
 
-    def _end_at(self, stray: Row) -> None:
-        """Accept a row that is no record as a footer or the start of another table, or refuse it."""
-        self.has_ended = True
-        corner = self.layout.dates[0] if self.layout.dates else 0
-        corners = [row[corner : corner + 1] for row in self.layout.header]
-        shown = quoted(self.sheet.separator.join(stray.cells).strip(self.sheet.separator))
-        for row in (row for row in self.sheet.rows() if row.line >= stray.line):
-            if self._is_record(row):
-                what = "no date" if self.layout.dates else "no numbers"
-                raise self.sheet.fault(
-                    stray.line,
-                    f"has {what} but lies among the records: {shown}. Correct or delete it.",
-                )
-            is_header = sum(map(bool, row.cells)) > 1 or row.cells in self.layout.header
-            if (
-                is_header
-                and row.cells[corner : corner + 1] in corners
-                and Holds.NUMBER not in map(holds, row.cells)
-            ):
-                self.sheet.notices.append(
-                    f"Read the first of several tables, which ends before {self.sheet.unit} {stray.line}."
-                )
-                return
-        self.sheet.notices.append(f"Left out the footer that starts with {shown}.")
+def _is_record(layout: Layout, row: Row) -> bool:
+    if not layout.dates:
+        is_gaps = all(holds(cell) is Holds.GAP for cell in row.cells)
+        return is_gaps or (_has_numbers(row) and row.cells not in layout.header)
+    for key in (row.cells[j] for j in layout.dates if j < len(row.cells)):
+        # A mistyped date makes a record too, which is refused later.
+        is_mistyped = key[:1].isdigit() and ("\n" in key or _has_numbers(row))
+        if is_mistyped or holds(key) in (Holds.DATE, *NUMERIC):
+            return True
+    return False
+
+
+def _explain_end(layout: Layout, stray: Row) -> str:
+    """Accept a row that is no record as a footer or the start of another table, or refuse it."""
+    sheet, key = layout.sheet, [*layout.dates, 0][0]
+    corners = [row[key : key + 1] for row in layout.header]
+    shown = quoted(sheet.separator.join(stray.cells).strip(sheet.separator))
+    for row in (row for row in sheet.rows() if row.line >= stray.line):
+        if _is_record(layout, row):
+            raise sheet.fault(
+                stray.line,
+                f"has no {'date' if layout.dates else 'numbers'} but lies among the records: "
+                f"{shown}. Correct or delete it.",
+            )
+        is_named = sum(holds(cell) is Holds.TEXT for cell in row.cells) > 1
+        if row.cells in layout.header or (is_named and row.cells[key : key + 1] in corners):
+            return f"Read the first of several tables, which ends before {sheet.unit} {stray.line}."
+    return f"Left out the footer that starts with {shown}."
 
 
 def _record_type(width: int, numbers: list[int], sizes: dict[int, int]) -> np.dtype[np.void]:
@@ -288,6 +277,15 @@ def _distinct(cells: _Texts) -> Labels:
     )
     texts = [cell.decode(errors="ignore").strip() for cell in cells[np.sort(firsts)].tolist()]
     return Labels(["" if text == _FILLER else text for text in texts], codes)
+
+
+def _not_a_number(layout: Layout, row: Row, column: int) -> InputError:
+    cell, fix = row.cells[column], "Correct or empty the cell."
+    if holds(cell) in NUMERIC:
+        fix = f"The decimal mark is {layout.decimal!r}: correct it, or give decimal= (--decimal)."
+    return layout.sheet.fault(
+        row.line, f"has {quoted(cell)} in {layout.title(column)}, which is not a number. {fix}"
+    )
 
 
 def _refuse_bare_number(layout: Layout, column: int) -> None:

@@ -258,14 +258,16 @@ def _workbook(path: PurePath, content: io.BytesIO, tab: str | None) -> Sheet:
 
 def _parquet(path: PurePath, content: io.BytesIO) -> Sheet:
     try:
-        from pyarrow import ArrowException, csv as arrow_csv, parquet
+        from pyarrow import ArrowException
+        from pyarrow.csv import write_csv
+        from pyarrow.parquet import ParquetFile
     except ImportError:
         raise _missing_extra(path, "parquet", "pyarrow") from None
     text = io.BytesIO()
     try:
-        file = parquet.ParquetFile(content)
+        file = ParquetFile(content)
         _require_size(path, 0, file.metadata.num_rows * file.metadata.num_columns)
-        arrow_csv.write_csv(file.read(), text)
+        write_csv(file.read(), text)
         text.seek(0)
         blocks = list(_blocks(io.TextIOWrapper(text, "utf-8")))
     except (ArrowException, UnicodeError) as error:

@@ -11,7 +11,7 @@ from asset_clusters.core.prices import looks_like_prices
 from asset_clusters.core.screening import _GAP_MARKERS
 from asset_clusters.core.text import counted
 from asset_clusters.io.grids import Grid, Piece
-from asset_clusters.io.headers import Kind
+from asset_clusters.io.headers import Kind, kind_of
 from asset_clusters.io.sheets import Sheet
 
 _CHOOSE = "Give kind='prices' (--prices) or kind='returns' (--returns)."
@@ -22,10 +22,10 @@ _SAMPLE_RUNS, _RUN = 16, 16
 def blank_markers(grid: Grid, notices: list[str]) -> None:
     """Make gaps of markers such as -99.99, unless they lie among true values of their size."""
     values = grid.values
+    # A marker above this is a possible return in percent.
     if not (is_low := values < -60).any():
         return
     is_marker = np.zeros_like(is_low)
-    # The smaller markers are possible returns in percent.
     is_marker[is_low] = np.isin(values[is_low], _GAP_MARKERS)
     is_marker &= is_marker.sum(axis=0) > (is_low & ~is_marker).sum(axis=0)
     if is_marker.any():
@@ -34,16 +34,21 @@ def blank_markers(grid: Grid, notices: list[str]) -> None:
         values[is_marker] = np.nan
 
 
-def infer_kind(sheet: Sheet, grid: Grid) -> tuple[Kind, str]:
+def infer_kind(sheet: Sheet, grid: Grid, field: str | None) -> tuple[Kind, str]:
     """Prices or returns, and why."""
-    values = grid.values
+    values, named = grid.values, kind_of(field or "")
+    has_losses = bool((values < 0).any())
+    # Returns keep the name Close after pct_change, and a total return may be an index.
+    if named and (not has_losses if named == "prices" else (values < 0.5).any()):
+        return named, f"the field is {field!r}"
+    sample = _sample(values)
     with np.errstate(all="ignore"):
-        # Nine times in ten, a return is further than this from the one before.
-        steps = np.abs(np.diff(_sample(values), axis=0) / _sample(values)[1:])
+        steps = np.abs(np.diff(sample, axis=0) / sample[1:])
     n_steps = np.count_nonzero(steps < np.inf, axis=0)
+    # Only one return in ten is as near as this to the one before.
     is_level = 2 * np.count_nonzero(steps < 0.3, axis=0) > n_steps
-    sizes = _sizes(values)
-    if is_level.any() and 2 * is_level.sum() >= np.count_nonzero(n_steps):
+    sizes = _sizes(sample)
+    if 2 * is_level.sum() > np.count_nonzero(n_steps):
         if (np.abs(sizes[is_level] - 1) > 0.1).any():
             return "prices", "each value is near the one before"
         if len(values) < _ENOUGH_ROWS:
@@ -54,13 +59,14 @@ def infer_kind(sheet: Sheet, grid: Grid) -> tuple[Kind, str]:
         ):
             return "prices", "the values wander like levels"
         return "returns", "the values scatter around 1"
-    others = sizes[~is_level & (sizes > 0)]
-    if others.size and (is_price := is_level & (sizes > max(1, 5 * np.median(others)))).any():
+    is_price = is_level & (sizes > max(0.5, 5 * sizes[~is_level].max(initial=0)))
+    if is_price.any() and has_losses:
+        prices = listing(grid.assets[column] for column in np.flatnonzero(is_price))
         raise sheet.error(
-            f"has prices in {listing(np.array(grid.assets)[is_price].tolist())} and returns in other "
-            "columns. Keep one kind, or give kind='returns' (--returns) if all are returns."
+            f"has prices in {prices} and returns in other columns. Keep one kind, or give "
+            "kind='returns' (--returns) if all are returns."
         )
-    if (values < 0).any():
+    if has_losses:
         return "returns", "the values scatter around zero"
     if not (sizes > 0.2).any():
         return "returns", "the values are small and scattered"
@@ -76,7 +82,7 @@ def clean_prices(grid: Grid, pieces: Sequence[Piece], notices: list[str]) -> Non
         stamp, asset = row if grid.stamps is None else grid.stamps[row], grid.assets[column]
         where, value = next(place for piece in pieces for place in piece.locate(stamp, asset))
         raise InputError(
-            f"{where} has the price {value:.10g} for {asset!r}, and a return needs positive prices. "
+            f"{where} has the price {value:.10g} for {asset!r}, and prices must be positive. "
             "Correct or empty the cell, or give kind='returns' (--returns) if these are returns."
         )
     is_zero = values == 0
@@ -119,7 +125,7 @@ def _sample(values: Floats) -> Floats:
     if len(values) <= _SAMPLE_RUNS * _RUN:
         return values
     starts = np.linspace(0, len(values) - _RUN, _SAMPLE_RUNS).astype(np.int64)
-    return values[(starts[:, None] + np.arange(_RUN)).ravel()]
+    return values.take((starts[:, None] + np.arange(_RUN)).ravel(), axis=0)
 
 
 def _sizes(values: Floats) -> Floats:

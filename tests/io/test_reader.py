@@ -1,0 +1,388 @@
+"""Each layout and spelling gives the returns of the clean table, or an error that names the fix."""
+
+import datetime as dt
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, strategies as st
+from numpy.testing import assert_allclose
+
+import asset_clusters as ac
+from asset_clusters.io import read_returns, sheets
+
+NAN = np.nan
+DAYS = [dt.date(2021, 5, day) for day in (10, 11, 12, 13, 14)]
+NAMES = ("AA", "BB", "CC")
+PRICES = np.array(
+    [[50, 2000, NAN], [51, 1980, 8], [49.98, NAN, 8.2], [52.479, 2020, 8.2], [52.479, 1999.8, 7.79]]
+)
+RETURNS = np.array([[0.02, -0.01, NAN], [-0.02, NAN, 0.025], [0.05, NAN, 0], [0, -0.01, -0.05]])
+
+
+def table(header="Date,AA,BB,CC", values=PRICES, day="{}", cell="{:g}", gap="", sep=",", days=DAYS):
+    day, cell = (form.format if isinstance(form, str) else form for form in (day, cell))
+    rows = [
+        [day(date), *(gap if np.isnan(value) else cell(value) for value in row)]
+        for date, row in zip(days[-len(values) :], values, strict=True)
+    ]
+    return "\n".join([header.replace(",", sep), *map(sep.join, rows)]) + "\n"
+
+
+def long(header="date,ticker,close", row="{0},{1},{2}", names=NAMES, values=PRICES):
+    rows = [
+        row.format(day, name, value)
+        for name, series in zip(names, values.T, strict=True)
+        for day, value in zip(DAYS[-len(values) :], series, strict=True)
+        if not np.isnan(value)
+    ]
+    return "\n".join([header, *rows]) + "\n"
+
+
+def european(value):
+    return f"{value:,.3f}".translate(str.maketrans(".,", ",."))
+
+
+def serial(day):
+    return str((day - dt.date(1899, 12, 30)).days)
+
+
+def with_lines(text, change):
+    return "\n".join(change(text.splitlines())) + "\n"
+
+
+def with_cells(text, change):
+    return with_lines(text, lambda lines: [",".join(change(line.split(","))) for line in lines])
+
+
+def transposed(text):
+    return with_lines(
+        text, lambda rows: map(",".join, zip(*(r.split(",") for r in rows), strict=True))
+    )
+
+
+WIDE = table()
+BY_FIELD = np.hstack([PRICES + 1, PRICES, PRICES * 0 + 700])
+BY_TICKER = BY_FIELD[:, [0, 3, 1, 4, 2, 5]]
+BARS = PRICES[:, :1] + [-0.2, 0.5, -0.5, 0]
+BLOCKS = """AA,,,BB,,,CC,
+Date,PX_LAST,,Date,PX_LAST,,Date,PX_LAST
+44326,50,,44326,2000,,44327,8
+44327,51,,44327,1980,,44328,8.2
+44328,49.98,,44329,2020,,44329,8.2
+44329,52.479,,44330,1999.8,,44330,7.79
+44330,52.479,,,,,,
+"""
+
+SAME_PRICES = {
+    "clean": WIDE,
+    "byte-order mark and Windows line ends": "\ufeff" + WIDE.replace("\n", "\r\n"),
+    "old Mac line ends": WIDE.replace("\n", "\r").strip(),
+    "tabs": table(sep="\t"),
+    "bars": table(sep="|"),
+    "spaces": table(sep="   ", gap="NA"),
+    "spaces after commas": table(sep=", "),
+    "quotes": with_cells(WIDE, lambda cells: [f'"{cell}"' for cell in cells]),
+    "decimal commas": table(sep=";", cell=european, day="{:%d.%m.%Y}"),
+    "quoted decimal commas": table(cell=lambda value: f'"{european(value)}"'),
+    "thousands commas": table(cell='"{:,.3f}"'),
+    "thousands spaces": table(sep=";", cell=lambda value: european(value).replace(".", "\u202f")),
+    "currency signs": table(cell="${:g}"),
+    "currency codes": table(cell="{:g} EUR"),
+    "gap words": table(gap="#N/A Field Not Applicable"),
+    "gap dashes": table(gap="\u2013"),
+    "zeros for gaps": table(gap="0"),
+    "markers for gaps": table(gap="-999"),
+    "day first": table(day="{:%d/%m/%Y}"),
+    "month first": table(day="{:%m/%d/%y}"),
+    "month names": table(day="{:%d-%b-%y}"),
+    "month names in full": table(day='"{:%A, %B %d, %Y}"'),
+    "dates as integers": table(",AA,BB,CC", day="{:%Y%m%d}"),
+    "spreadsheet days": table("Tag,AA,BB,CC", day=serial),
+    "Unix time": table(
+        "timestamp,AA,BB,CC", day=lambda day: str((int(serial(day)) - 25569) * 86400)
+    ),
+    "changing offsets": table(day=lambda day: f"{day} 00:00:00+0{8 + day.day % 2}:00"),
+    "newest first": with_lines(WIDE, lambda lines: [lines[0], *lines[:0:-1]]),
+    "titles": "Prices, in dollars\nExported,2021-06-01\nRows,5\n\n" + WIDE,
+    "padded titles": "Prices,,,\nExported,2021-06-01,,\nRows,5,,\n" + WIDE,
+    "details that name a field": "Currency,USD,Field,Close\n" + WIDE,
+    "separator line": "sep=;\n" + table(sep=";"),
+    "units": table("Date,AA,BB,CC\n,USD,EUR,GBP"),
+    "groups": table(",Banks,,Oil\nDate,AA,BB,CC"),
+    "footer": WIDE + "Average,51,2000,8\n\nSource: a vendor\n",
+    "blank rows": WIDE.replace("\n2021-05-12", "\n\n,,,\n  \n2021-05-12") + ",,,\n",
+    "empty columns": with_cells(WIDE, lambda cells: ["", *cells, ""]),
+    "separator after each record": WIDE.replace("\n", ",\n").replace("CC,", "CC"),
+    "notes": with_lines(WIDE, lambda rows: [rows[0] + ",Note", *(r + ",ok" for r in rows[1:])]),
+    "date last": with_cells(WIDE, lambda cells: [*cells[1:], cells[0]]),
+    "index": with_lines(WIDE, lambda rows: [f"{n or ''},{row}" for n, row in enumerate(rows)]),
+    "no corner": table("AA,BB,CC"),
+    "files end to end": WIDE + WIDE,
+    "transposed": "Prices\n" + transposed(WIDE),
+    "transposed with integer dates": transposed(table("Ticker,AA,BB,CC", day="{:%Y%m%d}")),
+    "fields over tickers": table(
+        "Price"
+        + ",Open" * 3
+        + ",Close" * 3
+        + ",Volume" * 3
+        + "\nTicker"
+        + ",AA,BB,CC" * 3
+        + "\nDate"
+        + "," * 9,
+        BY_FIELD,
+    ),
+    "merged tickers over fields": table(",AA,,BB,,CC,\nDate" + ",Close,Adj Close" * 3, BY_TICKER),
+    "fields in names": table("Date" + "".join(f",{n}.Open,{n}.Close" for n in NAMES), BY_TICKER),
+    "one field under names": table(",AA,BB,CC\n" + ",Last Price" * 3 + "\nDates" + ",PX_LAST" * 3),
+    "blocks": BLOCKS,
+    "long": long(),
+    "long with any names": long("Wann,Was,Kurs"),
+    "long with bars": long(
+        "<TICKER>,<PER>,<DATE>,<TIME>,<OPEN>,<CLOSE>", "{1},D,{0:%Y%m%d},000000,1,{2}"
+    ),
+    "long with several closing times": long(row="{0} 16:00,{1},{2}").replace(
+        "16:00,BB", "17:30,BB"
+    ),
+    "long with an exact repeat": long() + "2021-05-10,AA,50\n",
+}
+
+SAME_RETURNS = {
+    "fractions": table(',"AA","BB","CC"', RETURNS),
+    "percent signs": table(values=RETURNS, cell="{:.2%}"),
+    "percent": table(values=RETURNS * 100, gap="-99.99"),
+    "parentheses": table(values=RETURNS, cell=lambda r: f"({-r:.1%})" if r < 0 else f"{r:.1%}"),
+    "Unicode minus": table(values=RETURNS, cell=lambda r: f"{r}".replace("-", "\u2212")),
+    "decimal commas": table(values=RETURNS, sep=";", cell=european),
+    "under the name of prices": table("Price,Close,Close,Close\nTicker,AA,BB,CC", RETURNS),
+    "long": long("date,permno,ret", values=RETURNS),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (path := tmp_path / "file.csv").write_bytes(text.encode())
+        return read_returns(path, **options)
+
+    return read
+
+
+@pytest.fixture(params=[2**17, 20], ids=["one block", "a block a line"])
+def _blocks(request, monkeypatch):
+    monkeypatch.setattr(sheets, "_BLOCK", request.param)
+
+
+@pytest.mark.usefixtures("_blocks")
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        pytest.param(kind, text, id=f"{kind}: {name}")
+        for kind, texts in (("prices", SAME_PRICES), ("returns", SAME_RETURNS))
+        for name, text in texts.items()
+    ],
+)
+def test_gives_the_returns_of_the_clean_table(read, kind, text):
+    result = read(text)
+    assert (result.kind, result.assets, list(result.dates)) == (kind, NAMES, DAYS[1:])
+    assert_allclose(result.values, RETURNS, atol=1e-12)
+
+
+REFUSED = {
+    "": "is empty",
+    "Date,AA\n": "no rows of numbers",
+    WIDE.replace("49.98", "about 50"): "line 4 has 'about 50' in column 'AA'",
+    WIDE.replace(",50,", ",x,"): "line 2 has 'x' in column 'AA'",
+    WIDE.replace("49.98", "inf"): "line 4 has inf in column 'AA'",
+    WIDE.replace("49.98", "-49.98"): "line 4 has the price -49.98 for 'AA'",
+    WIDE.replace("1980", "1,980"): "line 3 has 5 cells where the table has 4. Put quotes",
+    WIDE[:-9]: "line 6 has 3 cells where the table has 4",
+    WIDE.replace("05-12", "05-32"): "line 4 has '2021-05-32', which is not a date",
+    WIDE.replace("2021-05-10", "2021-05-1O"): "line 2 has '2021-05-1O', which is not a date",
+    WIDE.replace("2021-05-12", ""): "line 4 has no date",
+    WIDE.replace("2021-05-12", '"2021-05-12'): "line 4 has 1 cell",
+    WIDE.replace("05-12", "05-11"): "'AA' has two values for 2021-05-11: 51 in .*line 3 and 49.98",
+    table("Date,AA,BB,AA"): "several columns named 'AA'",
+    table("Date,AA,,CC"): "line 2 has 2000 in column 3, which has no name",
+    table(day="{:%d} Mai 2021"): "line 2 has '10 Mai 2021'",
+    table(values=PRICES[:3], days=DAYS[:3], day="{:%d/%m/%Y}"): "line 2 .*2021-10-05.*date_order=",
+    table(day="{:%y/%m/%d}"): "date_order=",
+    "Date;AA\n2021-05-10;1.250\n2021-05-11;990\n": "'1.250'.*decimal=",
+    table(sep=";", cell=european).replace("49,980", "49.98"): "line 4 has '49.98'.*decimal=",
+    SAME_RETURNS["percent signs"].replace("5.00%", "5", 1): "line 4 has '5'.*percent signs",
+    table(values=RETURNS + 1): "prices or gross returns.*--prices",
+    table(values=np.hstack([RETURNS[:, ::2], PRICES[1:, :1]])): "prices in 'CC' and returns",
+    table("Datum,Erster,Hoch,Tief,Schluss", BARS): "field=.*'Erster', 'Hoch', 'Tief', 'Schluss'",
+    table("Date,Open,High,Low", BARS[:, :3]): "no close or return.*'Open', 'High', 'Low'",
+    long() + "2021-05-10,AA,51\n": "50 in .*line 2 and 51 in .*line 15",
+    long().replace("AA", "aa", 1): "line 2 has 'aa' where other rows have 'AA'",
+    long().replace("AA", "", 1): "line 2 names no asset",
+    long("Wann,Was,Kurs,Menge", "{0},{1},{2},7"): "field=.*'Kurs', 'Menge'",
+    BLOCKS.replace("44330,7.79", ",7.79"): "line 6 has a value of 'CC' but no date",
+    with_cells(BLOCKS, reversed): "column of dates for each asset",
+}
+
+
+@pytest.mark.usefixtures("_blocks")
+@pytest.mark.parametrize(("text", "message"), REFUSED.items(), ids=REFUSED.values())
+def test_refusal_names_the_cause(read, text, message):
+    with pytest.raises(ac.InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kind": "levels"}, "'prices', 'returns'"),
+        ({"field": "Close"}, "no field 'Close'.*'AA', 'BB', 'CC'"),
+        ({"field": 1}, "field must be a name"),
+        ({"percent": True, "kind": "prices"}, "percent=.* is for returns"),
+        ({"sheet": "Data"}, "applies to workbooks"),
+        ({"encoding": "klingon"}, "unknown encoding"),
+    ],
+)
+def test_no_option_is_ignored(read, options, message):
+    with pytest.raises(ac.InputError, match=message):
+        read(WIDE, **options)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    early = table(values=PRICES[:3], days=DAYS[:3], day="{:%d/%m/%Y}")
+    assert read(early, date_order="dmy").dates[-1] == dt.date(2021, 5, 12)
+    assert read(early, date_order="mdy").dates[-1] == dt.date(2021, 12, 5)
+    thousands = "Date;AA\n2021-05-10;1.250\n2021-05-11;1.000\n2021-05-12;990\n"
+    assert_allclose(read(thousands, decimal=",").values[:, 0], [-0.2, -0.01])
+    assert_allclose(read(table(values=RETURNS + 1), kind="returns").values, RETURNS, atol=1e-12)
+    assert_allclose(read(table(values=RETURNS), percent=True).values, RETURNS / 100)
+    assert_allclose(read(table(values=RETURNS * 100), percent=False).values, RETURNS * 100)
+    assert_allclose(read(SAME_RETURNS["percent signs"], percent=True).values, RETURNS)
+    bars = table("Datum,Erster,Hoch,Tief,Schluss", BARS)
+    assert_allclose(read(bars, field="schluss").values, RETURNS[:, :1], atol=1e-12)
+    assert read(bars, field="all").n_assets == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        (WIDE, "as prices, because"),
+        (SAME_PRICES["merged tickers over fields"], "'Adj Close', the adjusted close"),
+        (SAME_PRICES["zeros for gaps"], "price of 0 as a gap, in 2 cells of 'BB', 'CC'"),
+        (SAME_PRICES["footer"], "footer that starts with 'Average"),
+        (SAME_PRICES["notes"], "text in 'Note'"),
+        (SAME_PRICES["long with an exact repeat"], "1 exact repeat"),
+        (SAME_RETURNS["percent"], "-99.99 as marking a gap, in 3 cells"),
+        (SAME_RETURNS["percent"], "Divided the values by 100"),
+    ],
+)
+def test_choices_are_reported(read, text, notice):
+    assert notice in " ".join(read(text).notices)
+
+
+@pytest.mark.usefixtures("_blocks")
+@pytest.mark.parametrize(
+    "names", [("NA", "0700", "7203"), ("7203", "6758", "9984"), ("LOW", "DAY", "Société 株")]
+)
+def test_tickers_stay_names(read, names):
+    header = ",".join(names)
+    for text in (
+        table(f"Date,{header}"),
+        table(f",{header}", day="{:%Y%m%d}"),
+        long(names=names) + f"{DAYS[0]},{names[2]},NA\n{DAYS[0]},{names[0]},50\n",
+    ):
+        result = read(text)
+        assert result.assets == names
+        assert_allclose(result.values, RETURNS, atol=1e-12)
+
+
+def test_long_names_are_not_cut(read):
+    names = tuple("An index fund with a very long name, class " + letter for letter in "ABC")
+    assert read(long(row='{0},"{1}",{2}', names=names)).assets == names
+
+
+def test_an_asset_without_data_is_kept(read):
+    result = read(table("Date,AA,BB,CC,DD", np.column_stack([PRICES, [NAN] * 5]), gap="#N/A"))
+    assert result.assets == (*NAMES, "DD")
+    assert np.isnan(result.values[:, 3]).all()
+
+
+def test_the_first_of_several_tables_is_read(read):
+    result = read(
+        "Made-up returns, in percent.\n\n  Monthly\n,Food ,Oil\n202011,  1.50, -99.99\n"
+        "202012, -2.25,  3.00\n202101,  0.75, -1.00\n\n  Annual\n,Food,Oil,A,B,C,D\n"
+        + "".join(f"  {year},1.5,2,3,4,5,6\n" for year in range(1990, 2020))
+    )
+    assert result.dates == (dt.date(2020, 11, 30), dt.date(2020, 12, 31), dt.date(2021, 1, 31))
+    assert_allclose(result.values, [[0.015, NAN], [-0.0225, 0.03], [0.0075, -0.01]])
+    assert "first of several tables" in " ".join(result.notices)
+
+
+@pytest.mark.parametrize(
+    ("labels", "last"),
+    [
+        ("2020-11 2020-12 2021-01", dt.date(2021, 1, 31)),
+        ("Nov-20 Dec-20 Jan-21", dt.date(2021, 1, 31)),
+        ("2020Q3 2020Q4 2021Q1", dt.date(2021, 3, 31)),
+        ("2019 2020 2021", dt.date(2021, 12, 31)),
+        ("12/31/62 12/31/75 12/31/01", dt.date(2001, 12, 31)),
+        ("2021-05-10T09:30 2021-05-10T09:31 2021-05-10T09:32", dt.datetime(2021, 5, 10, 9, 32)),
+        (
+            "2021-10-31T02:30+02:00 2021-10-31T02:00+01:00 2021-10-31T02:30+01:00",
+            dt.datetime(2021, 10, 31, 1, 30),
+        ),
+        ("0 1 2", 2),
+    ],
+)
+def test_labels_of_rows(read, labels, last):
+    result = read(table(",AA", PRICES[:3, :1], days=labels.split()))
+    assert result.dates[-1] == last
+    assert_allclose(result.values[:, 0], [0.02, -0.02])
+
+
+def test_a_column_of_times_completes_the_dates(read):
+    result = read("Date,Time,AA\n20210510,093000,50\n20210510,093500,51\n")
+    assert result.dates == (dt.datetime(2021, 5, 10, 9, 35),)
+
+
+@pytest.mark.parametrize(("header", "assets"), [("AA,BB,CC\n", NAMES), ("", ("0", "1", "2"))])
+def test_a_table_without_dates(read, header, assets):
+    result = read(header + "".join(",".join(map(str, row)) + "\n" for row in RETURNS))
+    assert (result.assets, result.dates) == (assets, None)
+    assert_allclose(result.values, RETURNS)
+
+
+def test_long_series_near_one_are_told_apart(read, planted):
+    returns = np.asarray(planted.returns)
+    gross, levels = (
+        pd.DataFrame(v).to_csv() for v in (1 + returns, np.cumprod(1 + returns / 10, 0))
+    )
+    assert_allclose(read(gross).values, returns, atol=1e-12)
+    assert_allclose(read(levels).values, returns[1:] / 10, atol=1e-12)
+
+
+def test_real_prices_match_pandas_and_go_into_find_clusters(read, sp500):
+    prices = 40 * (1 + sp500).cumprod().mask(np.random.default_rng(0).random(sp500.shape) < 0.05)
+    expected = prices / prices.shift() - 1
+    for text in (prices.to_csv(), prices.to_csv(sep=";", decimal=",", na_rep="NA")):
+        result = read(text)
+        assert_allclose(result.values, expected[1:], atol=1e-12)
+    assert ac.find_clusters(result).groups == ac.find_clusters(expected[1:]).groups
+
+
+@given(
+    st.sampled_from([*SAME_PRICES.values(), *SAME_RETURNS.values()]),
+    st.lists(
+        st.tuples(st.integers(0, 99), st.text(',;"\n\t\0 -.%(/:e09²٣é', max_size=3)), max_size=4
+    ),
+)
+def test_a_damaged_file_gives_a_result_or_an_input_error(tmp_path_factory, text, edits):
+    parts = re.split(r"([,;\n])", text)
+    for position, junk in edits:
+        parts[position % len(parts)] = junk
+    (path := tmp_path_factory.mktemp("damaged") / "file.csv").write_bytes("".join(parts).encode())
+    try:
+        result = read_returns(path)
+    except ac.InputError:
+        return
+    assert result.values.shape[1] == len(set(result.assets))
+    assert result.dates is None or list(result.dates) == sorted(set(result.dates))
