@@ -40,9 +40,10 @@ def fit_model(model: CovarianceModel | ModelName, sample: Sample) -> Estimate:
     fitted, returns, weights = _fresh(model), sample.kept, sample.weights
     name = type(fitted).__name__
     if returns.has_gaps:
+        shortest = returns.assets[int(returns.summary.n_values.argmin())]
         raise InputError(
-            f"Asset {returns.assets[int(returns.summary.n_values.argmin())]!r} has gaps, and {name} "
-            "cannot be fitted pair by pair. Use a built-in estimator, or pass complete rows."
+            f"Asset {shortest!r} has gaps, and {name} cannot be fitted pair by pair. Use a "
+            "built-in estimator, or pass complete rows."
         )
     if weights is not None and "sample_weight" not in inspect.signature(fitted.fit).parameters:
         raise InputError(

@@ -60,7 +60,7 @@ class GerberCovariance(AbstractPairwiseCovariance):
         return estimate if self.pdm is None else self.pdm.apply(estimate)
 
     def _on_own_rows(self, sample: Sample, series: Floats) -> Floats:
-        limits = self._limits(sample.effective_counts(sample.histories.asset_sums))
+        limits = self._limits(sample.effective_counts())
         votes = np.empty(series.shape)
         _own_votes(series, sample.shares, sample.histories.asset_sums(sample.shares), limits, votes)
         net = gram(votes.T)

@@ -4,12 +4,15 @@ from typing import Self
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.jit import kernel
 from asset_clusters.core.panel import Panel
+from asset_clusters.core.threads import thread_map
 from asset_clusters.dependence.gram import gram
 
-_BLOCK_HISTORIES = 256
+_BAND = 256
 _BLOCK_ROWS = 8192
 
 
@@ -27,7 +30,7 @@ class Histories:
 
     @classmethod
     def of(cls, returns: Panel) -> Self:
-        """The histories of a panel, sorted so that those which start together are neighbours."""
+        """The histories of a panel."""
         if not returns.has_gaps:
             masks = np.ones((1, returns.n_observations), dtype=np.bool_)
             return cls(masks=masks, of_asset=np.zeros(returns.n_assets, dtype=np.int64))
@@ -46,18 +49,34 @@ class Histories:
         """(H, H) sums of a non-negative number per row, over the rows that both histories have."""
         roots = np.sqrt(per_row)
         chunks = (slice(row, row + _BLOCK_ROWS) for row in range(0, roots.size, _BLOCK_ROWS))
-        parts = (gram((self.masks[:, rows] * roots[rows]).T) for rows in chunks)
+        parts = (gram((roots[rows] * self.masks[:, rows]).T) for rows in chunks)
         sums = next(parts)
         for part in parts:
             sums += part
         return sums
 
-    def column_sums(self, columns: Floats, per_row: Floats) -> Floats:
-        """(H, N) sums of `columns` times a number per row, over the rows of each history."""
-        sums = np.empty((len(self.masks), columns.shape[1]))
-        for start in range(0, len(sums), _BLOCK_HISTORIES):
-            block = slice(start, start + _BLOCK_HISTORIES)
-            used = np.flatnonzero(self.masks[block].any(axis=0))
-            rows = slice(used[0], used[-1] + 1)
-            np.matmul(self.masks[block, rows] * per_row[rows], columns[rows], out=sums[block])
-        return sums
+    def shared_counts(self) -> Floats:
+        """(H, H) numbers of the rows that both histories have."""
+        packed = np.packbits(self.masks, axis=1)
+        words = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+        by_word, counts = np.ascontiguousarray(words.T), np.zeros((len(words), len(words)))
+        thread_map(
+            lambda start: _count_common_bits(by_word, start, counts[start : start + _BAND]),
+            range(0, len(words), _BAND),
+        )
+        return counts
+
+
+@kernel()
+def _count_common_bits(by_word: NDArray[np.uint64], start: int, counts: Floats) -> None:
+    for index in range(len(counts)):
+        for word in range(len(by_word)):
+            others, own, row = by_word[word], by_word[word, start + index], counts[index]
+            for other in range(others.size):
+                # The compiler turns this idiom into one population count.
+                bits = own & others[other]
+                bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
+                twos = np.uint64(0x3333333333333333)
+                bits = (bits & twos) + ((bits >> np.uint64(2)) & twos)
+                bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+                row[other] += (bits * np.uint64(0x0101010101010101)) >> np.uint64(56)

@@ -14,7 +14,6 @@ from asset_clusters.core.panel import Panel
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.dependence.bins import EDGE_SLACK, BinRule, bin_counter, check_bins
 from asset_clusters.dependence.estimate import AbstractDistanceAlgorithm, Estimate, needs_returns
-from asset_clusters.dependence.gaps import fill_unknown_pairs
 from asset_clusters.dependence.pairs import (
     AbstractPairwiseCovariance,
     Pairs,
@@ -49,7 +48,7 @@ class VariationInfoDistance(AbstractDistanceAlgorithm):
         # Gaps are filled in the matching similarity, which is 1 for twins and 0 at the far end.
         farthest = 1 if self.normalise else np.nanmax(matrix) or 1
         similarity = snap_to_perfect(1 - matrix / farthest)
-        fill_unknown_pairs(similarity, sample.kept.assets, 0)
+        sample.fill(similarity, 0)
         distance: Floats = (farthest * (1 - similarity)) ** power
         return distance
 

@@ -62,7 +62,7 @@ def measure_pairs(
     if within_histories is not None and len(sample.histories.masks) == 1:
         return matrix
     is_enough, totals = sample.overlaps()
-    counts = sample.effective_counts(sample.histories.shared_sums)
+    counts = sample.effective_counts(of_pairs=True)
     n_pairs = n_assets * (n_assets - 1) // 2
     size = int(_TASK_NANOSECONDS / (nanoseconds_per_row * sample.kept.n_observations))
     size = min(max(size, 1), _MAX_TASK_PAIRS)

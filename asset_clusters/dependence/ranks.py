@@ -116,48 +116,50 @@ def _spearman(levels: Positions, shares: Floats, first: Ints, second: Ints, out:
         out[pair] = product / scale
 
 
-@kernel("reassoc", "contract")
+@kernel("contract")
 def _kendall(
     orders: Positions, levels: Positions, shares: Floats, first: Ints, second: Ints, out: Floats
 ) -> None:
     """Walk the rows up x, keeping the weight passed so far in a binary tree over y's levels."""
-    n_rows, depth = shares.size, 1
-    while 1 << depth < n_rows:
-        depth += 1
-    tree = np.empty(2 << depth)
+    n_rows, n_leaves = shares.size, 2
+    while n_leaves < n_rows:
+        n_leaves *= 2
+    tree, signs = np.empty(2 * n_leaves), np.array([-1.0, 1.0])
     for pair in range(out.size):
         order, x, y = orders[first[pair]], levels[first[pair]], levels[second[pair]]
         tree[:] = 0.0
-        score = x_untied = passed = 0.0
+        score = x_untied = passed = tied = 0.0
         start = 0
-        while start < n_rows and x[order[start]] < n_rows:
-            stop, tied = start, 0.0
-            while stop < n_rows and x[order[stop]] == x[order[start]]:
-                row = order[stop]
-                if y[row] < n_rows:
-                    score += shares[row] * _below_less_above(tree, y[row] + (1 << depth), depth)
-                    tied += shares[row]
-                stop += 1
-            # Rows tied in x enter together, so that they are not compared with each other.
-            for position in range(start, stop):
-                row = order[position]
-                if y[row] < n_rows:
-                    for height in range(depth):
-                        tree[np.uint32((y[row] + (1 << depth)) >> height)] += shares[row]
-            x_untied += tied * passed
-            passed += tied
-            start = stop
+        for position in range(n_rows):
+            row = order[position]
+            if x[row] == n_rows:
+                break
+            ends_tie = position + 1 == n_rows or x[order[position + 1]] != x[row]
+            if y[row] < n_rows:
+                entering = shares[row] if ends_tie else 0.0
+                score += shares[row] * _enter(tree, n_leaves + y[row], entering, signs)
+                tied += shares[row]
+            if ends_tie:
+                # Rows tied in x enter only now, so that they are not compared with each other.
+                for earlier in range(start, position):
+                    row = order[earlier]
+                    if y[row] < n_rows:
+                        _enter(tree, n_leaves + y[row], shares[row], signs)
+                x_untied += tied * passed
+                passed, tied, start = passed + tied, 0.0, position + 1
         y_untied = passed = 0.0
-        for leaf in range(1 << depth, (1 << depth) + n_rows):
-            y_untied += tree[leaf] * passed
-            passed += tree[leaf]
+        for weight in tree[n_leaves : n_leaves + n_rows]:
+            y_untied += weight * passed
+            passed += weight
         out[pair] = score / (np.sqrt(x_untied) * np.sqrt(y_untied))
 
 
-@kernel("reassoc", "contract")
-def _below_less_above(tree: Floats, node: int, depth: int) -> float:
+@kernel("contract")
+def _enter(tree: Floats, node: int, weight: float, signs: Floats) -> float:
+    """Add weight at a leaf, and return the weight below it less that above, without branching."""
     balance = 0.0
-    for _ in range(depth):
-        balance += tree[np.uint32(node ^ 1)] * (2 * (node & 1) - 1)
+    while node > 1:
+        balance += tree[np.uint64(node ^ 1)] * signs[node & 1]
+        tree[np.uint64(node)] += weight
         node >>= 1
     return balance

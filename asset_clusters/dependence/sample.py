@@ -1,6 +1,5 @@
 """Returns paired with their weights: the start and the end that all estimators share."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -62,21 +61,22 @@ class Sample:
     def overlaps(self) -> tuple[Bools, Floats]:
         """For each two histories, whether they share enough rows, and the weight of those rows."""
         n_rows = self.kept.n_observations
-        sums = self.histories.shared_sums(np.ones(n_rows))
+        sums = self.histories.shared_counts()
         is_enough = sums >= min_overlap(n_rows)
         if self.weights is None:
             return is_enough, np.divide(sums, n_rows, out=sums)
         return is_enough, self.histories.shared_sums(self.shares)
 
-    def effective_counts(self, total: Callable[[Floats], Floats]) -> Floats:
-        """`ObsWeights.effective_count` of each set of rows over which `total` sums."""
+    def effective_counts(self, *, of_pairs: bool = False) -> Floats:
+        """The effective number of rows that each asset has, or that each two histories share."""
+        total = self.histories.shared_sums if of_pairs else self.histories.asset_sums
         if self.weights is None:
-            counts = total(np.ones(self.shares.size))
+            counts = self.histories.shared_counts() if of_pairs else self.kept.summary.n_values
         elif self.weights.kind == "frequency":
             counts = total(self.weights.values)
         else:
             counts = total(self.shares) ** 2 / np.maximum(total(self.shares**2), _LEAST_SHARE**2)
-        return np.maximum(counts, _LEAST_COUNT, out=counts)
+        return np.maximum(counts, _LEAST_COUNT)
 
     def deviations(self, centre: Floats | None = None, *, downside: bool = False) -> Floats:
         """(T, N) deviations from `centre` or the mean, times the root of their row's weight.
@@ -103,10 +103,17 @@ class Sample:
             series /= self._span[:, None]
         return np.fmin(series, np.inf, out=series) if self.kept.has_gaps else series
 
+    def fill(self, matrix: Floats, floor: float) -> int:
+        """Fill the NaN pairs of a measure whose least value is `floor` in place, and count them."""
+        if not self.kept.has_gaps:
+            return 0
+        coverage = self.kept.summary.n_values / self.kept.n_observations
+        return fill_unknown_pairs(matrix, self.kept.assets, coverage, floor)
+
     def estimate(
         self, matrix: Floats, *, is_gram: bool, floor: float = -1, squares: Floats | None = None
     ) -> Estimate:
-        """Fill the NaN pairs of a measure whose least value is `floor`, and describe the result.
+        """`fill` a matrix, and describe the result.
 
         `is_gram` says that the measure is a Gram matrix when there are no gaps. `squares` is
         each column's sum of squared `deviations`, where that is at hand.
@@ -116,7 +123,7 @@ class Sample:
             deviations = self.deviations()
             squares = np.einsum("ti,ti->i", deviations, deviations)
         return Estimate(
-            filled_pairs=fill_unknown_pairs(matrix, kept.assets, floor) if kept.has_gaps else 0,
+            filled_pairs=self.fill(matrix, floor),
             correlation=matrix,
             assets=kept.assets,
             volatility=self._span * np.sqrt(squares * self._variance_factor()),
@@ -138,7 +145,7 @@ class Sample:
             return whole
         counts = self.kept.summary.n_values
         if self.weights is not None and self.weights.kind != "probability":
-            counts = self.effective_counts(self.histories.asset_sums)
+            counts = self.effective_counts()
         return counts / (counts - 1) / self.coverage
 
 
