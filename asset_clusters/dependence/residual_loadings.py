@@ -1,4 +1,4 @@
-"""A distance that also asks whether two assets lean the same way once the market is set aside."""
+"""A distance that asks which way two assets lean, once the market is set aside, not how far."""
 
 from typing import final
 
@@ -8,75 +8,106 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number, whole
-from asset_clusters.core.threads import interruptible
+from asset_clusters.core.threads import interruptible, thread_map
 from asset_clusters.dependence.distances import AbstractDistanceEstimator
 from asset_clusters.dependence.estimate import Estimate
 
 _SPARE_VECTORS = 4  # They speed up the others, and show where the noise begins.
 _ITERATIONS = 3
+_TERMS_AT_ONCE = 5
+_CELLS_PER_TASK = 500_000
 
 
 @final
 @attrs.frozen(kw_only=True)
 class LoadingDistance(AbstractDistanceEstimator):
-    """sqrt((1 - s) / 2), where s = (1 - weight) * rho + weight * cos.
+    """The simple distance, with the size of factor loadings traded for their direction.
 
-    cos is the cosine between two assets' loadings on the `n_factors` leading factors that remain
-    when the equal-weighted market is removed. It ignores how noisy an asset is, so a volatile
-    stock joins its sector instead of a cluster of leftovers. `weight=0` is the simple distance.
+    Let l be an asset's loadings on the market and the next `n_factors` principal components, and
+    u the unit vector along l once the market is removed. Then
+
+        4 D^2 = (1 - weight) * (2 - 2 rho - discount * |l_i - l_j|^2) + weight * |u_i - u_j|^2.
+
+    Unequal betas then no longer tear a large group apart, and a noisy stock joins its sector
+    instead of a cluster of leftovers. With `weight` and `discount` at 0 it is the simple distance.
     """
 
     n_factors: int = attrs.field(default=12, validator=whole(1))
+    discount: float = attrs.field(default=0.8, validator=number(0, 1))
     weight: float = attrs.field(default=0.2, validator=number(0, 1))
 
     def distance(self, estimate: Estimate) -> Floats:
-        correlation = read_only(estimate.correlation)
+        correlation, size = read_only(estimate.correlation), len(estimate.correlation)
+        loadings, directions = interruptible(
+            lambda: _loadings_and_directions(correlation, min(self.n_factors, size // 2)),
+            is_long=size > 8000,
+        )
+        n_terms = 2 * len(loadings)
+        terms = np.zeros((-(-n_terms // _TERMS_AT_ONCE) * _TERMS_AT_ONCE, size))
+        terms[0:n_terms:2] = loadings * np.sqrt((1 - self.weight) * self.discount / 2)
+        terms[1:n_terms:2] = directions * np.sqrt(self.weight / 2)
+        signed = terms.copy()
+        signed[1::2] *= -1
+        halves = np.einsum("fi,fi->i", terms, signed) / 2
+        distance, step = np.empty((size, size)), _CELLS_PER_TASK // size + 1
+        share = (1 - self.weight) / 2
+        thread_map(
+            lambda row: _blend(correlation, share, terms, signed, halves, row, step, distance),
+            range(0, size, step),
+        )
+        return distance
 
-        def blend() -> Floats:
-            loadings = _residual_loadings(correlation, min(self.n_factors, len(correlation) // 2))
-            # The floor keeps round-off from becoming a direction where there is no factor.
-            loadings *= np.sqrt(self.weight / (np.square(loadings).sum(axis=0) + 1e-6))
-            distance = np.empty(correlation.shape)
-            _blend(correlation, 1.0 - self.weight, loadings, distance)
-            return distance
 
-        return interruptible(blend, is_long=len(correlation) > 8000)
-
-
-def _residual_loadings(correlation: Floats, n_factors: int) -> Floats:
-    """(n_factors, N) loadings, by a few steps of subspace iteration."""
+def _loadings_and_directions(correlation: Floats, n_factors: int) -> tuple[Floats, Floats]:
+    """Two (1 + n_factors, N) matrices, by a few steps of subspace iteration."""
     n_assets = len(correlation)
     totals = correlation @ np.ones(n_assets)
     market = totals / np.sqrt(max(totals.sum(), n_assets))
     # Waves in each asset's own market loading are as good as a random start, and move with the
     # asset when columns are permuted.
-    steps = np.arange(1.0, min(n_assets, n_factors + _SPARE_VECTORS) + 1)[:, None]
-    image = np.cos(steps * (7.3 / (market.std() + 1e-12) * (market - market.mean()) + 1))
+    centred = market - market.sum() / n_assets
+    phases = centred * (7.3 / np.sqrt(centred @ centred / n_assets + 1e-24)) + 1
+    image = np.cos(np.arange(1.0, min(n_assets, n_factors + _SPARE_VECTORS) + 1)[:, None] * phases)
     for iteration in range(1 + _ITERATIONS):
         basis = np.linalg.qr(image.T)[0].T if iteration else image
-        image = basis @ correlation - np.outer(basis @ market, market)
+        image = basis @ correlation - (basis @ market)[:, None] * market
     variances, rotation = np.linalg.eigh(image @ basis.T)
-    noise, leading = variances[-1 - n_factors], slice(len(variances) - n_factors, None)
-    lengths = np.sqrt(variances[leading] - noise) / np.maximum(variances[leading], 1e-9)
-    loadings: Floats = (rotation[:, leading] * lengths).T @ image
-    return loadings
+    leading = slice(len(variances) - n_factors, None)
+    signal, total = variances[leading] - variances[-1 - n_factors], variances[leading].clip(1e-9)
+    vectors = (rotation[:, leading] / total).T @ image
+    loadings = np.concatenate([market[None], np.sqrt(signal)[:, None] * vectors])
+    # An equal-weighted market is mostly the largest group, which would be left with no direction.
+    # Leverage is about one over the size of an asset's group, so this market treats groups alike.
+    leverage = np.square(signal / total) @ np.square(vectors) + 1 / n_assets
+    axis = loadings @ leverage**1.5
+    residuals = loadings - axis[:, None] * (axis @ loadings / (axis @ axis + 1e-300))
+    # The floor keeps round-off from becoming a direction where there is no factor.
+    return loadings, residuals / np.sqrt(np.einsum("fi,fi->i", residuals, residuals) + 1e-6)
 
 
 @kernel("contract")
-def _blend(correlation: Floats, share: float, loadings: Floats, distance: Floats) -> None:
-    n_factors = len(loadings)
-    for i in range(len(correlation)):
-        rho, row = correlation[i], distance[i]
+def _blend(
+    correlation: Floats,
+    share: float,
+    terms: Floats,
+    signed: Floats,
+    halves: Floats,
+    first_row: int,
+    n_rows: int,
+    distance: Floats,
+) -> None:
+    """Some rows of D. Unlike BLAS, one order of operations makes the matrix exactly symmetric."""
+    for i in range(first_row, first_row + len(distance[first_row : first_row + n_rows])):
+        rho, row, half = correlation[i], distance[i], halves[i]
         for j in range(row.size):
-            row[j] = 1.0 - share * rho[j]
-        for factor in range(0, n_factors - 2, 3):
-            a, b, c = loadings[factor], loadings[factor + 1], loadings[factor + 2]
-            a_i, b_i, c_i = a[i], b[i], c[i]
+            row[j] = share * (1.0 - rho[j]) - (half + halves[j])
+        for f in range(0, len(terms), 5):
+            a, b, c, d, e = terms[f], terms[f + 1], terms[f + 2], terms[f + 3], terms[f + 4]
+            own = signed[f : f + 5, i]
+            p, q, r, s, t = own[0], own[1], own[2], own[3], own[4]
             for j in range(row.size):
-                row[j] = row[j] - a_i * a[j] - b_i * b[j] - c_i * c[j]
-        for factor in range(n_factors - n_factors % 3, n_factors):
-            a, a_i = loadings[factor], loadings[factor, i]
-            for j in range(row.size):
-                row[j] -= a_i * a[j]
+                row[j] = row[j] + p * a[j] + q * b[j] + r * c[j] + s * d[j] + t * e[j]
         for j in range(row.size):
-            row[j] = np.sqrt(0.5 * row[j] if row[j] > 0.0 and rho[j] < 1.0 else 0.0)
+            # Gaps can make the matrix indefinite, yet only duplicates may be at distance 0.
+            floor = 0.01 * share * (1.0 - rho[j])
+            row[j] = np.sqrt(row[j] if row[j] > floor and rho[j] < 1.0 else floor)

@@ -78,10 +78,11 @@ def _weigh(
         across = (block - a.block - b.block) / 2
         outside = running[0, n_assets] - 2 * (a.total + b.total) + block
         evidence[0, split] = _gain(a, b, across, outside, size == n_assets)
-        naming = a.size * np.log(size / a.size) + b.size * np.log(size / b.size)
+        n_a, n_b = a.size**2 / a.copies, b.size**2 / b.copies  # Duplicates are named once.
+        naming = n_a * np.log((n_a + n_b) / n_a) + n_b * np.log((n_a + n_b) / n_b)
         evidence[1, split] = naming + 0.5 * np.log(n_observations + 1)
         contrast = a.block / a.size**2 + b.block / b.size**2 - 2 * across / (a.size * b.size)
-        evidence[2, split] = contrast / (a.copies / a.size**2 + b.copies / b.size**2)
+        evidence[2, split] = contrast / (1 / n_a + 1 / n_b)
 
 
 @kernel()

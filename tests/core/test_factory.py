@@ -1,0 +1,88 @@
+import copy
+import pickle
+
+import attrs
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+import asset_clusters as ac
+
+WEIGHTS = st.lists(st.floats(0.1, 9), min_size=1, max_size=6).map(ac.ObsWeights)
+OLD = ac.ObsWeights([7, 7])
+
+
+@attrs.frozen
+class Stack:
+    """A user's class that the library has never seen."""
+
+    parts: tuple = attrs.field(metadata=ac.FPROP)
+    _weights: object = attrs.field(metadata=ac.WPROP)
+    untagged: object
+
+
+STACK = Stack((ac.ClustersEstimator(), ac.SilhouetteScore(), 3), OLD, ac.MeanValue(w=OLD))
+
+
+@given(WEIGHTS)
+def test_factory_touches_tagged_fields_only(weights):
+    before = copy.deepcopy(STACK)
+    rebuilt = ac.factory(STACK, weights)
+    estimator, rule, number = rebuilt.parts
+    pearson = estimator.ce.ce
+    reached = [
+        rebuilt._weights,
+        pearson.w,
+        pearson.me.w,
+        pearson.ce.w,
+        rule.alg.mv.w,
+        rule.alg.sv.w,
+    ]
+    assert reached == [weights] * 6
+    assert (rebuilt.untagged.w, estimator.onc, number) == (OLD, ac.OptimalNumberClusters(), 3)
+    assert before == STACK
+    assert ac.factory(rebuilt, weights) == rebuilt == ac.factory(rebuilt)
+
+
+def test_algorithms_and_results_pass_through(planted):
+    result = ac.find_clusters(planted.returns)
+    for part in (ac.HClustAlgorithm(), result, None):
+        assert ac.factory(part, OLD) is part
+
+
+def test_an_estimator_with_nowhere_to_put_weights_refuses_them():
+    @attrs.frozen(kw_only=True)
+    class Unweighted(ac.AbstractCovarianceEstimator):
+        def estimate(self, returns):
+            return ac.Covariance().estimate(returns)
+
+    with pytest.raises(ac.InputError, match="Unweighted cannot use observation weights"):
+        ac.factory(ac.ClustersEstimator(ce=Unweighted()), OLD)
+
+
+def test_weights_are_immutable_values():
+    source = np.array([1.0, 2.0])
+    weights = ac.ObsWeights(source)
+    source[0] = 9
+    assert {weights, pickle.loads(pickle.dumps(weights))} == {ac.ObsWeights([1, 2])}
+    assert not weights.values.flags.writeable
+
+
+def test_exponential_weights_halve_going_back():
+    assert ac.ObsWeights.exponential(5, half_life=2).values[::2].tolist() == [0.25, 0.5, 1]
+
+
+@pytest.mark.parametrize("values", [[], [[1, 2]], [1, -1], [1, np.nan], [0, 0], ["a"], 3])
+def test_bad_weights(values):
+    with pytest.raises(ac.InputError, match="eights"):
+        ac.ObsWeights(values)
+
+
+def test_estimators_print_as_a_tree():
+    assert str(ac.OptimalNumberClusters(max_k=10, alg=ac.SilhouetteScore(alg="mean"))) == (
+        "OptimalNumberClusters\n"
+        "├─ max_k: 10\n"
+        "└─ alg: SilhouetteScore\n"
+        "   └─ alg: MeanValue\n"
+        "      └─ w: None"
+    )

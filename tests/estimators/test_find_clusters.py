@@ -1,0 +1,133 @@
+import attrs
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
+
+import asset_clusters as ac
+from asset_clusters.io import from_toml, to_toml
+
+KINDS = {
+    "unequal": {"sizes": (60, 25, 9, 4, 3), "dispersion": 0.45},
+    "no market": {"market": 0},
+    "fat tails": {"tail": 3},
+    "volatile spells": {"volatility": 0.8},
+    "correlated factors": {"group_correlation": 0.4},
+    "short": {"n_observations": 150},
+    "many groups": {"sizes": [4] * 25},
+    "two groups": {"sizes": (14, 6)},
+    "market only": {"sizes": [60], "group": 0},
+    "noise": {"sizes": [60], "group": 0, "market": 0},
+    "large": {"sizes": (500, 300, 200, 100, 40, 10)},
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_groups(kind, seed):
+    market = ac.simulate_market(**KINDS[kind], seed=seed)
+    result = ac.find_clusters(market.returns)
+    assert result.k == market.labels.max() + 1 == max(result.scores, key=result.scores.get)
+    assert adjusted_rand_score(market.labels, result.labels) > 0.95
+
+
+def test_real_stocks_keep_their_obvious_company(sp500):
+    result = ac.find_clusters(sp500)
+    label = dict(zip(result.assets, result.labels, strict=True))
+    pairs = [("CVX", "XOM"), ("BAC", "JPM"), ("KO", "PEP"), ("AAPL", "MSFT")]
+    assert all(label[a] == label[b] for a, b in pairs)
+    assert len({label[a] for a, _ in pairs}) == 4
+
+
+def test_an_unrelated_asset_stands_alone(planted):
+    gold = np.random.default_rng(0).normal(size=250)
+    result = ac.find_clusters(np.column_stack([planted.returns, gold]))
+    assert result.labels.tolist() == [*planted.labels, 3]
+
+
+def test_bad_ticks_change_nothing(planted):
+    returns = planted.returns.copy()
+    returns[10, [0, 1]], returns[11, [0, 1]], returns[90, 0] = 99, -0.99, -0.5
+    result = ac.find_clusters(returns)
+    assert result.labels.tolist() == planted.labels.tolist()
+    assert np.abs(result.S - ac.find_clusters(planted.returns).S).max() < 0.2
+
+
+def test_resolution_sets_the_level_where_groups_hold_groups():
+    rng = np.random.default_rng(0)
+    returns = rng.normal(size=(1000, 256))
+    for width in (256, 64, 32, 16, 8, 4, 2):
+        factors = rng.normal(size=(1000, 256 // width)) * rng.uniform(0.1, 0.6, 256 // width)
+        returns += factors.repeat(width, axis=1)
+    counts = [
+        ac.clusterise(
+            attrs.evolve(ac.recommended(), onc=ac.FactorEvidence(resolution=r)), returns
+        ).k
+        for r in (0.3, 0.08, 0.01)
+    ]
+    assert 1 < counts[0] < counts[1] < counts[2]
+
+
+def test_k_is_exact_and_max_k_is_a_cap(planted):
+    assert [ac.find_clusters(planted.returns, k=k).k for k in (1, 11, 12)] == [1, 11, 12]
+    assert ac.find_clusters(planted.returns, max_k=2).k == 2
+    for options in ({"k": 13}, {"k": 4, "max_k": 3}, {"k": 0}, {"k": 2.5}):
+        with pytest.raises(ac.InputError, match="k"):
+            ac.find_clusters(planted.returns, **options)
+
+
+def test_weights_follow_the_recent_regime():
+    old, new = (ac.simulate_market((8, 7, 5), n, seed=n) for n in (900, 300))
+    returns, recent = np.vstack([old.returns, new.returns]), ac.ObsWeights.exponential(1200, 60)
+    assert ac.find_clusters(returns, weights=recent).labels.tolist() == new.labels.tolist()
+    assert ac.find_clusters(returns).labels.tolist() != new.labels.tolist()
+
+
+def test_recommended_is_an_ordinary_estimator(planted):
+    assert from_toml(to_toml(ac.recommended())) == ac.recommended()
+    on_kmeans = attrs.evolve(ac.recommended(), alg=ac.KMeansAlgorithm())
+    assert ac.clusterise(on_kmeans, planted.returns).labels.tolist() == planted.labels.tolist()
+
+
+def test_a_ready_matrix_needs_its_number_of_rows(planted):
+    with pytest.raises(ac.InputError, match="n_observations"):
+        ac.find_clusters(ac.from_correlation(np.corrcoef(planted.returns.T)))
+
+
+@pytest.mark.parametrize("market", [0, 1])
+def test_eigenvalue_count(market):
+    returns = ac.simulate_market((30, 20, 10, 10), 200, market=market).returns
+    expected = (np.linalg.eigvalsh(np.corrcoef(returns.T)) > (1 + (70 / 200) ** 0.5) ** 2).sum()
+    assert ac.clusterise(ac.ClustersEstimator(onc="eigenvalue_count"), returns).k == expected > 1
+
+
+@pytest.mark.parametrize("n_factors", [2, 4])
+def test_loading_distance_matches_an_exact_decomposition(n_factors):
+    sizes = (40, 30, 25, 20, 15)[: n_factors + 1]
+    returns = ac.simulate_market(sizes, 2000, group=1.5, dispersion=0).returns
+    rho, distance = ac.cor_and_dist(ac.LoadingDistance(n_factors=n_factors), "pearson", returns)
+    market = rho.sum(axis=0) / np.sqrt(rho.sum())
+    values, vectors = np.linalg.eigh(rho - np.outer(market, market))
+    signal, vectors = values[-n_factors:] - values[-n_factors - 1], vectors[:, -n_factors:]
+    loadings = np.column_stack([market, vectors * np.sqrt(signal)])
+    leverage = ((vectors * signal / values[-n_factors:]) ** 2).sum(axis=1) + 1 / len(rho)
+    axis = leverage**1.5 @ loadings
+    residuals = loadings - np.outer(loadings @ axis, axis) / (axis @ axis)
+    directions = residuals / np.linalg.norm(residuals, axis=1, keepdims=True)
+    apart, angle = (cdist(points, points, "sqeuclidean") for points in (loadings, directions))
+    expected = 0.8 * (2 - 2 * rho - 0.8 * apart) + 0.2 * angle
+    np.testing.assert_allclose(4 * distance**2, expected, atol=0.02)
+    plain = ac.cor_and_dist(ac.LoadingDistance(weight=0, discount=0), "pearson", returns)[1]
+    np.testing.assert_allclose(plain, np.sqrt((1 - rho) / 2))
+    assert np.array_equal(distance, distance.T)
+
+
+def test_robust_covariance_matches_its_description():
+    returns = ac.simulate_market(tail=3, volatility=0.5).returns
+    inliers = returns
+    for _ in range(3):
+        scores = (returns - np.nanmean(inliers, axis=0)) / np.nanstd(inliers, axis=0)
+        inliers = np.where(np.abs(scores) <= 5, returns, np.nan)
+    row_variance = (np.minimum(scores**2, 25).sum(axis=1, keepdims=True) + 4) / (33 + 4)
+    expected = np.corrcoef(np.clip(scores / np.sqrt(row_variance), -4, 4).T)
+    np.testing.assert_allclose(ac.RobustCovariance().cor(returns), expected, atol=1e-12)
