@@ -1,14 +1,26 @@
 """The one parallel map behind resamples, windows and restarts."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar, cast
 
-from asset_clusters.core.progress import with_progress
+from asset_clusters.core.blas import ONE_BLAS_THREAD
+from asset_clusters.core.options import check_whole
+from asset_clusters.core.progress import check_progress, quietly, with_progress
 from asset_clusters.core.threads import thread_count
 
 _Shared = TypeVar("_Shared")
 _Task = TypeVar("_Task")
 _R = TypeVar("_R")
+
+_is_in_task = ContextVar("is_in_task", default=False)
+
+
+def check_n_jobs(n_jobs: int | None, name: str = "n_jobs") -> None:
+    """Refuse anything but a number of workers, -1 or None."""
+    if n_jobs not in (None, -1):
+        check_whole(f"{name}, unless it is -1 or None,", n_jobs, 1)
 
 
 def parallel_map(
@@ -23,12 +35,68 @@ def parallel_map(
     """`[function(shared, task) for task in tasks]` through joblib, on threads by default.
 
     `function` must be importable and must seed itself from its task, so that results are the same
-    on any backend. `n_jobs=None` uses every core.
+    on any backend. `n_jobs=None` follows `joblib.parallel_config`, or else uses every core as -1
+    does. A task has one core: its BLAS runs on one thread, and a map inside it runs serially.
     """
-    import joblib
+    check_n_jobs(n_jobs)
+    check_progress(progress)
+    results: Iterable[_R]
+    with ONE_BLAS_THREAD:
+        if n_jobs == 1 or len(tasks) <= 1 or _is_in_task.get():
+            results = (_run(function, task, shared) for task in tasks)
+        else:
+            results = _through_joblib(function, shared, tasks, n_jobs)
+        return list(with_progress(results, total=len(tasks), label=label, progress=progress))
 
-    run = joblib.Parallel(
-        n_jobs=thread_count() if n_jobs is None else n_jobs, prefer="threads", return_as="generator"
+
+def _through_joblib(
+    function: Callable[[_Shared, _Task], _R],
+    shared: _Shared,
+    tasks: Sequence[_Task],
+    n_jobs: int | None,
+) -> Iterable[_R]:
+    from joblib import parallel
+
+    # Asked with a preference for threads, joblib forgets the configured n_jobs: so ask twice.
+    backend, _ = parallel.get_active_backend(prefer="threads")
+    n_jobs = n_jobs or parallel.get_active_backend()[1] or -1
+    n_jobs = min(thread_count() if n_jobs == -1 else n_jobs, len(tasks))
+    # joblib leaves a Dask cluster of one core unused, and runs the tasks here.
+    if (client := getattr(backend, "client", None)) and backend.effective_n_jobs(n_jobs) > 1:
+        shared = _on_cluster(client, shared)
+    run = _run if backend.uses_threads else _run_in_worker
+    can_stream = not isinstance(backend, parallel.MultiprocessingBackend)
+    pool = parallel.Parallel(
+        n_jobs, prefer="threads", return_as="generator" if can_stream else "list"
     )
-    results = run(joblib.delayed(function)(shared, task) for task in tasks)
-    return list(with_progress(results, total=len(tasks), label=label, progress=progress))
+    # Bound in a partial, a task is hidden from joblib, which would scatter a large one.
+    return pool(parallel.delayed(functools.partial(run, function, task))(shared) for task in tasks)
+
+
+def _run(function: Callable[[_Shared, _Task], _R], task: _Task, shared: _Shared) -> _R:
+    token = _is_in_task.set(True)
+    try:
+        with quietly():
+            return function(shared, task)
+    finally:
+        _is_in_task.reset(token)
+
+
+def _run_in_worker(function: Callable[[_Shared, _Task], _R], task: _Task, shared: _Shared) -> _R:
+    with ONE_BLAS_THREAD:
+        return _run(function, task, shared)
+
+
+def _on_cluster(client: Any, shared: _Shared) -> _Shared:
+    """A Dask future that each worker fetches once, and that a task receives as `shared` itself.
+
+    Scattered data dies with the worker that holds it. The result of a task can be made again.
+    """
+    import dask.config
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+        return cast(_Shared, client.submit(functools.partial(_shared_data, shared), pure=False))
+
+
+def _shared_data(shared: _Shared) -> _Shared:
+    return shared

@@ -1,10 +1,21 @@
 """Progress bars for long runs."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
+from asset_clusters.core.options import check_choice
+
 _T = TypeVar("_T")
+
+_is_quiet = ContextVar("is_quiet", default=False)
+
+
+def check_progress(progress: bool | None) -> None:
+    """Refuse anything but True, False or None."""
+    check_choice("progress", progress, (None, True, False))
 
 
 def with_progress(
@@ -15,8 +26,18 @@ def with_progress(
     With `progress=None` it appears only in a terminal or notebook, once a second has passed.
     """
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if not (watched if progress is None else progress):
+    if not (watched and not _is_quiet.get() if progress is None else progress):
         return items
     from tqdm import tqdm
 
     return tqdm(items, total=total, desc=label, delay=0 if progress else 1, leave=False)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide the bars that nobody asked for, in this thread: the steps of a run that has its own."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
