@@ -1,0 +1,149 @@
+"""Clusters that hold still: `track` for a whole history, `Tracker` for rows as they come."""
+
+from typing import Self, final
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asset_clusters.analysis.inputs import returns_panel, weighted_estimator
+from asset_clusters.analysis.tracking_events import Event, read_events
+from asset_clusters.analysis.tracking_result import Tracking
+from asset_clusters.analysis.tracking_rows import append_rows, append_weights
+from asset_clusters.analysis.tracking_state import TrackerState, advance, empty_state
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.factory import held_weights
+from asset_clusters.core.prices import _require_oldest_first
+from asset_clusters.core.tables import Table, as_panel
+from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+
+__all__ = ["Event", "Tracker", "Tracking", "track"]
+
+
+def track(
+    returns: Table,
+    window: int = 252,
+    step: int = 21,
+    *,
+    estimator: AbstractClustersEstimator | str | None = None,
+    weights: ObsWeights | ArrayLike | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Tracking:
+    """Follow clusters through rolling windows, changing them only on evidence.
+
+    The estimator is fitted to each window, but its fit is only a proposal. An asset moves, and
+    clusters split or merge, when the window's correlations bear the change out. No window sees a
+    later row. Assets that a window cannot use are absent from it, and listed in `set_aside`.
+
+    Args:
+        returns: (n_observations, n_assets), oldest row first, with NaN for gaps.
+        window: The number of rows in a window. The first is rows 0 to `window - 1`.
+        step: The number of rows from one window to the next.
+        estimator: Any clusters estimator; `recommended()` by default.
+        weights: One per row of `returns`, or `window` of them to use in every window, such as
+            `ObsWeights.exponential(window, 126)`.
+        n_jobs: The number of joblib workers that fit windows; None uses every core.
+        progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
+    """
+    chosen = weighted_estimator(estimator, weights)
+    state = empty_state(window, step, chosen)
+    panel = returns_panel(returns)
+    _require_oldest_first(panel)
+    if panel.n_observations < window:
+        raise InputError(
+            f"Got {panel.n_observations} rows, fewer than one window of {window}. Give more rows "
+            "or a shorter window."
+        )
+    for held in held_weights(chosen):
+        if len(held) != window:
+            held.check_length(panel.n_observations, f"rows, in windows of {window}")
+    return advance(state, panel, chosen, n_jobs, progress).result
+
+
+@final
+class Tracker:
+    """`track` for rows that arrive over time. However they are split up, the result is the same.
+
+    It holds one window of returns, and `asset_clusters.io.save` keeps it between runs.
+
+    Args:
+        window: The number of rows in a window.
+        step: The number of rows from one window to the next.
+        estimator: Any clusters estimator; `recommended()` by default. If it holds weights, they
+            are `window` long and serve in every window.
+    """
+
+    def __init__(
+        self,
+        window: int = 252,
+        step: int = 21,
+        *,
+        estimator: AbstractClustersEstimator | str | None = None,
+    ) -> None:
+        self._estimator = weighted_estimator(estimator)
+        self._state = empty_state(window, step, self._estimator)
+        for held in held_weights(self._estimator):
+            held.check_length(window, "rows in a window")
+
+    @classmethod
+    def from_state(cls, state: TrackerState) -> Self:
+        """A tracker that carries on from another's `state`."""
+        tracker = cls(state.result.window, state.result.step, estimator=state.result.estimator)
+        tracker._state = state
+        return tracker
+
+    @property
+    def state(self) -> TrackerState:
+        """All that the tracker knows, as an immutable value."""
+        return self._state
+
+    @property
+    def result(self) -> Tracking:
+        """The windows completed so far. Later updates do not change this object."""
+        return self._state.result
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows seen so far."""
+        return self._state.n_rows
+
+    def update(
+        self,
+        rows: Table,
+        *,
+        weights: ObsWeights | ArrayLike | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> tuple[Event, ...]:
+        """Take any number of new rows, and return the events of the windows that they complete.
+
+        Columns are matched by name: a new name is a new asset, and a missing one has gaps.
+        `weights` are one per new row, given with every update or with none. If the update fails,
+        the tracker stays as it was.
+        """
+        state, new, new_weights = self._state, as_panel(rows), optional_weights(weights)
+        if new_weights is not None:
+            new_weights.check_length(new.n_observations, "new rows")
+        if new.n_observations == 0:
+            return ()
+        if isinstance(rows, np.ndarray | list | tuple) and new.n_assets < state.rows.n_assets:
+            raise InputError(
+                f"Got {new.n_assets} columns without names for {state.rows.n_assets} assets. "
+                "Keep every column in its place, with NaN for an asset that is gone."
+            )
+        window = state.result.window
+        returns = append_rows(state.rows, new, window)
+        row_weights = append_weights(state.weights, new_weights, state.n_rows)
+        estimator = weighted_estimator(self._estimator, row_weights)
+        later = advance(state, returns, estimator, n_jobs, progress)
+        if row_weights is not None:
+            later = attrs.evolve(later, weights=row_weights.take(slice(-window, None)))
+        events = read_events(later.result.labels, returns.assets, len(state.result.labels))
+        self._state = later
+        return tuple(events)
+
+    def __repr__(self) -> str:
+        result = self.result
+        return f"Tracker(window={result.window}, step={result.step}, <{self.n_rows} rows seen>)"

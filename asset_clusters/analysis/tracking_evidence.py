@@ -1,0 +1,73 @@
+"""How strongly one window's correlations speak for a move, or for keeping two groups apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asset_clusters.analysis.tracking_windows import Proposal
+from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.partitions import cluster_sums
+from asset_clusters.selection.split_evidence import weigh_splits
+from asset_clusters.tree.dendrogram import Dendrogram
+
+_LEAST_VARIANCE = 1e-9  # Keeps round-off from counting as evidence among copies of one asset.
+
+
+class Separation(NamedTuple):
+    """`SplitEvidence` for one pair of groups."""
+
+    gain: float
+    cost: float
+    strength: float
+
+
+def separation(proposal: Proposal, first: Ints, second: Ints) -> Separation:
+    """The evidence that two groups of assets have a factor each, as `FactorEvidence` weighs it."""
+    members = np.concatenate([first, second])
+    evidence = weigh_splits(
+        _two_chains(first.size, members.size).splits,
+        read_only(proposal.correlation[np.ix_(members, members)]),
+        proposal.n_observations,
+        proposal.coverage[members],
+    )
+    return Separation(*(float(values[0]) for values in evidence))
+
+
+def _two_chains(n_first: int, n_leaves: int) -> Dendrogram:
+    """A tree whose root parts the first leaves from the rest; what lies below does not matter."""
+    merges: list[tuple[int, int, int, int]] = []
+    tops = []
+    for start, stop in ((0, n_first), (n_first, n_leaves)):
+        top = start
+        for leaf in range(start + 1, stop):
+            merges.append((top, leaf, 0, leaf - start + 1))
+            top = n_leaves + len(merges) - 1
+        tops.append(top)
+    return Dendrogram([*merges, (*tops, 1, n_leaves)])
+
+
+def pulls(proposal: Proposal, labels: Ints) -> Floats:
+    """(N, k) standard errors by which each cluster suits each asset better than its own does.
+
+    A cluster suits an asset by their mean covariance, with the equal-weighted market removed and
+    the asset itself left out. `labels` use each of 0 to k - 1.
+    """
+    assets, sizes = np.arange(labels.size), np.bincount(labels)
+    sums = cluster_sums(proposal.correlation, labels, sizes.size).T
+    totals = sums.sum(axis=1)
+    market = totals / np.sqrt(max(totals.sum(), labels.size))
+    sums = sums - np.outer(market, np.bincount(labels, market))
+    variance = np.maximum(1 - market**2, _LEAST_VARIANCE)
+    blocks = cluster_sums(sums, labels, sizes.size)
+
+    n_mates = np.maximum(sizes[labels] - 1, 1)
+    with_mates = sums[assets, labels] - variance
+    advantage = sums / sizes - (with_mates / n_mates)[:, None]
+    # The variance of a cluster's mean return less that of the asset's mates.
+    among_mates = (blocks.diagonal()[labels] - 2 * with_mates - variance) / n_mates**2
+    across = (blocks[labels] - sums) / np.outer(n_mates, sizes)
+    contrast = blocks.diagonal() / sizes**2 + among_mates[:, None] - 2 * across
+    noise = variance / (proposal.n_observations * proposal.coverage)
+    scores: Floats = advantage / np.sqrt(noise[:, None] * np.maximum(contrast, _LEAST_VARIANCE))
+    scores[assets, labels] = 0
+    return scores

@@ -1,0 +1,126 @@
+"""The fit of one window, which knows nothing of the others and so can run anywhere."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from asset_clusters.algorithms.dbht import DBHTDendrogram
+from asset_clusters.analysis.inputs import usable_columns
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.factory import held_weights, map_weights
+from asset_clusters.core.panel import Panel
+from asset_clusters.core.parallel import parallel_map
+from asset_clusters.core.screening import MIN_OBSERVATIONS, min_overlap, unusable_assets
+from asset_clusters.core.weights import ObsWeights
+from asset_clusters.dependence.robust import RobustCovariance
+from asset_clusters.estimators.pipeline import (
+    AbstractClustersEstimator,
+    ClustersEstimator,
+    clusterise,
+)
+
+_BATCH_BYTES = 2**28
+_MAX_BATCH = 64
+
+
+class Proposal(NamedTuple):
+    """The estimator's `labels` for a window's usable assets, and the means to test them.
+
+    `coverage` is the share of the `n_observations` effective rows that each asset has.
+    """
+
+    labels: Ints
+    correlation: Floats
+    n_observations: float
+    coverage: Floats
+
+
+class WindowFit(NamedTuple):
+    """The usable `columns`, their `proposal` if there are any, and why the others are not."""
+
+    columns: Ints
+    proposal: Proposal | None
+    reasons: dict[int, str]
+
+
+class Windows(NamedTuple):
+    """Returns to cut windows of `length` from; `offset` earlier rows are no longer held.
+
+    The estimator's weights are one per row of `returns`, or one per row of a window.
+    """
+
+    estimator: AbstractClustersEstimator
+    returns: Panel
+    length: int
+    offset: int
+
+
+def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[WindowFit]:
+    """Each window's fit in turn. They are made in batches, since each holds an N x N matrix."""
+    size = min(max(_BATCH_BYTES // (8 * windows.returns.n_assets**2), 1), _MAX_BATCH)
+    for first in range(0, len(ends), size):
+        batch = ends[first : first + size]
+        rows = slice(batch[0] - windows.length, batch[-1])
+        yield from parallel_map(
+            _fit_window, _narrow(windows, rows), batch, label="", n_jobs=n_jobs, progress=False
+        )
+
+
+def _narrow(windows: Windows, rows: slice) -> Windows:
+    """Keep some rows, counted from the first ever, and their weights."""
+    estimator, returns, length, offset = windows
+    held = slice(rows.start - offset, rows.stop - offset)
+
+    def take(weights: ObsWeights | None) -> ObsWeights | None:
+        return weights if weights is None or len(weights) == length else weights.take(held)
+
+    if held_weights(estimator):
+        estimator = map_weights(estimator, take)
+    return Windows(estimator, returns.take_rows(held), length, rows.start)
+
+
+def _fit_window(windows: Windows, end: int) -> WindowFit:
+    try:
+        estimator, returns, _, _ = _narrow(windows, slice(end - windows.length, end))
+        reasons = _set_aside(estimator, returns)
+        columns = np.delete(np.arange(returns.n_assets), list(reasons))
+        if columns.size == 0:
+            return WindowFit(columns, None, reasons)
+        usable = returns.take_assets(columns) if reasons else returns
+        return WindowFit(columns, _propose(estimator, usable), reasons)
+    except InputError as error:
+        where = f"In the window of rows {end - windows.length} to {end - 1}"
+        raise type(error)(f"{where}: {error}") from error
+
+
+def _set_aside(estimator: AbstractClustersEstimator, returns: Panel) -> dict[int, str]:
+    """Why each asset that this window cannot use cannot be used, by position."""
+    reasons = unusable_assets(returns)
+    if held_weights(estimator):
+        unusable = np.delete(np.arange(returns.n_assets), usable_columns(estimator, returns))
+        for column in unusable.tolist():
+            reasons.setdefault(column, "is too short or constant on the rows that have weight")
+    n_rows = min_overlap(returns.n_observations)
+    latest = returns.values[-n_rows:]
+    for column in np.flatnonzero(~(np.abs(latest) > 0).any(axis=0)).tolist():
+        is_stale = np.count_nonzero(latest[:, column] == 0) >= MIN_OBSERVATIONS
+        lacks = "has not moved" if is_stale else "has no returns"
+        reasons.setdefault(column, f"{lacks} in the last {n_rows} rows")
+    return dict(sorted(reasons.items()))
+
+
+def _propose(estimator: AbstractClustersEstimator, returns: Panel) -> Proposal:
+    result = clusterise(estimator, returns)
+    correlation, n_observations = result.S, result.n_observations
+    # The tests of evidence know the noise of one measure, which the default has just estimated.
+    if not (
+        isinstance(estimator, ClustersEstimator)
+        and isinstance(estimator.ce, RobustCovariance)
+        and not isinstance(result.res, DBHTDendrogram)
+    ):
+        estimate = RobustCovariance(w=next(iter(held_weights(estimator)), None)).estimate(returns)
+        correlation, n_observations = estimate.correlation, estimate.n_observations
+    coverage = returns.summary.n_values / returns.n_observations
+    return Proposal(result.labels, correlation, n_observations or returns.n_observations, coverage)
