@@ -1,0 +1,197 @@
+"""Matrices in cluster order, with their tree, their clusters and known sectors."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Protocol, overload
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure, SubFigure
+
+from asset_clusters.algorithms.dbht import DBHTDendrogram
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.partitions import cluster_sums
+from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.plot.labels import FONT_SIZE, PointLabels, name_ticks
+from asset_clusters.plot.style import (
+    GREY,
+    check_drawable,
+    cluster_colours,
+    figure_or_new,
+    keep_spines,
+)
+from asset_clusters.plot.trees import draw_branches, lay_out_branches
+from asset_clusters.tree.dendrogram import Dendrogram
+
+SIZE = (10.0, 8.4)
+
+_MOST_CELLS = 600  # About the pixels that the matrix gets.
+_SECTOR_INCHES = 0.17
+_BLANKS = ("", "nan", "None", "<NA>")
+
+
+class Sectors(Protocol):
+    """A sector for each asset name: a dict, or a pandas Series indexed by name."""
+
+    def items(self) -> Iterable[tuple[Hashable, object]]: ...
+
+
+@overload
+def heatmap(
+    result: Clusters, *, sectors: Sectors | None = ..., figure: Figure | None = ...
+) -> Figure: ...
+@overload
+def heatmap(result: Clusters, *, sectors: Sectors | None = ..., figure: SubFigure) -> SubFigure: ...
+def heatmap(
+    result: Clusters, *, sectors: Sectors | None = None, figure: Figure | SubFigure | None = None
+) -> Figure | SubFigure:
+    """`result.S` in `result.order`, with the clusters outlined and the tree, if any, beside it.
+
+    Past 600 assets, each cell is the mean of a square block of neighbours.
+
+    Args:
+        result: The clustering.
+        sectors: Known groups by asset name. Each gets a row under the matrix that marks its assets.
+        figure: An empty figure or subfigure to draw on, in place of a new pyplot figure.
+    """
+    check_drawable(result, "find_clusters or clusterise", Clusters)
+    cells = _block_means(result.S, result.order)
+    is_correlation = np.allclose(result.S.diagonal(), 1) and not isinstance(
+        result.res, DBHTDendrogram
+    )
+    rows = {} if sectors is None else _sector_rows(result, sectors)
+    meaning = "Correlation" if is_correlation else "Similarity"
+    return _draw(result, cells, _off_diagonal_range(cells), meaning, rows, figure)
+
+
+def _draw(
+    result: Clusters,
+    cells: Floats,
+    limits: tuple[float, float],
+    meaning: str,
+    sectors: dict[str, list[int]],
+    figure: Figure | SubFigure | None,
+) -> Figure | SubFigure:
+    size = len(result.assets)
+    tree = result.res if isinstance(result.res, Dendrogram) and size > 1 else None
+    sector_height = min(_SECTOR_INCHES * len(sectors), 4.5)
+    figure = figure_or_new(figure, (SIZE[0] - (0 if tree else 1.3), SIZE[1] + sector_height))
+    heights = [0.36, 7.7, sector_height][: 3 if sectors else 2]
+    widths = [1.3, 7.7, 0.16][0 if tree else 1 :]
+    grid = figure.add_gridspec(
+        len(heights), len(widths), height_ratios=heights, width_ratios=widths, hspace=0, wspace=0
+    )
+
+    ax = figure.add_subplot(grid[1, -2], label="matrix")
+    low, high = limits
+    # Both scales are safe for colour-blind readers; the two-sided one is white at zero.
+    colours, norm = ("Blues", Normalize(low, high))
+    if low < 0 < high:
+        colours, norm = ("RdBu", Normalize(-max(high, -low), max(high, -low)))
+    edge = len(cells) * _block_size(size) - 0.5
+    image = ax.imshow(
+        cells,
+        cmap=colours,
+        norm=norm,
+        aspect="auto",
+        origin="upper",
+        interpolation="nearest",
+        extent=(-0.5, edge, edge, -0.5),
+    )
+    ax.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5), xticks=[])
+    ax.yaxis.tick_right()
+    name_ticks(ax.yaxis, [result.assets[asset] for asset in result.order.tolist()])
+    keep_spines(ax)
+    _mark_clusters(ax, figure.add_subplot(grid[0, -2], label="clusters", sharex=ax), result)
+
+    bar = figure.colorbar(image, cax=figure.add_subplot(grid[1, -1], label="scale"), label=meaning)
+    bar.ax.set_ylim(low, high)
+    bar.ax.tick_params(labelsize=FONT_SIZE)
+    keep_spines(bar.ax)
+    if tree:
+        beside = figure.add_subplot(grid[1, 0], label="tree", sharey=ax)
+        branches = lay_out_branches(tree, result.k)
+        draw_branches(beside, branches, sideways=True)
+        beside.set_xlim(branches.top, 0)
+        beside.set_axis_off()
+    if sectors:
+        below = figure.add_subplot(grid[2, -2], label="sectors", sharex=ax)
+        _mark_sectors(below, sectors, result.labels[result.order])
+    return figure
+
+
+def _block_size(n_assets: int) -> int:
+    return math.ceil(n_assets / _MOST_CELLS)
+
+
+def _block_means(matrix: Floats, order: Ints) -> Floats:
+    """The reordered matrix, shrunk in one pass and without a full copy."""
+    blocks = np.argsort(order) // _block_size(order.size)
+    sizes = np.bincount(blocks)
+    sums = cluster_sums(cluster_sums(matrix, blocks, sizes.size).T, blocks, sizes.size)
+    return sums.T / np.outer(sizes, sizes)
+
+
+def _off_diagonal_range(cells: Floats) -> tuple[float, float]:
+    """The diagonal would use up much of the scale, and says nothing."""
+    values = cells[~np.eye(len(cells), dtype=bool)] if len(cells) > 1 else cells
+    low, high = float(values.min()), float(values.max())
+    return (low, high) if high - low > 1e-6 else (min(low, 0.0), max(high, 1.0))
+
+
+def _boxes(left: Floats, right: Floats, top: Floats | float, bottom: Floats | float) -> Floats:
+    corners = np.broadcast_arrays(left, top, right, top, right, bottom, left, bottom)
+    return np.stack(corners, axis=1).reshape(-1, 4, 2)
+
+
+def _mark_clusters(matrix: Axes, strip: Axes, result: Clusters) -> None:
+    sizes = np.bincount(result.labels)
+    starts = np.unique(result.labels[result.order], return_index=True)[1] - 0.5
+    stops = starts + sizes
+    outlines = _boxes(starts, stops, starts, stops)
+    width = 1.2 if result.k <= 30 else 0.7
+    matrix.add_collection(PolyCollection([*outlines], fc="none", ec="black", lw=width), False)
+    colours = cluster_colours(np.arange(result.k))
+    strip.add_collection(PolyCollection([*_boxes(starts, stops, 0, 0.3)], fc=colours, lw=0), False)
+    PointLabels(strip).add_badges(np.column_stack([starts + sizes / 2, [0.7] * result.k]), sizes)
+    strip.set_ylim(0, 1)
+    strip.set_axis_off()
+
+
+def _sector_rows(result: Clusters, sectors: Sectors) -> dict[str, list[int]]:
+    """Each sector's positions in the order. Sectors follow their assets from left to right."""
+    if not hasattr(sectors, "items") or hasattr(sectors, "columns"):
+        raise InputError(
+            f"sectors must map asset names to sectors; got {type(sectors).__name__}. Pass a dict, "
+            "such as dict(zip(result.assets, sectors)), or a pandas Series indexed by name."
+        )
+    known = {asset: str(sector) for asset, sector in sectors.items() if str(sector) not in _BLANKS}
+    rows: dict[str, list[int]] = {}
+    unknown: list[int] = []
+    for position, column in enumerate(result.order.tolist()):
+        sector = known.get(result.assets[column])
+        (unknown if sector is None else rows.setdefault(sector, [])).append(position)
+    if not rows:
+        raise InputError(
+            f"sectors has none of the assets ({listing(result.assets, 3)}) among its keys "
+            f"({listing(known, 3)}). Key it by the names in result.assets."
+        )
+    rows = dict(sorted(rows.items(), key=lambda row: row[1][len(row[1]) // 2]))
+    return rows | {"(no sector)": unknown} if unknown else rows
+
+
+def _mark_sectors(ax: Axes, sectors: dict[str, list[int]], labels: Ints) -> None:
+    positions = np.concatenate([*sectors.values()])
+    rows = np.repeat(np.arange(len(sectors)), [*map(len, sectors.values())])
+    marks = _boxes(positions - 0.5, positions + 0.5, rows - 0.4, rows + 0.4)
+    colours = cluster_colours(labels[positions])
+    ax.hlines(range(len(sectors)), -0.5, labels.size - 0.5, GREY, lw=0.4, alpha=0.5, zorder=0)
+    # The edge keeps a mark in sight when an asset is narrower than a pixel.
+    ax.add_collection(PolyCollection([*marks], fc=colours, ec=colours, lw=0.3), False)
+    ax.set_ylim(len(sectors) - 0.5, -0.5)
+    ax.yaxis.tick_right()
+    name_ticks(ax.yaxis, [*sectors])
+    keep_spines(ax)

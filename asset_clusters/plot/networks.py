@@ -1,0 +1,56 @@
+"""The network of the assets' strongest links."""
+
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from asset_clusters.algorithms.graphs import spanning_edges, tmfg_edges
+from asset_clusters.algorithms.similarities import MaximumDistanceSimilarity, run_similarity
+from asset_clusters.core.limits import require_matrices
+from asset_clusters.core.options import check_choice
+from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.plot.labels import PointLabels, shortened
+from asset_clusters.plot.layout import lay_out_graph
+from asset_clusters.plot.style import GREY, axes_or_new, check_drawable, cluster_colours
+
+_MOST_NAMED = 100
+
+
+def network(
+    result: Clusters, graph: Literal["mst", "tmfg"] = "mst", *, ax: Axes | None = None
+) -> Axes:
+    """The minimum spanning tree or the TMFG of `result.D`, with assets coloured by cluster.
+
+    Each cluster's number stands by its best linked asset. Up to 100 assets, the others are named
+    too, where there is room. Without `ax`, a new pyplot figure is made.
+    """
+    check_drawable(result, "find_clusters or clusterise", Clusters)
+    check_choice("graph", graph, ("mst", "tmfg"))
+    ax = axes_or_new(ax, (10, 7.5))
+    size = len(result.assets)
+    if graph == "mst":
+        edges = spanning_edges(result.D)
+    else:
+        require_matrices(size, 1)
+        edges = tmfg_edges(run_similarity(MaximumDistanceSimilarity(), result.D))
+    positions = lay_out_graph(edges, size)
+
+    diameter = float(np.clip(130 / size**0.5, 2.5, 11))
+    links = np.pad(positions[edges.T], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
+    ax.plot(*links.reshape(-1, 2).T, color=GREY, lw=diameter / 12, alpha=0.7, zorder=1)
+    colours = cluster_colours(result.labels)
+    ax.scatter(*positions.T, s=diameter**2, c=colours, ec="white", lw=diameter / 16, zorder=2)
+
+    by_links = np.argsort(-np.bincount(edges.ravel(), minlength=size), kind="stable")
+    hubs = by_links[np.unique(result.labels[by_links], return_index=True)[1]]
+    labels = PointLabels(ax, clearance=diameter / 2 + 1, obstacles=positions)
+    captions = (f"{label} · {shortened(result.assets[hub])}" for label, hub in enumerate(hubs))
+    labels.add_badges(positions[hubs], np.bincount(result.labels), captions)
+    if size <= _MOST_NAMED:
+        for asset in by_links[~np.isin(by_links, hubs)].tolist():
+            labels.add(positions[asset], shortened(result.assets[asset]))
+    ax.margins(0.06)
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_axis_off()
+    return ax
