@@ -34,8 +34,8 @@ class FactorEvidence(AbstractOptimalNumberClustersAlgorithm):
 
     Real markets have no such cut: sectors hold industries, and those hold pairs. The score then
     adds up the log of each split's strength over `resolution` times the root sum of squares of all
-    strengths, with a bonus for a gap below the cut. The default gives about the sectors of a stock
-    market, and a lower value gives finer groups.
+    strengths. The default gives about the sectors of a stock market, and a lower value gives finer
+    groups. Either score has a small bonus for a gap in strength below the cut.
 
     It scores up to N / 2 clusters, and needs the number of observations. For flat fits it scores
     the cuts of a Ward tree on the same distances.
@@ -55,11 +55,12 @@ class FactorEvidence(AbstractOptimalNumberClustersAlgorithm):
         evidence = weigh_splits(
             tree.splits, candidates.similarity, n_observations, candidates.coverage
         )
-        scores = _running_total(evidence.gain - evidence.cost)[:n_counts]
-        best = int(scores.argmax())
         gaps = _gaps(evidence.strength)[:n_counts]
+        bonus = _GAP_BONUS * np.log(gaps)
+        scores = _running_total(evidence.gain - evidence.cost)[:n_counts] + bonus
+        best = int(scores.argmax())
         if best and gaps[best] < _CLEAR_GAP:
-            levels = self._levels(evidence.strength)[:n_counts] + _GAP_BONUS * np.log(gaps)
+            levels = self._levels(evidence.strength)[:n_counts] + bonus
             are_small = candidates.n_assets <= _SMALL_CLUSTER * (best + 1)
             if (are_small and best <= levels.argmax()) or not _is_firm(evidence, best):
                 scores = levels

@@ -17,6 +17,7 @@ from asset_clusters.tree.splits import Splits
 
 _LEAST_CONTRAST = 0.04  # Sides whose common parts correlate above exp(-this) are one group.
 _LEAST_CONTRAST_AT_ROOT = 0.07  # With no outside, unequal betas cannot be told from a contrast.
+_SURE_CONTRAST = 0.15  # Unequal betas cannot explain more; correlated groups can lean this far.
 _ALLOWANCE = 2.0  # Standard errors by which the sides' ties to the outside may differ freely.
 _WEAKEST_MEMBER = 0.5  # The least share of its group's loading that a member is taken to have.
 
@@ -120,6 +121,6 @@ def _gain(a: _Side, b: _Side, across: float, outside: float, is_root: bool) -> f
         tie_b = (b.total - b.block - across) / (b.size * np.sqrt(within_b))
         error = np.sqrt(abs((2 - 2 * likeness + noise) * outside) / rows)
         lean = (abs(tie_a - tie_b) - _ALLOWANCE * error) / (abs(tie_a + tie_b) / 2 + error)
-        margin = lean if lean > _LEAST_CONTRAST else _LEAST_CONTRAST
+        margin = min(max(lean, _LEAST_CONTRAST), _SURE_CONTRAST)
     excess = 2 * (1 - likeness * (np.exp(margin) if likeness > 0 else 1.0)) / noise
     return float(rows / 2 * (excess - np.log(1 + excess))) if excess > 0 else 0.0
