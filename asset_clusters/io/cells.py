@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 
 CURRENCIES = "USD|EUR|GBP|GBX|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
@@ -32,11 +32,11 @@ _DATE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _LOOKALIKES = str.maketrans("\u2212\u2013\u2014\u2019", "---'", "\u200b\u200e\u200f\ufeff")
-_DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
+_DIGITS_ALIKE = bytes.maketrans(b"23456789", b"1" * 8)
 _LONGEST = 64  # No number or date is longer, and the patterns need not backtrack through prose.
 
 
-class Holds(Enum):
+class Holds(IntEnum):
     """What a cell looks like."""
 
     GAP = auto()
@@ -51,12 +51,17 @@ NUMERIC = (Holds.WHOLE, Holds.NUMBER)
 
 def holds(cell: str) -> Holds:
     """What a cell looks like, under either decimal mark."""
-    return _holds(cell.translate(_DIGITS_ALIKE)) if len(cell) <= _LONGEST else Holds.TEXT
+    return _holds(_shape(cell)) if len(cell) <= _LONGEST else Holds.TEXT
+
+
+def _shape(cell: str) -> bytes:
+    """Cells that differ only in their digits are judged once."""
+    return cell.encode(errors="replace").translate(_DIGITS_ALIKE)
 
 
 @lru_cache(maxsize=4096)
-def _holds(shape: str) -> Holds:
-    text = plain(shape)
+def _holds(shape: bytes) -> Holds:
+    text = plain(shape.decode())
     if _GAP.fullmatch(text):
         return Holds.GAP
     if text.isdecimal():
@@ -103,7 +108,7 @@ def to_number(cell: str, decimal: str) -> float:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which some cell would be no number."""
-    shapes = {cell.translate(_DIGITS_ALIKE) for cell in cells}
+    shapes = map(bytes.decode, set(map(_shape, cells)))
     fitting = ({mark for mark in ".," if _is_number(shape, mark)} for shape in shapes)
     return {marks.pop() for marks in fitting if len(marks) == 1}
 

@@ -31,6 +31,9 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 def to_moments(labels: Sequence[str], order: str | None, fault: Fault) -> list[datetime] | None:
     """Each label as a moment, under the one reading that fits them all; None for row numbers."""
+    if labels[0][4:5] == "-":
+        with suppress(ValueError):
+            return list(map(datetime.fromisoformat, labels))
     labels = [plain(label) for label in labels]
     if all(holds(label) in NUMERIC for label in labels):
         return _from_numbers(labels, fault)
@@ -87,18 +90,13 @@ def counts_days(labels: Sequence[str]) -> bool:
 
 def _possible_orders(labels: Sequence[str]) -> Sequence[str]:
     for label in labels:
-        if label[4:5] != "-" and (match := _THREE_NUMBERS.fullmatch(label)) and len(match[1]) < 3:
+        if (match := _THREE_NUMBERS.fullmatch(label)) and len(match[1]) < 3:
             # Nobody writes the month first with points.
             return ("dmy", "ymd") if label[len(match[1])] == "." else DATE_ORDERS
     return ("ymd",)
 
 
 def _moment(label: str, order: str) -> datetime:
-    if label[4:5] == "-":
-        try:
-            return datetime.fromisoformat(label)
-        except ValueError:
-            pass
     if match := _THREE_NUMBERS.fullmatch(label):
         parts = dict(zip("ymd" if len(match[1]) > 2 else order, match.groups(), strict=False))
         day = datetime(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
@@ -115,6 +113,8 @@ def _moment(label: str, order: str) -> datetime:
         return _month_end(_year(match["year"]), number)
     if holds(label) is not Holds.DATE:
         raise ValueError(label)
+    with suppress(ValueError):
+        return datetime.fromisoformat(label)
     return _spelt_out(label)
 
 

@@ -85,7 +85,7 @@ def _stamps(
     stamps = dates.local_days(moments)
     if texts[0].isdecimal() and len(texts[0]) not in (6, 8):
         sheet.notices.append(f"Read numbers as dates: {texts[0]} is {stamps[0]}.")
-    if len(set(stamps.tolist())) == len(stamps):
+    if np.diff(np.sort(stamps)).astype(np.int64).all():
         return stamps, rows
     # Markets close at different hours, so data is intraday only if one asset has two times a day.
     times = dates.instants(moments)

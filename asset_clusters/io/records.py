@@ -79,11 +79,11 @@ class _BlockReader:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.sheet = layout, layout.sheet
         self.numbers = list(layout.assets)
-        self.label_sizes = dict.fromkeys([*layout.dates, *layout.clock, *layout.texts], 16)
+        self.label_sizes = dict.fromkeys([*layout.dates, *layout.clock, *layout.texts], 8)
         self.n_percents = np.zeros(len(self.numbers), np.int64)
         self.gap_words: set[str] = set()
         self.record: np.dtype[np.void] | None = None
-        self.has_ended = False
+        self.has_empty_cells = self.has_ended = False
 
     def __iter__(self) -> Iterator[_Block]:
         line = 1
@@ -111,16 +111,17 @@ class _BlockReader:
         if swaps_marks:
             content = _THOUSANDS_POINT.sub(b"", content).translate(_SWAP_MARKS)
         n_signs = content.count(b"%") if b"%" in content else 0
-        content = _fill_gaps(content.replace(b"%", b"") if n_signs else content, separator)
-        # Latin-1 maps bytes to characters one to one, so labels pass through as UTF-8.
-        lines = content.decode("latin-1").split("\n")[:-1]
-        parsed = self._load(lines)
+        content = content.replace(b"%", b"") if n_signs else content
+        parsed = None if self.has_empty_cells else self._load(content)
+        if parsed is None:
+            self.has_empty_cells = True
+            parsed = self._load(_fill_gaps(content, separator))
         if parsed is None:
             return None
         labels, values = parsed
         if swaps_marks:
             labels = [np.frombuffer(c.tobytes().translate(_SWAP_MARKS), c.dtype) for c in labels]
-        if len(values) != len(lines) or (self.layout.dates and not _are_stamps(labels[0])):
+        if self.layout.dates and not _are_stamps(labels[0]):
             return None
         if self.gap_words and any((cells == _FILLER.encode()).any() for cells in labels):
             return None  # NA is a gap among numbers, but a name among tickers.
@@ -129,21 +130,24 @@ class _BlockReader:
                 return None
             values /= 100
             self.n_percents += np.count_nonzero(np.abs(values) > 0, axis=0)
-        return _Block(np.arange(line, line + len(lines)), labels, values)
+        return _Block(np.arange(line, line + len(values)), labels, values)
 
-    def _load(self, lines: list[str]) -> tuple[list[_Texts], Floats] | None:
+    def _load(self, content: bytes) -> tuple[list[_Texts], Floats] | None:
         if self.record is None:
             self.record = _record_type(len(self.layout.titles), self.numbers, self.label_sizes)
-        separator = self.sheet.separator
+        # Latin-1 maps bytes to characters one to one, so labels pass through as UTF-8.
+        lines, separator = content.decode("latin-1").split("\n")[:-1], self.sheet.separator
         try:
             rows = np.loadtxt(lines, self.record, None, separator, quotechar='"', ndmin=1)
         except ValueError:
+            return None
+        if len(rows) != len(lines):
             return None
         labels = [rows[str(column)].copy() for column in self.label_sizes]
         for (column, size), cells in zip(self.label_sizes.items(), labels, strict=True):
             if size < _MAX_LABEL and cells.view(np.uint8)[size - 1 :: size].any():
                 self.label_sizes[column], self.record = 2 * size, None  # It may have been cut.
-                return self._load(lines)
+                return self._load(content)
         return labels, rows.view(np.float64).reshape(len(rows), -1)[:, : len(self.numbers)].copy()
 
     def _read_cells(self, text: str, line: int) -> _Block:
@@ -264,11 +268,10 @@ def _distinct(cells: _Texts) -> Labels:
     """What `numpy.unique` does, but sorting the text as 8-byte words, which is faster."""
     n_words = -(-cells.itemsize // 8)
     words = cells.astype(f"S{8 * n_words}", copy=False).view(np.uint64).reshape(-1, n_words)
-    keys = [words[:, 0], *(word for word in words.T[1:] if word.any())]
-    order = np.lexsort(keys)
+    order = np.lexsort(words.T)
     starts = np.zeros(len(cells), np.bool_)
     starts[:1] = True
-    for key in (key[order] for key in keys):
+    for key in words.take(order, axis=0).T:
         starts[1:] |= key[1:] != key[:-1]
     firsts = order[starts]
     codes = np.empty(len(cells), np.int64)

@@ -10,6 +10,7 @@ from asset_clusters.io.dates import counts_days
 from asset_clusters.io.sheets import Row, Sheet, tabbed
 
 _SAMPLE_ROWS = 30
+_SAMPLE_CELLS = 300
 _MAX_LEADING_ROWS = 20_000  # Titles, and dates before any asset has a value.
 _MAX_HEADER_ROWS = 8
 
@@ -58,7 +59,7 @@ def _split(sheet: Sheet) -> tuple[list[Row], list[Row]]:
         n_keyed += look[0] in (*NUMERIC, Holds.DATE)
         rows.append(row)
         looks.append(look)
-        if len(numeric) == _SAMPLE_ROWS:
+        if len(numeric) >= max(5, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(look))):
             break
     if not rows:
         raise sheet.error("is empty. Export it again.")
@@ -79,12 +80,15 @@ def _first_record(rows: list[Row], looks: list[list[Holds]], numeric: list[int])
     column, n_dated = [*date_columns.most_common(1), (0, 0)][0]
     if n_dated > 2 or 3 * n_dated >= len(numeric):
         is_dated = [row[column : column + 1] == [Holds.DATE] for row in looks]
+
+        def is_mistyped(i: int) -> bool:
+            key = "".join(rows[i].cells[column : column + 1])
+            return Holds.NUMBER in looks[i] or (i in numeric and key[:1].isdigit())
+
         starts = (i for i in numeric if is_dated[i] and (i >= top or all(is_dated[i : i + 2])))
         start = next(starts, numeric[-1])
         # The first records may have only gaps, or a mistyped date.
-        while start and (
-            is_dated[start - 1] or (start - 1 > top and Holds.NUMBER in looks[start - 1])
-        ):
+        while start and (is_dated[start - 1] or (start - 1 > top and is_mistyped(start - 1))):
             start -= 1
         return start
     start = next((i for i in numeric if i >= top), numeric[0])
