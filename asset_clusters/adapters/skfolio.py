@@ -1,0 +1,282 @@
+"""`Distance`, `Clustering` and `Seriation`, for skfolio's hierarchical optimisers.
+
+skfolio hands a clusterer the distances alone. `Clustering` and `Seriation` turn them back into a
+correlation and run the estimator on that, so after `Distance()` they match `find_clusters`.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from asset_clusters.adapters.base import Adapter, estimator_or_default, with_count
+from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.component import Component
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.factory import factory
+from asset_clusters.core.panel import Panel
+from asset_clusters.core.prices import refuse_prices
+from asset_clusters.core.screening import min_overlap
+from asset_clusters.core.tables import Table, as_panel
+from asset_clusters.core.weights import ObsWeights
+from asset_clusters.dependence import distances
+from asset_clusters.dependence.covariance import Covariance
+from asset_clusters.dependence.estimate import (
+    AbstractCovarianceEstimator,
+    AbstractDistanceAlgorithm,
+    Estimate,
+    as_covariance_estimator,
+)
+from asset_clusters.dependence.processed import ProcessedCovariance
+from asset_clusters.dependence.ready import from_distance
+from asset_clusters.dependence.relate import cor_and_dist
+from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.estimators.recommended import recommended
+from asset_clusters.selection.factor_rules import EigenvalueCount, FactorEvidence
+from asset_clusters.tree.agglomeration import agglomerate, pair_distances
+from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
+from asset_clusters.tree.ordering import BranchOrder, check_branch_order
+
+try:
+    from skfolio.cluster import HierarchicalClustering
+    from skfolio.distance import BaseDistance
+    from skfolio.seriation import BaseSeriation
+except ImportError as error:
+    raise ImportError(
+        "The skfolio adapters need the extra 'skfolio' of asset-clusters: "
+        "pip install 'skfolio>=1.12'"
+    ) from error
+
+_ROUND_OFF = 1e-7  # The distance of a correlation that misses 1 in its last digits.
+
+
+def _ce_or_default(ce: AbstractCovarianceEstimator | str | None) -> AbstractCovarianceEstimator:
+    return recommended().ce if ce is None else as_covariance_estimator(ce)
+
+
+def _de_or_default(
+    de: distances.AbstractDistanceEstimator | AbstractDistanceAlgorithm | str | None,
+) -> distances.AbstractDistanceEstimator:
+    return distances.as_distance_estimator(distances.CanonicalDistance() if de is None else de)
+
+
+class Distance(Adapter, BaseDistance):
+    """The `distance_estimator` of HERC, NCO, HRP or Schur, from any of our measures.
+
+    Args:
+        ce: The covariance estimator. None means the recommended one, `RobustCovariance`.
+        de: The distance. None means the one that suits `ce`, sqrt((1 - rho) / 2) for a
+            correlation. Leave it so before `Clustering` or `Seriation`, which apply their own.
+
+    Attributes:
+        codependence_: (n_assets, n_assets) correlation.
+        distance_: (n_assets, n_assets) distance. In both, an asset with too few observations has
+            NaN, skfolio's mark for one that cannot be held.
+    """
+
+    _parts: ClassVar[Mapping[str, Callable[[Any], Component]]] = {
+        "ce": _ce_or_default,
+        "de": _de_or_default,
+    }
+
+    codependence_: Floats
+    distance_: Floats
+
+    def __init__(
+        self,
+        ce: AbstractCovarianceEstimator | str | None = None,
+        de: distances.AbstractDistanceEstimator | AbstractDistanceAlgorithm | str | None = None,
+    ) -> None:
+        self.ce = ce
+        self.de = de
+
+    def fit(
+        self, X: Table, y: object = None, sample_weight: ObsWeights | ArrayLike | None = None
+    ) -> Self:
+        """Measure (n_observations, n_assets) returns, with NaN for gaps. `y` is not used."""
+        de, ce = _de_or_default(self.de), _ce_or_default(self.ce)
+        if sample_weight is not None:
+            de, ce = factory((de, ce), sample_weight)
+        returns = as_panel(X)
+        kept = np.flatnonzero(returns.summary.n_values >= min_overlap(returns.n_observations))
+        held = returns.take_assets(kept) if 0 < kept.size < returns.n_assets else returns
+        matrices = cor_and_dist(de, ce, held)
+        refuse_prices(held)
+        self.codependence_, self.distance_ = (
+            matrix if held is returns else _padded(matrix, kept, returns.n_assets)
+            for matrix in matrices
+        )
+        self._record_assets(returns.assets)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Clustering(Adapter, HierarchicalClustering):
+    """The `hierarchical_clustering_estimator` of HERC, or the `clustering_estimator` of NCO.
+
+    `k`, `max_k` and `estimator__alg__linkage` replace skfolio's `max_clusters` and
+    `linkage_method`, which are refused.
+
+    Args:
+        estimator: Any clusters estimator; None means `recommended()`.
+        k: Exactly this many clusters, in place of the estimator's rule.
+        max_k: At most this many clusters.
+        n_observations: The number of rows in the training window, which the recommended rule
+            needs and skfolio does not pass on. If windows vary, give the shortest.
+
+    Attributes:
+        labels_: (n_assets,) each asset's cluster, from 0 up.
+        n_clusters_: The number of clusters.
+        linkage_matrix_: A tree in which every cluster is a subtree, as HERC requires. A flat
+            clustering gets average linkage, first within clusters and then between them.
+        condensed_distance_: The estimator's distances, in SciPy's condensed form.
+        result_: The whole `Clusters`.
+    """
+
+    labels_: Ints
+    n_clusters_: int
+    linkage_matrix_: Floats
+    condensed_distance_: Floats
+    result_: Clusters
+
+    def __init__(
+        self,
+        estimator: AbstractClustersEstimator | str | None = None,
+        k: int | None = None,
+        max_k: int | None = None,
+        *,
+        n_observations: float | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.k = k
+        self.max_k = max_k
+        self.n_observations = n_observations
+
+    def fit(self, X: Table, y: object = None) -> Self:
+        """Cluster an (n_assets, n_assets) distance matrix. `y` is not used."""
+        estimator = with_count(_for_distances(self.estimator), self.k, self.max_k)
+        matrix = as_panel(X, has_named_rows=True)
+        estimate = _as_correlation(matrix, self.n_observations)
+        _check_factor_rule(estimator, matrix, self.n_observations)
+        result = clusterise(estimator, estimate)
+        self.result_, self.labels_, self.n_clusters_ = result, result.labels.copy(), result.k
+        self.linkage_matrix_ = _tree_over_clusters(result)
+        self.condensed_distance_ = pair_distances(result.D, np.arange(matrix.n_assets))
+        self._record_assets(result.assets)
+        return self
+
+
+class Seriation(Adapter, BaseSeriation):
+    """The `seriation_estimator` of HRP or Schur: the leaf order of an estimator's tree.
+
+    Args:
+        estimator: A clusters estimator that builds a tree; None means `recommended()`. An order
+            does not depend on the number of clusters, so its rule is not run.
+        branchorder: "optimal", "greedy" or "r", as in `clusterise`.
+
+    Attributes:
+        ordering_: The positions of the assets that can be held, in leaf order.
+        investable_mask_: (n_assets,) False where the diagonal of the distances is NaN.
+    """
+
+    ordering_: Ints
+    investable_mask_: Bools
+
+    def __init__(
+        self,
+        estimator: AbstractClustersEstimator | str | None = None,
+        *,
+        branchorder: BranchOrder = "optimal",
+    ) -> None:
+        self.estimator = estimator
+        self.branchorder = branchorder
+
+    def fit(self, X: Table, y: object = None) -> Self:
+        """Order the assets of an (n_assets, n_assets) distance matrix. `y` is not used."""
+        estimator = _for_distances(self.estimator)
+        if hasattr(estimator, "onc"):
+            estimator = with_count(estimator, 1, None)
+        check_branch_order(self.branchorder)
+        matrix = as_panel(X, has_named_rows=True)
+        is_square = matrix.n_observations == matrix.n_assets
+        if not is_square or (matrix.dates is not None and tuple(matrix.dates) != matrix.assets):
+            raise InputError(
+                "Seriation takes a square distance matrix with rows and columns in the same order, "
+                f"such as Distance().fit(returns).distance_; got shape {matrix.values.shape}."
+            )
+        is_investable = ~np.isnan(matrix.values.diagonal())
+        order = np.flatnonzero(is_investable)
+        if order.size:
+            held = matrix if is_investable.all() else matrix.take_rows(order).take_assets(order)
+            result = clusterise(estimator, _as_correlation(held), branchorder=self.branchorder)
+            order = order[as_dendrogram(result.res).order]
+        self.ordering_, self.investable_mask_ = order, is_investable
+        self._record_assets(matrix.assets)
+        return self
+
+
+def _padded(matrix: Floats, kept: Ints, n_assets: int) -> Floats:
+    padded = np.full((n_assets, n_assets), np.nan)
+    padded[np.ix_(kept, kept)] = matrix
+    return padded
+
+
+def _for_distances(given: AbstractClustersEstimator | str | None) -> AbstractClustersEstimator:
+    """The estimator, unless it names a measure of dependence that would never see returns."""
+    estimator = estimator_or_default(given)
+    ce = getattr(getattr(estimator, "nte", estimator), "ce", None)
+    measure = ce.ce if isinstance(ce, ProcessedCovariance) else ce
+    if measure not in (None, recommended().ce, Covariance()):
+        raise InputError(
+            f"This {type(measure).__name__} would go unused, since skfolio passes on distances, "
+            "not returns. Move it to the optimiser's distance_estimator=Distance(ce=...)."
+        )
+    return estimator
+
+
+def _check_factor_rule(
+    estimator: AbstractClustersEstimator, distance: Panel, n_observations: float | None
+) -> None:
+    """Rules that weigh a correlation against its sampling noise need both."""
+    rule = getattr(getattr(estimator, "onc", None), "alg", None)
+    if not isinstance(rule, FactorEvidence | EigenvalueCount):
+        return
+    if n_observations is None:
+        raise InputError(
+            f"{type(rule).__name__} needs the number of observations, which skfolio does not pass "
+            "on. Give the length of the training window, as in Clustering(n_observations=252), "
+            "or state k."
+        )
+    if (largest := distance.values.max()) > 1 + _ROUND_OFF:
+        raise InputError(
+            f"{type(rule).__name__} reads a correlation from distances of at most 1, and these "
+            f"reach {largest:.3g}. Use a correlation's distance, another rule, or state k."
+        )
+
+
+def _as_correlation(distance: Panel, n_observations: float | None = None) -> Estimate:
+    """The correlation behind distances of the form sqrt((1 - rho) / 2) or sqrt(1 - rho)."""
+    exact = np.where(np.abs(distance.values) < _ROUND_OFF, 0, distance.values)
+    ready = from_distance(attrs.evolve(distance, values=exact), n_observations=n_observations)
+    correlation = ready.correlation
+    # A correlation matrix sums to a variance. Well below zero, the first form cannot be the one.
+    if correlation.sum() < -distance.n_assets / 2:
+        correlation = (1 + correlation) / 2
+    return attrs.evolve(ready, correlation=correlation, distance=None)
+
+
+def _tree_over_clusters(result: Clusters) -> Floats:
+    if isinstance(result.res, Dendrogram):
+        return result.res.merges.copy()
+    if len(result.assets) == 1:
+        return np.empty((0, 4))
+    is_apart = result.labels[:, None] != result.labels
+    return agglomerate(result.D + is_apart * (1 + result.D.max()), "average")

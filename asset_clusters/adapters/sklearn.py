@@ -1,0 +1,152 @@
+"""`AssetClusterer`: a scikit-learn transformer from asset returns to cluster returns."""
+
+from collections.abc import Hashable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from asset_clusters.adapters.base import Adapter, estimator_or_default, with_count
+from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.errors import InputError, listing, warn
+from asset_clusters.core.factory import factory
+from asset_clusters.core.jit import kernel
+from asset_clusters.core.panel import Panel
+from asset_clusters.core.prices import refuse_prices
+from asset_clusters.core.screening import MIN_OBSERVATIONS
+from asset_clusters.core.tables import Table, as_panel
+from asset_clusters.core.weights import ObsWeights
+from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+
+
+class AssetClusterer(TransformerMixin, Adapter):
+    """Clusters the columns of X, like `FeatureAgglomeration`, and chooses how many clusters.
+
+    Args:
+        estimator: Any clusters estimator. None means `recommended()`. Its fields are nested
+            parameters, such as `estimator__alg__linkage`.
+        k: Exactly this many clusters, in place of the estimator's rule.
+        max_k: At most this many clusters.
+
+    Attributes:
+        labels_: (n_assets,) each column's cluster.
+        n_clusters_: The number of clusters.
+        result_: The whole `Clusters`.
+    """
+
+    labels_: Ints
+    n_clusters_: int
+    result_: Clusters
+
+    def __init__(
+        self,
+        estimator: AbstractClustersEstimator | str | None = None,
+        k: int | None = None,
+        max_k: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.k = k
+        self.max_k = max_k
+
+    def fit(
+        self, X: Table, y: object = None, sample_weight: ObsWeights | ArrayLike | None = None
+    ) -> Self:
+        """Cluster (n_observations, n_assets) returns, with NaN for gaps. `y` is not used.
+
+        A bare `sample_weight` gives relative importance, so its scale does not matter. For counts
+        of repeated rows, pass `ObsWeights(counts, "frequency")`.
+        """
+        estimator = with_count(estimator_or_default(self.estimator), self.k, self.max_k)
+        if sample_weight is not None:
+            estimator = factory(estimator, sample_weight)
+        returns = _read(X, MIN_OBSERVATIONS)
+        try:
+            refuse_prices(returns)
+        except InputError as suspicion:
+            warn(str(suspicion))  # A pipeline's features may well be levels.
+        self.result_ = clusterise(estimator, returns)
+        self.labels_, self.n_clusters_ = self.result_.labels.copy(), self.result_.k
+        self._record_assets(returns.assets)
+        self._fitted_on_names = _has_names(X)
+        return self
+
+    def transform(self, X: Table) -> Floats:
+        """(n_observations, n_clusters): the mean of the members present, or NaN if none is.
+
+        Columns are matched by name if both tables have names, and by position otherwise.
+        """
+        check_is_fitted(self)
+        returns, labels = _read(X, 1), self.labels_
+        if self._fitted_on_names and _has_names(X):
+            labels = labels[_positions(returns.assets, self.result_.assets)]
+        elif returns.n_assets != labels.size:
+            raise InputError(
+                f"X has {returns.n_assets} features, but {type(self).__name__} is expecting "
+                f"{labels.size} features as input. Give one column for each asset that it fitted."
+            )
+        means = np.empty((returns.n_observations, self.n_clusters_))
+        row, column = _cluster_means(returns.values, read_only(labels), means)
+        if row >= 0:
+            raise InputError(
+                f"Asset {returns.assets[column]!r} has an infinite value in "
+                f"{returns.describe_row(row)}. Correct it, or make it a gap with NaN."
+            )
+        return means
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        """The names "cluster_0", "cluster_1" and so on, by label."""
+        # Called for its checks: that the estimator is fitted, and on these names.
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return np.array([f"cluster_{label}" for label in range(self.n_clusters_)], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _has_names(table: Table) -> bool:
+    return isinstance(table, Panel) or hasattr(table, "columns")
+
+
+def _read(table: Table, min_rows: int) -> Panel:
+    """Bare arrays pass scikit-learn's checks too, since its users expect its errors for them."""
+    if not (_has_names(table) or isinstance(table, np.ma.MaskedArray)):
+        table = check_array(table, ensure_all_finite=False, ensure_min_samples=min_rows)
+    return as_panel(table)
+
+
+def _positions(given: tuple[Hashable, ...], fitted: tuple[Hashable, ...]) -> list[int]:
+    position = {name: column for column, name in enumerate(fitted)}
+    if unseen := [name for name in given if name not in position]:
+        raise InputError(f"Assets {listing(unseen)} were not seen in fit. Drop them, or fit again.")
+    columns = [position.pop(name) for name in given]
+    if position:
+        raise InputError(
+            f"Assets {listing(position)} were seen in fit and are now missing. Add them as columns "
+            "of NaN, or fit again."
+        )
+    return columns
+
+
+@kernel()
+def _cluster_means(values: Floats, labels: Ints, means: Floats) -> tuple[int, int]:
+    """Fill `means`, or stop at the first infinite value and return its row and column."""
+    counts = np.empty(means.shape[1])
+    for index in range(len(values)):
+        row, sums = values[index], means[index]
+        for label in range(sums.size):
+            sums[label] = counts[label] = 0.0
+        for asset in range(row.size):
+            if abs(row[asset]) < np.inf:
+                sums[labels[asset]] += row[asset]
+                counts[labels[asset]] += 1.0
+            elif row[asset] == row[asset]:
+                return index, asset
+        for label in range(sums.size):
+            sums[label] = sums[label] / counts[label] if counts[label] else np.nan
+    return -1, -1
