@@ -82,7 +82,9 @@ class _FactorModel:
         squares += ((1 - self.noise) ** 2 - 1) * (weights @ weights)
         top = variances[: size // 2]
         rest = (squares - np.cumsum(top**2)).clip(0) / (size - 1 - np.arange(top.size))
-        clear = np.flatnonzero(top > 2 * np.sqrt(rest) + rest / self.noise + 1e-9)
+        # Set on planted markets: in a small matrix, true factors inflate the rest.
+        margin = max(0.5, 1.25 - 4 / size)
+        clear = np.flatnonzero(top > margin * (2 * np.sqrt(rest) + rest / self.noise) + 1e-9)
         return int(clear.max(initial=0)) + 1
 
 

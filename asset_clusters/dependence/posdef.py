@@ -5,7 +5,7 @@ from typing import ClassVar, final
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Floats
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import warn
 from asset_clusters.core.options import number
 from asset_clusters.core.progress import with_progress
@@ -45,7 +45,15 @@ class Posdef(AbstractMatrixProcessingAlgorithm):
         if _is_psd(matrix):
             return matrix
         tol = self.tol or (1e-10 if len(matrix) <= _EXACT_UP_TO else 1e-2)
-        return _nearest(_with_duplicates_agreed(matrix), tol)
+        # Duplicates whose gaps differ have unequal rows, which the repair would pull apart.
+        duplicates, trial = _duplicates(matrix), matrix.copy()
+        _average_rows(trial, duplicates)
+        _average_rows(trial.T, duplicates)
+        loadings = _nearest_loadings(trial, tol)
+        _average_rows(loadings, duplicates)
+        nearest = gram(loadings.T)
+        rescale_to_correlation(nearest)
+        return nearest
 
 
 def _is_psd(matrix: Floats) -> bool:
@@ -58,22 +66,24 @@ def _is_psd(matrix: Floats) -> bool:
     return True
 
 
-def _with_duplicates_agreed(matrix: Floats) -> Floats:
-    """A copy in which duplicates, whose gaps may differ, share the mean of their rows.
-
-    Equal rows stay equal in the nearest matrix, where unequal ones would be pulled apart.
-    """
-    agreed, is_same = matrix.copy(), matrix == 1
-    for asset in np.flatnonzero(is_same.sum(axis=1) > 1):
-        group = np.flatnonzero(is_same[asset])
-        if group[0] == asset and (is_same[group] == is_same[asset]).all():
-            agreed[group] = agreed[group].mean(axis=0)
-            agreed[:, group] = agreed[:, group].mean(axis=1, keepdims=True)
-    return agreed
+def _duplicates(matrix: Floats) -> list[Ints]:
+    """The groups of assets that have a correlation of 1 with each other, and with no one else."""
+    is_same = matrix == 1
+    twinned = np.flatnonzero(is_same.sum(axis=1) > 1)
+    return [
+        np.flatnonzero(is_same[first])
+        for first in twinned
+        if is_same[first].argmax() == first and (is_same[is_same[first]] == is_same[first]).all()
+    ]
 
 
-def _nearest(matrix: Floats, tol: float) -> Floats:
-    """Find the diagonal with which `matrix` has a positive part of unit diagonal."""
+def _average_rows(matrix: Floats, groups: list[Ints]) -> None:
+    for group in groups:
+        matrix[group] = matrix[group].mean(axis=0)
+
+
+def _nearest_loadings(matrix: Floats, tol: float) -> Floats:
+    """A factor of the nearest matrix: the positive part of `matrix` under the right diagonal."""
     point = _Projection(matrix, np.ones(len(matrix)))
     for _ in with_progress(range(_MAX_STEPS), total=_MAX_STEPS, label="Nearest correlation"):
         if np.abs(point.excess).max() <= tol:
@@ -90,9 +100,7 @@ def _nearest(matrix: Floats, tol: float) -> Floats:
             f"Posdef stopped {np.abs(point.excess).max():.1g} short of the nearest correlation "
             "matrix. The result is a valid one all the same; a larger tol accepts it."
         )
-    nearest = gram((point.positive * np.sqrt(point.positive_values)).T)
-    rescale_to_correlation(nearest)
-    return nearest
+    return point.positive * np.sqrt(point.positive_values)
 
 
 class _Projection:
@@ -101,9 +109,10 @@ class _Projection:
     def __init__(self, matrix: Floats, diagonal: Floats) -> None:
         np.fill_diagonal(matrix, diagonal)
         values, vectors = eigenpairs(matrix)
-        split = int(np.searchsorted(values, 0, side="right"))
+        # Eigenvalues that are zero must all fall on one side, or round-off would steer the step.
+        split = int(np.searchsorted(values, 1e-13 * values[-1]))
         self.diagonal = diagonal
-        self.negative_values, self.positive_values = values[:split], values[split:]
+        self.negative_values, self.positive_values = values[:split].clip(max=0), values[split:]
         self.negative, self.positive = vectors[:, :split], vectors[:, split:]
         self.excess: Floats = np.square(self.positive) @ self.positive_values - 1
         self.cost = float(self.positive_values @ self.positive_values / 2 - diagonal.sum())
@@ -135,4 +144,6 @@ class _Projection:
                 break
             previous, energy = energy, residual @ (residual / scale)
             direction = residual / scale + energy / previous * direction
-        return step
+        # The diagonal is convex in the step, so from afar Newton's falls short.
+        shortfall = float(np.average(self.excess, weights=self.excess**2))
+        return step * (1 + min(max(shortfall, 0), 1))

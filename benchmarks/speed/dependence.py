@@ -107,9 +107,9 @@ def _measures() -> Iterator[Job]:
     yield _job(
         "Variation of information",
         market(50),
-        partial(ac.cor_and_dist, "variation_of_information", "pearson"),
+        partial(ac.cor_and_dist, ac.VariationInfoDistance(bins="freedman_diaconis"), "pearson"),
         "Riskfolio-Lib",
-        partial(var_info_matrix, bins_info="HGR"),
+        partial(var_info_matrix, bins_info="FD"),
     )
 
 
