@@ -1,9 +1,12 @@
+from . import adapters as adapters, analysis as analysis, io as io, plot as plot
 from .algorithms.base import AbstractClustersAlgorithm as AbstractClustersAlgorithm
 from .algorithms.dbht import DBHT as DBHT, DBHTDendrogram as DBHTDendrogram
+from .algorithms.graphs import minimum_spanning_tree as minimum_spanning_tree, tmfg as tmfg
 from .algorithms.hierarchical import HClustAlgorithm as HClustAlgorithm
 from .algorithms.kmeans import KMeansAlgorithm as KMeansAlgorithm
 from .algorithms.linkages import AbstractLinkage as AbstractLinkage
 from .algorithms.similarities import (
+    AbstractSimilarity as AbstractSimilarity,
     ComplementSimilarity as ComplementSimilarity,
     ExponentialSimilarity as ExponentialSimilarity,
     GeneralExponentialSimilarity as GeneralExponentialSimilarity,
@@ -110,6 +113,7 @@ from .estimators.pipeline import (
 )
 from .estimators.recommended import find_clusters as find_clusters, recommended as recommended
 from .estimators.summary import Summary as Summary
+from .registry.discovery import PluginProblem as PluginProblem, Registration as Registration
 from .registry.hooks import hookimpl as hookimpl
 from .registry.names import (
     plugin_problems as plugin_problems,

@@ -40,6 +40,7 @@ def simulate_market(
     for size in sizes or [0]:
         check_whole("Each size", size, 1)
     check_whole("n_observations", n_observations, 1)
+    check_whole("seed", seed, 0)
     check_number("group_correlation", group_correlation, -1, 1)
     if tail is not None:
         check_number("tail", tail, 2, strict=True)

@@ -104,11 +104,22 @@ class Summary:
             for row in self.clusters
         ]
 
+    def to_text(self, width: int = 100, *, max_lines: int | None = None) -> str:
+        """The headlines and a table of clusters, each with up to `max_lines` lines of members."""
+        header, *rows = self._cells()
+        *taken, _ = (2 + max(map(len, column)) for column in zip(header, *rows, strict=True))
+        room = max(30, width - sum(taken))
+        table = [header]
+        for *figures, members in rows:
+            lines = textwrap.wrap(
+                members, room, max_lines=max_lines, placeholder=" ...", break_on_hyphens=False
+            )
+            table.append([*figures, "".join(lines[:1])])
+            table += [[*[""] * len(figures), line] for line in lines[1:]]
+        return "\n".join([*self.headlines(), "", aligned(table, n_numeric=4)])
+
     def __repr__(self) -> str:
-        cells = [
-            [*row[:-1], textwrap.shorten(row[-1], 44, placeholder=" ...")] for row in self._cells()
-        ]
-        return "\n".join([*self.headlines(), "", aligned(cells, n_numeric=4)])
+        return self.to_text(max_lines=2)
 
     def _repr_html_(self) -> str:
         header, *body = self._cells()

@@ -1,0 +1,74 @@
+"""The options that say how to cluster, and the estimator that they describe."""
+
+import argparse
+
+import asset_clusters as ac
+from asset_clusters.core.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that amend the recommended estimator, or a config file's."""
+    group = parser.add_argument_group("clustering ('asset-clusters plugins' lists the names)")
+    count = group.add_mutually_exclusive_group()
+    count.add_argument("-k", "--k", type=int, help="exactly this many clusters")
+    count.add_argument("--rule", metavar="NAME", help="the rule that chooses k, such as silhouette")
+    add = group.add_argument
+    add("--max-k", type=int, metavar="K", help="at most this many clusters")
+    add("--linkage", metavar="NAME", help="such as average (default: ward)")
+    add("--dependence", metavar="NAME", help="such as pearson or kendall (default: robust)")
+    add("--distance", metavar="NAME", help="such as simple or absolute (default: loading)")
+    add("--half-life", type=float, metavar="ROWS", help="halve a row's weight every so many rows")
+    add("--config", metavar="FILE", help="an estimator in TOML or JSON; the options above amend it")
+
+
+def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
+    """The estimator, without weights, since they depend on the rows."""
+    import attrs
+
+    chosen = ac.recommended() if options.config is None else ac.io.read_config(options.config)
+    changes: dict[str, tuple[str, object]] = {}
+    if options.linkage is not None:
+        changes["alg"] = "--linkage", ac.HClustAlgorithm(linkage=_name(options.linkage))
+    if options.dependence is not None:
+        ce = ac.ProcessedCovariance(ce=_name(options.dependence)).ce
+        changes["ce"] = "--dependence", ce
+        if ce.canonical_distance() is not None and options.config is None:
+            changes["de"] = "--dependence", "canonical"
+    if options.distance is not None:
+        changes["de"] = "--distance", _name(options.distance)
+    if (options.k, options.rule, options.max_k) != (None, None, None):
+        changes["onc"] = "--k, --rule or --max-k", _count(options, getattr(chosen, "onc", None))
+    for field, (option, _) in changes.items():
+        if not hasattr(chosen, field):
+            raise InputError(
+                f"{option} does not apply to the config's {type(chosen).__name__}. Set what you "
+                "need in the config file."
+            )
+    return attrs.evolve(chosen, **{field: value for field, (_, value) in changes.items()})
+
+
+def weights(options: argparse.Namespace, returns: "ac.Panel") -> "ac.ObsWeights | None":
+    """The weights that `--half-life` asks for."""
+    if options.half_life is None:
+        return None
+    return ac.ObsWeights.exponential(returns.n_observations, options.half_life)
+
+
+def _count(
+    options: argparse.Namespace, current: "ac.OptimalNumberClusters | None"
+) -> "ac.OptimalNumberClusters":
+    current = current or ac.OptimalNumberClusters()
+    rule = current.alg if options.rule is None else _name(options.rule)
+    return ac.OptimalNumberClusters(
+        max_k=current.max_k if options.max_k is None else options.max_k,
+        alg=rule if options.k is None else ac.StatedCount(k=options.k, exact=True),
+    )
+
+
+def _name(typed: str) -> str:
+    """The registered name that differs from `typed` in letter case or hyphens alone, if any."""
+    plain = typed.lower().replace("-", "_")
+    if plain == typed:
+        return typed
+    names = {entry.name for entry in ac.registered()}
+    return plain if plain in names and typed not in names else typed
