@@ -55,6 +55,17 @@ def weighted_estimator(
     return chosen
 
 
+def row_weights(estimator: AbstractClustersEstimator) -> ObsWeights | None:
+    """The one set of weights that the estimator holds, for an analysis that must use it too."""
+    held = set(held_weights(estimator))
+    if len(held) > 1:
+        raise InputError(
+            "The estimator's parts hold different observation weights, and this analysis needs "
+            "one weight for each row. Pass weights=, which replaces them all."
+        )
+    return held.pop() if held else None
+
+
 def cluster_rows(
     estimator: AbstractClustersEstimator, returns: Panel, rows: slice | Ints
 ) -> tuple[Ints, Clusters | None]:

@@ -1,0 +1,155 @@
+"""How often `effective_trials` finds skill: `python -m benchmarks.trials [--write]`."""
+
+import argparse
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+
+import asset_clusters as ac
+from asset_clusters.analysis import effective_trials
+from benchmarks.pages import markdown_row, replace_section
+
+_LEVEL = 0.05
+_Shocks = Callable[[np.random.Generator, tuple[int, int]], ac.Floats]
+
+
+def _normal(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    return rng.standard_normal(shape)
+
+
+def _fat(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    return rng.standard_t(3, shape) / 3**0.5
+
+
+def _left(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    return 1 - rng.standard_exponential(shape)
+
+
+def _right(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    return -_left(rng, shape)
+
+
+def _either(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    return _left(rng, shape) * rng.choice([-1, 1], shape[1])
+
+
+def _crashes(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    return rng.standard_normal(shape) - 6 * ((rng.random(shape) < 0.02) - 0.02)
+
+
+def _seldom(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    return rng.standard_normal(shape) * (rng.random(shape) < 0.1)
+
+
+def _spells(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+    volatility = np.repeat(rng.lognormal(0, 0.5, shape[0]), 20)[: shape[0], None]
+    return rng.standard_normal(shape) * volatility
+
+
+@dataclass(frozen=True)
+class Case:
+    """Trials in `n_families`, correlated within each. The first has the Sharpe ratio `skill`."""
+
+    name: str
+    n_trials: int = 100
+    n_rows: int = 250
+    shocks: _Shocks = _normal
+    n_families: int = 1
+    correlation: float = 0.0
+    gaps: float = 0.0
+    shortest: float = 1.0
+    skill: float = 0.0
+
+    def draw(self, rng: np.random.Generator) -> ac.Floats:
+        shape = (self.n_rows, self.n_trials)
+        families = self.shocks(rng, (self.n_rows, self.n_families))
+        returns = (1 - self.correlation) ** 0.5 * self.shocks(rng, shape)
+        returns += self.correlation**0.5 * families[:, np.arange(self.n_trials) % self.n_families]
+        returns[:, 0] += self.skill
+        starts = rng.uniform(0, 1 - self.shortest, self.n_trials) * self.n_rows
+        returns[(np.arange(self.n_rows)[:, None] < starts) | (rng.random(shape) < self.gaps)] = np.nan
+        return 0.01 * returns
+
+
+CASES = (
+    Case("Independent", 200),
+    Case("5 families, correlation 0.8", n_families=5, correlation=0.8),
+    Case("One family, correlation 0.5", correlation=0.5),
+    Case("Nearly identical", correlation=0.999),
+    Case("Fat tails (t, 3 degrees)", shocks=_fat),
+    Case("Fat tails, 5 families", shocks=_fat, n_families=5, correlation=0.8),
+    Case("Fat tails, nearly identical", shocks=_fat, correlation=0.999),
+    Case("Volatile spells", shocks=_spells),
+    Case("Skewness -2", shocks=_left),
+    Case("Skewness +2", shocks=_right),
+    Case("Skewness -2 or +2", shocks=_either),
+    Case("Skewness -2, 5 families", shocks=_left, n_families=5, correlation=0.8),
+    Case("Rare crashes", shocks=_crashes),
+    Case("In the market 10% of the time", shocks=_seldom),
+    Case("Short", 20, 24),
+    Case("Short, fat tails", 20, 36, _fat),
+    Case("Short, skewness -2", 20, 36, _left),
+    Case("More trials than rows", 300, 60),
+    Case("More trials than rows, fat tails", 300, 60, _fat),
+    Case("20% gaps", gaps=0.2),
+    Case("Lengths from 20% to 100%", n_families=5, correlation=0.5, shortest=0.2),
+    Case("One trial", 1),
+    Case("One trial, fat tails", 1, shocks=_fat),
+    Case("One trial, skewness -2", 1, shocks=_left),
+    Case("Two trials", 2),
+    Case("Two trials, short, fat tails", 2, 36, _fat),
+    Case("Skill: one has Sharpe ratio 0.15", 100, 1000, skill=0.15),
+)
+
+
+def _verdicts(case: Case, repetitions: range, n_resamples: int) -> list[tuple[bool, float]]:
+    results = (
+        effective_trials(
+            case.draw(np.random.default_rng([1, seed])), n_resamples=n_resamples, seed=seed
+        )
+        for seed in repetitions
+    )
+    return [(result.p_value <= _LEVEL, result.effective_count) for result in results]
+
+
+def _row(case: Case, n_repetitions: int, n_resamples: int) -> str:
+    parts = joblib.Parallel(n_jobs=-1)(
+        joblib.delayed(_verdicts)(case, range(start, n_repetitions, 8), n_resamples)
+        for start in range(min(8, n_repetitions))
+    )
+    rejected, count = np.concatenate(parts).mean(axis=0)
+    return markdown_row(
+        [case.name, f"{case.n_trials}", f"{case.n_rows:,}", f"{count:.1f}", f"{rejected:.1%}"]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repetitions", type=int, default=2000)
+    parser.add_argument("--resamples", type=int, default=399)
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--only", default="", help="a regular expression for the cases to run")
+    scope.add_argument("--write", action="store_true", help="put the table in docs/analysis.md")
+    options = parser.parse_args()
+    error = (_LEVEL * (1 - _LEVEL) / options.repetitions) ** 0.5
+    lines = [
+        f"Each row is {options.repetitions:,} simulations with `n_resamples={options.resamples}`; "
+        f"a rate of 5% has a standard error of {error:.1%}.",
+        "",
+        markdown_row(["Trials", "N", "Rows", "Mean effective count", "`p_value <= 0.05`"]),
+        markdown_row(["---", *["---:"] * 4]),
+    ]
+    print(*lines, sep="\n")
+    for case in CASES:
+        if re.search(options.only, case.name):
+            lines.append(_row(case, options.repetitions, options.resamples))
+            print(lines[-1], flush=True)
+    if options.write:
+        replace_section("analysis.md", "calibration", lines)
+
+
+if __name__ == "__main__":
+    main()
