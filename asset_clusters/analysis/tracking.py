@@ -66,7 +66,7 @@ def track(
 class Tracker:
     """`track` for rows that arrive over time. However they are split up, the result is the same.
 
-    It holds one window of returns, and `asset_clusters.io.save` keeps it between runs.
+    It holds two windows of returns, and `asset_clusters.io.save` keeps it between runs.
 
     Args:
         window: The number of rows in a window.
@@ -139,7 +139,7 @@ class Tracker:
         estimator = weighted_estimator(self._estimator, row_weights)
         later = advance(state, returns, estimator, n_jobs, progress)
         if row_weights is not None:
-            later = attrs.evolve(later, weights=row_weights.take(slice(-window, None)))
+            later = attrs.evolve(later, weights=row_weights.take(slice(-later.rows.n_observations, None)))
         events = read_events(later.result.labels, returns.assets, len(state.result.labels))
         self._state = later
         return tuple(events)

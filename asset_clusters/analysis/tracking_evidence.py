@@ -46,6 +46,16 @@ def _two_chains(n_first: int, n_leaves: int) -> Dendrogram:
     return Dendrogram([*merges, (*tops, 1, n_leaves)])
 
 
+def contrasts(proposal: Proposal, labels: Ints) -> Floats:
+    """(k, k) the `strength` of every pair of clusters at once."""
+    sizes = np.bincount(labels)
+    sums = cluster_sums(proposal.correlation, labels, sizes.size)
+    means = cluster_sums(sums.T, labels, sizes.size) / np.outer(sizes, sizes)
+    variances = np.add.outer(means.diagonal(), means.diagonal()) - means - means.T
+    strengths: Floats = variances / np.add.outer(1 / sizes, 1 / sizes)
+    return strengths
+
+
 def pulls(proposal: Proposal, labels: Ints) -> Floats:
     """(N, k) standard errors by which each cluster suits each asset better than its own does.
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _Rows = Literal["labels", "events", "windows"]
 
+_MOST_ROWS = 10**9
+
 
 def _labels(labels: Ints) -> Ints:
     return read_only(np.asarray(labels, dtype=np.int64))
@@ -46,19 +48,18 @@ class Tracking:
 
     labels: Ints = attrs.field(converter=_labels, eq=attrs.cmp_using(eq=np.array_equal))
     assets: tuple[Hashable, ...]
-    window: int = attrs.field(validator=whole(MIN_OBSERVATIONS))
-    step: int = attrs.field(validator=whole(1))
+    window: int = attrs.field(validator=whole(MIN_OBSERVATIONS, _MOST_ROWS))
+    step: int = attrs.field(validator=whole(1, _MOST_ROWS))
     dates: tuple[Hashable, ...] | None
     set_aside: tuple[Mapping[Hashable, str], ...]
     estimator: AbstractClustersEstimator | None = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
         shape = (len(self.set_aside), len(self.assets))
-        if self.labels.shape != shape or self.labels.min(initial=0) < ABSENT:
-            raise InputError(
-                f"labels must have shape {shape}, windows by assets, and no id below -1; got "
-                f"shape {self.labels.shape}."
-            )
+        if self.labels.shape != shape:
+            raise InputError(f"labels must be windows by assets, {shape}; got {self.labels.shape}.")
+        if ((self.labels < ABSENT) | (self.labels >= self.labels.size)).any():
+            raise InputError("labels must be -1, or ids counted from 0.")
         if self.dates is not None and len(self.dates) != shape[0]:
             raise InputError(f"Got {len(self.dates)} dates for {counted(shape[0], 'window')}.")
 

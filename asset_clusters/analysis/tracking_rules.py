@@ -1,140 +1,190 @@
-"""From last window's clusters to this one's: the estimator proposes, and the evidence decides."""
+"""From last window's clusters to this one's: the estimator proposes, and the evidence decides.
 
-import math
-from itertools import combinations
+A cluster's *home* is the proposed cluster that holds most of its members. Two clusters with one
+home are proposed for a merger, and a proposed cluster that is nobody's home for a split.
+
+That a change would fit better is not enough. Real markets have many partitions that are about
+as good, and noise favours each in turn. So the correlations must also have changed since a window
+ago, unless the estimator has long been proposing the very same cluster.
+"""
 
 import numpy as np
 
 from asset_clusters.analysis.tracking_events import ABSENT
-from asset_clusters.analysis.tracking_evidence import pulls, separation
+from asset_clusters.analysis.tracking_evidence import contrasts, pulls, separation
 from asset_clusters.analysis.tracking_windows import Proposal
-from asset_clusters.core.arrays import Ints
+from asset_clusters.core.arrays import Bools, Floats, Ints
 
-_MOVE = 2.5
-_SPLIT_SHARE = 0.25
-_MERGE_SHARE = 0.5
-_MERGE_GAIN = 2.0
-_EXCHANGE = 1.5
+# In standard errors: how much better another cluster must suit an asset, how much that must have
+# risen, and how much is enough without a rise.
+_PULL = 2.25
+_PULL_RISE = 4.0
+_SURE_PULL = 5.0
+
+_ALIKE = 2.0  # The nats of evidence below which two clusters cannot be told apart.
+_CHANGE = 1.5  # The factor by which the contrast between two groups must have risen or fallen.
+_EXCHANGE = 1.5  # How much sharper a split must be than the one undone to make room for it.
+
+# In windows: how long a proposed cluster must have stood to need no change in the correlations.
+_STANDING_TO_MOVE = 1 / 12
+_STANDING_TO_REGROUP = 1.0
 
 
-def memory(window: int, step: int) -> int:
-    """How many of the latest fits the rules consult."""
-    return math.ceil(_MERGE_SHARE * window / step) + 1
+def repeats(proposed: Ints, last_proposed: Ints) -> Bools:
+    """Which assets are proposed with the same mates as last time, leaving entrants aside."""
+    stayed = last_proposed != ABSENT
+    is_repeat = stayed.copy()
+    if stayed.any():
+        now, last = proposed[stayed], last_proposed[stayed]
+        shared = _overlap(now, last, int(last.max()) + 1)[now, last]
+        is_repeat[stayed] = (shared == np.bincount(now)[now]) & (shared == np.bincount(last)[last])
+    return is_repeat
 
 
-def revise(previous: Ints, proposal: Proposal, fits: Ints, pace: float, next_id: int) -> Ints:
-    """The ids of a window's usable assets."""
-    if (previous == ABSENT).all():
+def revise(previous: Ints, proposal: Proposal, standing: Floats, next_id: int) -> Ints:
+    """The cluster ids of a window's usable assets, given their `previous` ones or -1.
+
+    `standing` is how long each asset has been proposed with the same mates, in windows. Ids from
+    `next_id` on are free.
+    """
+    is_entrant = previous == ABSENT
+    if is_entrant.all():
         return proposal.labels + next_id
-    revision = _Revision(previous, proposal, fits, pace, next_id)
-    revision.admit()
-    revision.merge()
-    revision.split()
-    revision.move()
-    return revision.numbered()
+    is_settled = standing >= _STANDING_TO_REGROUP
+    labels = _admit(previous, proposal)
+    labels = _merge(labels, proposal, is_settled)
+    labels = _split(labels, proposal, is_settled | proposal.is_new)
+    labels = _move(labels, proposal, is_entrant, standing >= _STANDING_TO_MOVE)
+    return _inherit_ids(labels, previous, next_id)
 
 
-class _Revision:
-    def __init__(
-        self, previous: Ints, proposal: Proposal, fits: Ints, pace: float, next_id: int
-    ) -> None:
-        self.labels = previous.copy()
-        self.previous = previous
-        self.proposal = proposal
-        self.fits = fits
-        self.pace = pace
-        self.next_id = next_id
-        self.proposed = _groups(proposal.labels)
+def _admit(previous: Ints, proposal: Proposal) -> Ints:
+    """Put the entrants of each proposed cluster with the incumbents that they are nearest to."""
+    labels, incumbents = previous.copy(), np.flatnonzero(previous != ABSENT)
+    for proposed in np.unique(proposal.labels[previous == ABSENT]):
+        is_member = proposal.labels == proposed
+        entrants = np.flatnonzero(is_member & (previous == ABSENT))
+        host = _commonest(previous[is_member])
+        if host == ABSENT:
+            closeness = proposal.correlation[entrants].sum(axis=0)[incumbents]
+            host = previous[incumbents[closeness.argmax()]]
+        labels[entrants] = host
+    return _compact(labels)
 
-    def admit(self) -> None:
-        for members in self.proposed.values():
-            entrants = members[self.labels[members] == ABSENT]
-            if entrants.size:
-                home = _commonest(self.labels[members])
-                self.labels[entrants] = self._new_id() if home == ABSENT else home
 
-    def merge(self) -> None:
-        while True:
-            for gain, _, first, second in self._joined():
-                if gain < _MERGE_GAIN or all(self._together(first, second, _MERGE_SHARE)):
-                    self._join(first, second)
-                    break
-            else:
-                return
-
-    def split(self) -> None:
-        for label, members in self.proposed.items():
-            groups = _groups(self.labels)
-            parent = groups[_commonest(self.labels[members])]
-            if _commonest(self.proposal.labels[parent]) == label:
+def _merge(labels: Ints, proposal: Proposal, is_settled: Bools) -> Ints:
+    """Join the clusters that have grown alike, down to the proposed count at most."""
+    while (surplus := labels.max() - proposal.labels.max()) > 0:
+        merged, taken = labels.copy(), set[int]()
+        for _, one, other in _joined_pairs(labels, proposal):
+            if len(taken) == 2 * surplus or taken & {one, other}:
                 continue
-            homes = {self._home(group): 1 for group in groups.values()}
-            if label in homes:
+            first, second = np.flatnonzero(labels == one), np.flatnonzero(labels == other)
+            if min(is_settled[first].mean(), is_settled[second].mean()) > 0.5 or _have_converged(
+                proposal, first, second
+            ):
+                merged[second] = one
+                taken |= {one, other}
+        if not taken:
+            break
+        labels = _compact(merged)
+    return labels
+
+
+def _have_converged(proposal: Proposal, first: Ints, second: Ints) -> bool:
+    now = separation(proposal, first, second)
+    if now.gain >= _ALIKE:
+        return False
+    return _CHANGE * now.strength < separation(_a_window_ago(proposal), first, second).strength
+
+
+def _split(labels: Ints, proposal: Proposal, needs_no_change: Bools) -> Ints:
+    """Found the proposed clusters that have drawn away, and whose evidence pays its cost.
+
+    The count never passes the proposed one: at that point, a split must displace a weaker one.
+    """
+    for proposed in np.setdiff1d(proposal.labels, _homes(labels, proposal)):
+        is_member = proposal.labels == proposed
+        members = np.flatnonzero(is_member)
+        rest = np.flatnonzero((labels == _commonest(labels[members])) & ~is_member)
+        if rest.size == 0:
+            continue
+        now = separation(proposal, members, rest)
+        if now.gain <= now.cost:
+            continue
+        if max(needs_no_change[members].mean(), needs_no_change[rest].mean()) <= 0.5:
+            before = separation(_a_window_ago(proposal), members, rest)
+            if now.strength <= _CHANGE * before.strength:
                 continue
-            rest = np.setdiff1d(parent, members, assume_unique=True)
-            if any(self._together(members, rest, _SPLIT_SHARE)):
+        divided = _compact(np.where(is_member, labels.max() + 1, labels))
+        if divided.max() > proposal.labels.max():
+            strength, one, other = _joined_pairs(divided, proposal)[0]
+            if now.strength <= _EXCHANGE * strength:
                 continue
-            evidence = separation(self.proposal, members, rest)
-            if evidence.gain <= evidence.cost:
-                continue
-            if len(groups) >= len(self.proposed):
-                joined = self._joined()
-                if not joined:
-                    continue
-                _, strength, first, second = min(joined, key=lambda pair: pair[1])
-                if _EXCHANGE * strength > evidence.strength:
-                    continue
-                self._join(first, second)
-            self.labels[members] = self._new_id()
-
-    def move(self) -> None:
-        ids, labels = np.unique(self.labels, return_inverse=True)
-        scores = pulls(self.proposal, labels)
-        homes = np.array([self._home(group) for group in _groups(labels).values()])
-        is_home = homes == self.proposal.labels[:, None]
-        scores[is_home[np.arange(labels.size), labels][:, None] & ~is_home] = 0
-        moves = scores.max(axis=1) > np.where(self.previous == ABSENT, 0, _MOVE)
-        self.labels[moves] = ids[scores[moves].argmax(axis=1)]
-
-    def numbered(self) -> Ints:
-        is_new = self.labels >= self.next_id
-        self.labels[is_new] = self.next_id + np.unique(self.labels[is_new], return_inverse=True)[1]
-        return self.labels
-
-    def _joined(self) -> list[tuple[float, float, Ints, Ints]]:
-        by_home: dict[int, list[Ints]] = {}
-        for group in _groups(self.labels).values():
-            by_home.setdefault(self._home(group), []).append(group)
-        pairs = []
-        for groups in by_home.values():
-            for first, second in combinations(groups, 2):
-                evidence = separation(self.proposal, first, second)
-                pairs.append((evidence.gain, evidence.strength, first, second))
-        return sorted(pairs, key=lambda pair: pair[:2])
-
-    def _join(self, first: Ints, second: Ints) -> None:
-        if second.size > first.size:
-            first, second = second, first
-        self.labels[second] = self.labels[first[0]]
-
-    def _home(self, members: Ints) -> int:
-        return _commonest(self.proposal.labels[members])
-
-    def _together(self, first: Ints, second: Ints, share: float) -> list[bool]:
-        n_fits = math.ceil(share / self.pace)
-        return [
-            _commonest(fit[first]) == _commonest(fit[second]) != ABSENT
-            for fit in self.fits[-n_fits:]
-        ]
-
-    def _new_id(self) -> int:
-        return max(self.next_id, int(self.labels.max()) + 1)
+            divided = _compact(np.where(divided == other, one, divided))
+        labels = divided
+    return labels
 
 
-def _groups(labels: Ints) -> dict[int, Ints]:
-    return {label: np.flatnonzero(labels == label) for label in np.unique(labels).tolist()}
+def _move(labels: Ints, proposal: Proposal, is_entrant: Bools, is_settled: Bools) -> Ints:
+    """Move the assets that another cluster now suits clearly better, unless the proposal objects.
+
+    An entrant has no place to keep, and takes the best one.
+    """
+    scores = pulls(proposal, labels)
+    is_home = _homes(labels, proposal) == proposal.labels[:, None]
+    is_at_home = is_home[np.arange(labels.size), labels][:, None]
+    is_due = scores - pulls(_a_window_ago(proposal), labels) > _PULL_RISE
+    is_due |= (scores > _SURE_PULL) | proposal.is_new[:, None]
+    is_due |= is_settled[:, None] & is_home & ~is_at_home
+    is_allowed = (is_due & (scores > _PULL)) | is_entrant[:, None]
+    scores[~is_allowed | (is_at_home & ~is_home)] = 0
+    return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), labels)
+
+
+def _inherit_ids(labels: Ints, previous: Ints, next_id: int) -> Ints:
+    """Hand each id on to the cluster that shares most with it, if that is half of either one."""
+    labels, stayed = _compact(labels), previous != ABSENT
+    old_ids, old = np.unique(previous[stayed], return_inverse=True)
+    shared = _overlap(old, labels[stayed], int(labels.max()) + 1)
+    pairs = np.argwhere(2 * shared >= np.minimum.outer(shared.sum(axis=1), np.bincount(labels)))
+    ids = np.full(shared.shape[1], ABSENT)
+    for giver, heir in pairs[np.argsort(-shared[*pairs.T], kind="stable")]:
+        if ids[heir] == ABSENT and old_ids[giver] not in ids:
+            ids[heir] = old_ids[giver]
+    ids[ids == ABSENT] = next_id + np.arange(np.count_nonzero(ids == ABSENT))
+    return ids[labels]
+
+
+def _joined_pairs(labels: Ints, proposal: Proposal) -> list[tuple[float, int, int]]:
+    """Each cluster with the most alike of those that share its home, weakest contrast first."""
+    homes = _homes(labels, proposal)
+    strengths = np.where(homes == homes[:, None], contrasts(proposal, labels), np.inf)
+    np.fill_diagonal(strengths, np.inf)
+    partners = enumerate(strengths.argmin(axis=1).tolist())
+    pairs = {(min(pair), max(pair)) for pair in partners if strengths[pair] < np.inf}
+    return sorted((float(strengths[pair]), *pair) for pair in pairs)
+
+
+def _a_window_ago(proposal: Proposal) -> Proposal:
+    return proposal._replace(correlation=proposal.earlier)
+
+
+def _homes(labels: Ints, proposal: Proposal) -> Ints:
+    homes: Ints = _overlap(labels, proposal.labels, int(proposal.labels.max()) + 1).argmax(axis=1)
+    return homes
+
+
+def _overlap(rows: Ints, columns: Ints, n_columns: int) -> Ints:
+    """How many assets have each pair of labels."""
+    size = (int(rows.max()) + 1) * n_columns
+    return np.bincount(rows * n_columns + columns, minlength=size).reshape(-1, n_columns)
 
 
 def _commonest(labels: Ints) -> int:
     present = labels[labels != ABSENT]
     return int(np.bincount(present).argmax()) if present.size else ABSENT
+
+
+def _compact(labels: Ints) -> Ints:
+    return np.unique(labels, return_inverse=True)[1]

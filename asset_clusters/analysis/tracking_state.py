@@ -7,56 +7,62 @@ import numpy as np
 
 from asset_clusters.analysis.tracking_events import ABSENT
 from asset_clusters.analysis.tracking_result import Tracking
-from asset_clusters.analysis.tracking_rules import memory, revise
+from asset_clusters.analysis.tracking_rules import repeats, revise
 from asset_clusters.analysis.tracking_windows import Windows, fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.limits import require_memory
 from asset_clusters.core.panel import Panel
-from asset_clusters.core.progress import with_progress
+from asset_clusters.core.parallel import check_n_jobs
+from asset_clusters.core.progress import check_progress, with_progress
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class TrackerState:
-    """Enough to carry on: `rows` holds the latest of the `n_rows` rows seen, a window at most.
+    """Enough to carry on: `rows` holds the latest of the `n_rows` rows seen, up to two windows.
 
-    `fits` is (n_fits, n_assets): the estimator's own labels in the latest windows. `weights` are
-    those that came with `rows`, if any.
+    `proposed` holds the estimator's own labels in the last window, and `streaks` how many times
+    in a row it has repeated each asset's cluster. `weights` are those that came with `rows`.
     """
 
     result: Tracking
-    fits: Ints
+    proposed: Ints
+    streaks: Ints
     rows: Panel
     n_rows: int
     weights: ObsWeights | None = None
 
     def __attrs_post_init__(self) -> None:
-        result, n_assets = self.result, len(self.result.assets)
-        n_windows = len(range(result.window, self.n_rows + 1, result.step))
-        n_held = min(self.n_rows, result.window)
-        if (
-            len(result.labels) != n_windows
-            or self.fits.shape != (min(n_windows, memory(result.window, result.step)), n_assets)
-            or not ((self.fits >= ABSENT) & (self.fits < n_assets)).all()
-            or self.rows.values.shape != (n_held, n_assets)
-            or any(
-                len(part) != n_held for part in (self.rows.dates, self.weights) if part is not None
-            )
+        window, step, n_assets = self.result.window, self.result.step, len(self.result.assets)
+        n_held = min(self.n_rows, 2 * window)
+        by_row = [part for part in (self.rows.dates, self.weights) if part is not None]
+        if not (
+            len(self.result.labels) == len(range(window, self.n_rows + 1, step))
+            and self.proposed.shape == self.streaks.shape == (n_assets,)
+            and ((self.proposed >= ABSENT) & (self.proposed < n_assets)).all()
+            and self.rows.values.shape == (n_held, n_assets)
+            and all(len(part) == n_held for part in by_row)
+            and (self.rows.dates is None) == (self.result.dates is None)
         ):
-            raise InputError(f"The parts of a tracker do not fit its {self.n_rows} rows.")
+            raise InputError(f"The parts of the tracker do not fit its {self.n_rows} rows.")
 
 
 def empty_state(window: int, step: int, estimator: AbstractClustersEstimator) -> TrackerState:
     """The state before any rows."""
-    none = np.empty((0, 0), np.int64)
+    none = np.empty(0, np.int64)
     result = Tracking(
-        labels=none, assets=(), window=window, step=step, dates=None, set_aside=(),
+        labels=none.reshape(0, 0),
+        assets=(),
+        window=window,
+        step=step,
+        dates=None,
+        set_aside=(),
         estimator=estimator,
-    )  # fmt: skip
-    return TrackerState(
-        result=result, fits=none, rows=Panel(values=np.empty((0, 0)), assets=()), n_rows=0
     )
+    rows = Panel(values=np.empty((0, 0)), assets=())
+    return TrackerState(result=result, proposed=none, streaks=none, rows=rows, n_rows=0)
 
 
 def advance(
@@ -70,44 +76,46 @@ def advance(
 
     `returns` starts with the rows and the assets of `state.rows`.
     """
+    check_n_jobs(n_jobs)
+    check_progress(progress)
     past, assets = state.result, returns.assets
     window, step = past.window, past.step
     offset = state.n_rows - state.rows.n_observations
     n_rows = offset + returns.n_observations
     ends = range(window + step * len(past.labels), n_rows + 1, step)
 
-    labels = _enlarged(past.labels, len(ends), len(assets))
-    fits = _enlarged(state.fits, len(ends), len(assets))
+    new_assets = (0, len(assets) - len(past.assets))
+    require_memory(8 * (len(past.labels) + len(ends)) * len(assets), "Keeping every window")
+    labels = np.pad(past.labels, ((0, len(ends)), new_assets), constant_values=ABSENT)
+    proposed = np.pad(state.proposed, new_assets, constant_values=ABSENT)
+    streaks = np.pad(state.streaks, new_assets)
     unseen: dict[Hashable, str] = dict.fromkeys(assets[len(past.assets) :], "has no observations")
     set_aside = [{**reasons, **unseen} if unseen else reasons for reasons in past.set_aside]
-    next_id, n_fits = int(labels.max(initial=ABSENT)) + 1, memory(window, step)
+    next_id = int(labels.max(initial=ABSENT)) + 1
 
-    found = fit_windows(Windows(estimator, returns, window, offset), ends, n_jobs)
-    shown = with_progress(found, total=len(ends), label="Windows", progress=progress)
-    for index, (columns, proposal, reasons) in enumerate(shown):
+    fits = fit_windows(Windows(estimator, returns, window, offset), ends, n_jobs)
+    shown = with_progress(fits, total=len(ends), label="Windows", progress=progress)
+    for now, (columns, proposal, reasons) in enumerate(shown, start=len(past.labels)):
         set_aside.append({assets[column]: reason for column, reason in reasons.items()})
-        if proposal is not None:
-            now, latest = len(past.labels) + index, len(state.fits) + index
-            fits[latest, columns] = proposal.labels
-            recent = fits[: latest + 1][-n_fits:, columns]
-            # In the first window this reads the last row, which is still absent throughout.
-            previous = labels[now - 1, columns]
-            labels[now, columns] = revise(previous, proposal, recent, step / window, next_id)
-            next_id = max(next_id, int(labels[now].max()) + 1)
+        last_proposed, proposed = proposed[columns], np.full(len(assets), ABSENT)
+        if proposal is None:
+            continue
+        proposed[columns] = proposal.labels
+        streaks[columns] = (streaks[columns] + 1) * repeats(proposal.labels, last_proposed)
+        previous = labels[now - 1, columns] if now else np.full(columns.size, ABSENT)
+        labels[now, columns] = revise(previous, proposal, streaks[columns] * step / window, next_id)
+        next_id = max(next_id, int(labels[now].max()) + 1)
 
     dates = None
     if returns.dates is not None:
         dates = (*(past.dates or ()), *(returns.dates[end - offset - 1] for end in ends))
-    kept = returns.take_rows(slice(-window, None))
+    kept = returns.take_rows(slice(-2 * window, None))
     return TrackerState(
         result=attrs.evolve(
             past, labels=labels, assets=assets, dates=dates, set_aside=tuple(set_aside)
         ),
-        fits=fits[-n_fits:].copy(),
+        proposed=proposed,
+        streaks=streaks,
         rows=attrs.evolve(kept, values=kept.values.copy()),
         n_rows=n_rows,
     )
-
-
-def _enlarged(labels: Ints, n_more: int, n_assets: int) -> Ints:
-    return np.pad(labels, ((0, n_more), (0, n_assets - labels.shape[1])), constant_values=ABSENT)
