@@ -78,7 +78,6 @@ def silhouettes(result: Clusters, *, ax: Axes | None = None) -> Axes:
     PointLabels(ax).add_badges(middles, sizes)
     ax.set(xlim=(low - margin, high + margin / 4), ylim=(order.size - 0.5, -0.5))
     ax.set_xlabel("Silhouette")
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
     name_ticks(ax.yaxis, [result.assets[asset] for asset in order.tolist()])
     keep_spines(ax, "bottom")
     return ax

@@ -4,7 +4,7 @@ What fits is decided at each drawing, so it holds at any size, and zooming in sh
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -16,14 +16,14 @@ from matplotlib.ticker import Formatter, Locator
 from matplotlib.transforms import IdentityTransform
 from numpy.typing import ArrayLike
 
-from asset_clusters.core.arrays import Bools, Floats
+from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.text import printable
 from asset_clusters.plot.style import cluster_colours
 
 FONT_SIZE = 8
 
 _LONGEST = 24
-_LINE = 1.3  # The room that a line of text takes, in font sizes.
+_LINE = 1.25  # The room that a line of text takes, in font sizes.
 _MOST_BADGES = 120
 _AROUND = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 
@@ -38,7 +38,9 @@ def name_ticks(axis: Axis, names: Sequence[object], room: float = _LINE) -> None
     """Put name i at position i, skipping evenly if each cannot have `room` font sizes."""
     axis.set_major_locator(_AsManyAsFit(len(names), room))
     axis.set_major_formatter(_Names(names))
-    axis.set_tick_params(labelsize=FONT_SIZE, length=2, pad=2)
+    # Smaller type is worth it only where it lets a picture of the default size show every name.
+    size = np.interp(len(names), (45, 72, 73), (FONT_SIZE, 6, FONT_SIZE))
+    axis.set_tick_params(labelsize=size if room == _LINE else FONT_SIZE, length=2, pad=2)
 
 
 class _AsManyAsFit(Locator):
@@ -77,15 +79,18 @@ class PointLabels(Artist):
     """Labels at points of the data. One that finds no free place is left out, the later first.
 
     With no `clearance` a label sits on its point. Otherwise it sits that many typographic points
-    away, on the side that covers the fewest of `obstacles`, (n, 2) in data coordinates.
+    away, on the side that best keeps off `nodes` and then off the points along `links`. Only a
+    badge may cover a node. All points are (n, 2), in data coordinates.
     """
 
     zorder = 5
 
-    def __init__(self, ax: Axes, clearance: float = 0, obstacles: ArrayLike = ()) -> None:
+    def __init__(
+        self, ax: Axes, clearance: float = 0, nodes: ArrayLike = (), links: ArrayLike = ()
+    ) -> None:
         super().__init__()
         self._ax, self._clearance = ax, clearance
-        self._obstacles = np.reshape(obstacles, (-1, 2))
+        self._nodes, self._links = np.reshape(nodes, (-1, 2)), np.reshape(links, (-1, 2))
         self._texts: list[Text] = []
         self._points: list[ArrayLike] = []
         self.set_in_layout(False)
@@ -101,14 +106,17 @@ class PointLabels(Artist):
         return text
 
     def add_badges(
-        self, points: Floats, sizes: ArrayLike, captions: Iterable[object] | None = None
+        self,
+        points: Floats,
+        sizes: Ints,
+        captions: Sequence[object] | None = None,
+        colours: Floats | None = None,
     ) -> None:
-        """Mark cluster c at `points[c]` with its number, in its colour; the largest go first."""
-        words = list(map(str, range(len(points)) if captions is None else captions))
-        for label in np.argsort(np.negative(sizes), kind="stable")[:_MOST_BADGES].tolist():
-            colour = cluster_colours(label)
+        """Mark each cluster, the largest first; by default with its label, in its own colour."""
+        for label in np.argsort(-sizes, kind="stable")[:_MOST_BADGES].tolist():
+            badge = self.add(points[label], str(label if captions is None else captions[label]))
+            colour = cluster_colours(label) if colours is None else colours[label]
             is_dark = colour[:3] @ (0.3, 0.59, 0.11) < 0.52
-            badge = self.add(points[label], words[label])
             badge.set(color="white" if is_dark else "black", weight="bold")
             badge.set_bbox({"boxstyle": "round,pad=0.2", "fc": colour, "ec": "white", "lw": 0.5})
 
@@ -119,29 +127,30 @@ class PointLabels(Artist):
         if not self.get_visible():
             return
         to_pixels, frame = self._ax.transData.transform, self._ax.bbox
+        low, high = frame.get_points()
         point = self._ax.figure.dpi / 72
-        obstacles = to_pixels(self._obstacles)
+        nodes, links = to_pixels(self._nodes), to_pixels(self._links)
         sides = _AROUND if self._clearance else np.zeros((1, 2))
         # A label off a corner would otherwise stand further away than one off a side.
         gaps = self._clearance * point / np.abs(sides).sum(axis=1, keepdims=True).clip(1)
         centres, halves = np.empty((0, 2)), np.empty((0, 2))
         for text, anchor in zip(self._texts, self._points, strict=True):
-            pixel = to_pixels(anchor)
-            text.set_visible(bool(frame.padded(1).contains(*pixel)))
-            if not text.get_visible():
-                continue
-            margin = point * (2 if text.get_bbox_patch() else 0.5)
-            half = text.get_window_extent(renderer).size / 2 + margin
-            places = np.clip(pixel + sides * (half + gaps), frame.min + half, frame.max - half)
-            places = places[~_touches(places, centres, half + halves).any(axis=1)]
-            if not len(places) or (2 * half > frame.size).any():
-                text.set_visible(False)
-                continue
-            covered = _touches(places, obstacles, half + 0.7 * self._clearance * point)
-            place = places[covered.sum(axis=1).argmin()]
-            centres, halves = np.vstack([centres, place]), np.vstack([halves, half])
-            text.set_position(place)
-            text.draw(renderer)
+            pixel, is_badge = to_pixels(anchor), text.get_bbox_patch() is not None
+            text.set_visible(True)  # Hidden text has no extent.
+            half = np.divide(text.get_window_extent(renderer).size, 2)
+            half += point * (2 if is_badge else 0.5)
+            places = np.clip(pixel + sides * (half + gaps), low + half, high - half)
+            covered = _touches(places, nodes, half + 0.45 * self._clearance * point).sum(axis=1)
+            is_free = ~_touches(places, centres, half + halves).any(axis=1)
+            is_free &= is_badge | (covered == 0)
+            is_inside = frame.padded(1).contains(*pixel) and (2 * half <= high - low).all()
+            text.set_visible(bool(is_inside and is_free.any()))
+            if text.get_visible():
+                crossed = _touches(places, links, half + point).sum(axis=1)
+                place = places[np.lexsort((crossed, covered, ~is_free))[0]]
+                centres, halves = np.vstack([centres, place]), np.vstack([halves, half])
+                text.set_position(place)
+                text.draw(renderer)
 
 
 def _touches(places: Floats, others: Floats, reach: Floats) -> Bools:

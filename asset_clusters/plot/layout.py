@@ -21,13 +21,19 @@ def lay_out_graph(edges: Ints, size: int) -> Floats:
     graph = as_graph(edges, np.ones(edges.shape[1]), size)
     rng = np.random.default_rng(0)
     positions = rng.standard_normal((size, 2))
-    sources = np.concatenate([rng.permutation(size) for _ in range(_PASSES)])[: _MOST_MOVES // size]
-    steps = np.geomspace(size, _LAST_STEP, sources.size)
-    hops, queue = np.empty((2, size), np.int64)
     starts, neighbours = graph.indptr.astype(np.int64), graph.indices.astype(np.int64)
-    _descend(starts, neighbours, sources, steps, positions, hops, queue)
+    hops, queue = np.full((2, size), -1)
+    near_pairs = 1 + int(np.square(np.diff(starts)).sum())
+    # First the whole shape. Then two hops at a time, to spread the leaves that a cut-short first
+    # stage leaves on top of each other.
+    for reach, first_step, n_pairs in ((size, size, size**2), (2, _LAST_STEP, near_pairs)):
+        sources = np.concatenate([rng.permutation(size) for _ in range(_PASSES)])
+        sources = sources[: size * _MOST_MOVES // n_pairs]
+        steps = np.geomspace(first_step, _LAST_STEP, sources.size)
+        _descend(starts, neighbours, sources, steps, reach, positions, hops, queue)
     positions -= positions.mean(axis=0)
-    return positions @ np.linalg.eigh(positions.T @ positions).eigenvectors[:, ::-1]
+    turned: Floats = positions @ np.linalg.eigh(positions.T @ positions).eigenvectors[:, ::-1]
+    return turned
 
 
 @kernel()
@@ -36,6 +42,7 @@ def _descend(
     neighbours: Ints,
     sources: Ints,
     steps: Floats,
+    reach: int,
     positions: Floats,
     hops: Ints,
     queue: Ints,
@@ -43,10 +50,9 @@ def _descend(
     """Walk outwards from each source, moving every node towards its right distance from it."""
     for turn in range(sources.size):
         source = sources[turn]
-        hops.fill(-1)
         hops[source], queue[0] = 0, source
         done, seen = 0, 1
-        while done < seen:
+        while done < seen and hops[queue[done]] < reach:
             near = queue[done]
             done += 1
             for slot in range(starts[near], starts[near + 1]):
@@ -61,3 +67,5 @@ def _descend(
                 pull = share * (hops[node] / (np.sqrt(dx * dx + dy * dy) + 1e-9) - 1)
                 positions[node, 0] += pull * dx
                 positions[node, 1] += pull * dy
+        for slot in range(seen):
+            hops[queue[slot]] = -1

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Hashable, Iterable
-from typing import Protocol, overload
+from typing import NamedTuple, Protocol, overload
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure, SubFigure
+from numpy.typing import ArrayLike
 
 from asset_clusters.algorithms.dbht import DBHTDendrogram
+from asset_clusters.analysis.bootstrap import Stability
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.partitions import cluster_sums
@@ -29,8 +31,17 @@ from asset_clusters.tree.dendrogram import Dendrogram
 SIZE = (10.0, 8.4)
 
 _MOST_CELLS = 600  # About the pixels that the matrix gets.
+_LEAST_REACH = 0.5  # Or mere noise would get the strongest colours.
 _SECTOR_INCHES = 0.17
 _BLANKS = ("", "nan", "None", "<NA>")
+
+
+class _Scale(NamedTuple):
+    name: str
+    colours: str
+    low: float
+    high: float
+    lowest_shown: float | None = None
 
 
 class Sectors(Protocol):
@@ -59,19 +70,38 @@ def heatmap(
     """
     check_drawable(result, "find_clusters or clusterise", Clusters)
     cells = _block_means(result.S, result.order)
-    is_correlation = np.allclose(result.S.diagonal(), 1) and not isinstance(
-        result.res, DBHTDendrogram
-    )
     rows = {} if sectors is None else _sector_rows(result, sectors)
-    meaning = "Correlation" if is_correlation else "Similarity"
-    return _draw(result, cells, _off_diagonal_range(cells), meaning, rows, figure)
+    # The diagonal says nothing, and would use up much of the scale.
+    values = cells[~np.eye(len(cells), dtype=bool)] if len(cells) > 1 else cells
+    low, high = float(values.min()), float(values.max())
+    if isinstance(result.res, DBHTDendrogram) or not np.allclose(result.S.diagonal(), 1):
+        return _draw(result, cells, _Scale("Similarity", "Blues", low, high), rows, figure)
+    reach = max(high, -low, _LEAST_REACH)
+    scale = _Scale("Correlation", "RdBu", -reach, reach, lowest_shown=min(low, 0))
+    return _draw(result, cells, scale, rows, figure)
+
+
+@overload
+def coassociation(stability: Stability, *, figure: Figure | None = ...) -> Figure: ...
+@overload
+def coassociation(stability: Stability, *, figure: SubFigure) -> SubFigure: ...
+def coassociation(
+    stability: Stability, *, figure: Figure | SubFigure | None = None
+) -> Figure | SubFigure:
+    """How often resamples put each pair together, laid out like `heatmap(stability.result)`.
+
+    A pair that no resample held is grey.
+    """
+    check_drawable(stability, "analysis.stability", Stability)
+    cells = _block_means(stability.coassociation, stability.result.order)
+    scale = _Scale("Share of resamples in one cluster", "Purples", 0, 1)
+    return _draw(stability.result, cells, scale, {}, figure)
 
 
 def _draw(
     result: Clusters,
     cells: Floats,
-    limits: tuple[float, float],
-    meaning: str,
+    scale: _Scale,
     sectors: dict[str, list[int]],
     figure: Figure | SubFigure | None,
 ) -> Figure | SubFigure:
@@ -86,16 +116,12 @@ def _draw(
     )
 
     ax = figure.add_subplot(grid[1, -2], label="matrix")
-    low, high = limits
-    # Both scales are safe for colour-blind readers; the two-sided one is white at zero.
-    colours, norm = ("Blues", Normalize(low, high))
-    if low < 0 < high:
-        colours, norm = ("RdBu", Normalize(-max(high, -low), max(high, -low)))
     edge = len(cells) * _block_size(size) - 0.5
     image = ax.imshow(
         cells,
-        cmap=colours,
-        norm=norm,
+        cmap=colormaps[scale.colours].with_extremes(bad=GREY),
+        vmin=scale.low,
+        vmax=scale.high,
         aspect="auto",
         origin="upper",
         interpolation="nearest",
@@ -107,8 +133,14 @@ def _draw(
     keep_spines(ax)
     _mark_clusters(ax, figure.add_subplot(grid[0, -2], label="clusters", sharex=ax), result)
 
-    bar = figure.colorbar(image, cax=figure.add_subplot(grid[1, -1], label="scale"), label=meaning)
-    bar.ax.set_ylim(low, high)
+    bar = figure.colorbar(
+        image,
+        figure.add_subplot(grid[1, -1], label="scale"),
+        label=scale.name,
+        extend="max" if np.nanmax(cells, initial=0) > scale.high else "neither",
+        extendfrac=0.02,
+    )
+    bar.ax.set_ylim(bottom=scale.lowest_shown)
     bar.ax.tick_params(labelsize=FONT_SIZE)
     keep_spines(bar.ax)
     if tree:
@@ -128,21 +160,21 @@ def _block_size(n_assets: int) -> int:
 
 
 def _block_means(matrix: Floats, order: Ints) -> Floats:
-    """The reordered matrix, shrunk in one pass and without a full copy."""
+    """The reordered matrix, shrunk in one pass. Only a matrix with NaN to skip is copied."""
     blocks = np.argsort(order) // _block_size(order.size)
     sizes = np.bincount(blocks)
-    sums = cluster_sums(cluster_sums(matrix, blocks, sizes.size).T, blocks, sizes.size)
-    return sums.T / np.outer(sizes, sizes)
+
+    def block_sums(values: Floats) -> Floats:
+        return cluster_sums(cluster_sums(values, blocks, sizes.size).T, blocks, sizes.size).T
+
+    sums = block_sums(matrix)
+    if not np.isnan(sums).any():
+        return sums / np.outer(sizes, sizes)
+    with np.errstate(invalid="ignore"):
+        return block_sums(np.nan_to_num(matrix)) / block_sums(np.isfinite(matrix) * 1.0)
 
 
-def _off_diagonal_range(cells: Floats) -> tuple[float, float]:
-    """The diagonal would use up much of the scale, and says nothing."""
-    values = cells[~np.eye(len(cells), dtype=bool)] if len(cells) > 1 else cells
-    low, high = float(values.min()), float(values.max())
-    return (low, high) if high - low > 1e-6 else (min(low, 0.0), max(high, 1.0))
-
-
-def _boxes(left: Floats, right: Floats, top: Floats | float, bottom: Floats | float) -> Floats:
+def _boxes(left: ArrayLike, right: ArrayLike, top: ArrayLike, bottom: ArrayLike) -> Floats:
     corners = np.broadcast_arrays(left, top, right, top, right, bottom, left, bottom)
     return np.stack(corners, axis=1).reshape(-1, 4, 2)
 
@@ -155,8 +187,10 @@ def _mark_clusters(matrix: Axes, strip: Axes, result: Clusters) -> None:
     width = 1.2 if result.k <= 30 else 0.7
     matrix.add_collection(PolyCollection([*outlines], fc="none", ec="black", lw=width), False)
     colours = cluster_colours(np.arange(result.k))
-    strip.add_collection(PolyCollection([*_boxes(starts, stops, 0, 0.3)], fc=colours, lw=0), False)
+    bands = _boxes(starts, stops, 0, 0.3)
+    strip.add_collection(PolyCollection([*bands], fc=colours, ec="white", lw=width / 2), False)
     PointLabels(strip).add_badges(np.column_stack([starts + sizes / 2, [0.7] * result.k]), sizes)
+    strip.text(1.01, 0.7, "Cluster", size=FONT_SIZE, va="center", transform=strip.transAxes)
     strip.set_ylim(0, 1)
     strip.set_axis_off()
 

@@ -15,6 +15,7 @@ from asset_clusters.plot.layout import lay_out_graph
 from asset_clusters.plot.style import GREY, axes_or_new, check_drawable, cluster_colours
 
 _MOST_NAMED = 100
+_MOST_NAMED_HUBS = 40
 
 
 def network(
@@ -40,14 +41,18 @@ def network(
     links = np.pad(positions[edges.T], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
     ax.plot(*links.reshape(-1, 2).T, color=GREY, lw=diameter / 12, alpha=0.7, zorder=1)
     colours = cluster_colours(result.labels)
-    ax.scatter(*positions.T, s=diameter**2, c=colours, ec="white", lw=diameter / 16, zorder=2)
+    x, y = positions.T
+    ax.scatter(x, y, s=diameter**2, c=colours, ec="white", lw=diameter / 16, zorder=2)
 
     by_links = np.argsort(-np.bincount(edges.ravel(), minlength=size), kind="stable")
     hubs = by_links[np.unique(result.labels[by_links], return_index=True)[1]]
-    labels = PointLabels(ax, clearance=diameter / 2 + 1, obstacles=positions)
-    captions = (f"{label} · {shortened(result.assets[hub])}" for label, hub in enumerate(hubs))
-    labels.add_badges(positions[hubs], np.bincount(result.labels), captions)
-    if size <= _MOST_NAMED:
+    is_small = size <= _MOST_NAMED
+    along = np.linspace(positions[edges[0]], positions[edges[1]], 12 if is_small else 0)
+    labels = PointLabels(ax, clearance=diameter / 2 + 1, nodes=positions, links=along)
+    captions = [f"{label} · {shortened(result.assets[hub])}" for label, hub in enumerate(hubs)]
+    has_room = is_small or result.k <= _MOST_NAMED_HUBS
+    labels.add_badges(positions[hubs], np.bincount(result.labels), captions if has_room else None)
+    if is_small:
         for asset in by_links[~np.isin(by_links, hubs)].tolist():
             labels.add(positions[asset], shortened(result.assets[asset]))
     ax.margins(0.06)

@@ -144,7 +144,7 @@ def _figure(size: Inches) -> Figure:
 def _picture(heading: str, note: str, figure: Figure) -> str:
     png = io.BytesIO()
     # Unlike savefig, this lays the figure out and draws it in one pass.
-    FigureCanvasAgg(figure).print_png(png, metadata={"Software": None})
+    FigureCanvasAgg(figure).print_png(png, metadata={"Software": None})  # type: ignore[no-untyped-call]
     source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
     return _section(heading, note, f'<img alt="{heading}" src="{source}">')
 

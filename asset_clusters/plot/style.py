@@ -17,7 +17,7 @@ GREY = "#8c8c8c"
 
 # Six of Okabe and Ito's colours. Each later one is far from all before it, and from GREY, in
 # full colour vision and in simulated protanopia, deuteranopia and tritanopia.
-_PALETTE = to_rgba_array(
+PALETTE = to_rgba_array(
     [
         *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#553311", "#aadd88"),
         *("#770044", "#223399", "#ffbbcc", "#886633", "#553377", "#bb9955", "#8899ff", "#994477"),
@@ -27,7 +27,7 @@ _PALETTE = to_rgba_array(
 
 def cluster_colours(labels: Ints | int) -> Floats:
     """Each label's RGBA colour. It depends on the label alone, and repeats after 16."""
-    return _PALETTE[np.mod(labels, len(_PALETTE))]
+    return PALETTE[np.mod(labels, len(PALETTE))]
 
 
 def check_drawable(value: object, maker: str, *kinds: type) -> None:

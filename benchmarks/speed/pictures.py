@@ -1,0 +1,48 @@
+"""Returns to a rendered picture. Riskfolio-Lib's plots cluster as they draw, so ours do too."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import pandas as pd
+import riskfolio
+from matplotlib import pyplot
+
+import asset_clusters as ac
+from asset_clusters import plot
+from benchmarks.harness import Job, market
+
+_PICTURES = {
+    "heatmap": (plot.heatmap, riskfolio.plot_clusters),
+    "dendrogram": (plot.dendrogram, riskfolio.plot_dendrogram),
+    "network": (plot.network, riskfolio.plot_network),
+}
+
+
+def jobs() -> Iterator[Job]:
+    pyplot.switch_backend("Agg")
+    for n_assets in (20, 500, 5000):
+        returns = pd.DataFrame(market(n_assets)).add_prefix("A")
+        for name, (ours, theirs) in _PICTURES.items():
+            has_peer = n_assets <= 500
+            yield Job(
+                name=f"Returns to rendered `{name}`",
+                size=f"{n_assets:,} assets",
+                ours=partial(_render, partial(_cluster_and_draw, ours), returns),
+                peer_name="Riskfolio-Lib" if has_peer else "",
+                peer=partial(_render, theirs, returns) if has_peer else None,
+            )
+        yield Job(
+            name="Returns to `report`",
+            size=f"{n_assets:,} assets",
+            ours=partial(_cluster_and_draw, plot.report, returns),
+        )
+
+
+def _cluster_and_draw(draw: Callable[[ac.Clusters], object], returns: pd.DataFrame) -> object:
+    return draw(ac.find_clusters(returns))
+
+
+def _render(draw: Callable[[pd.DataFrame], object], returns: pd.DataFrame) -> None:
+    draw(returns)
+    pyplot.gcf().canvas.draw()
+    pyplot.close("all")
