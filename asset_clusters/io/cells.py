@@ -90,18 +90,15 @@ def to_number(cell: str, decimal: str) -> float:
             return float(cell)
         except ValueError:
             pass
-    text = _CURRENCY.sub("", plain(cell)).strip()
-    if _GAP.fullmatch(text):
-        return math.nan
-    scale = 100 if "%" in text else 1
-    text = text.replace("%", "", 1).strip()
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
-    elif text.endswith("-"):
-        text = "-" + text[:-1]
-    text = text.replace("- ", "-").replace("+ ", "+").strip()
-    if len(text) > _LONGEST or not _NUMBERS[decimal].fullmatch(text):
-        raise ValueError(cell)
+    text, scale = cell, 1
+    if not (cell[-1:].isdigit() and _is_bare(cell, decimal)):
+        text = _CURRENCY.sub("", plain(cell)).strip()
+        if _GAP.fullmatch(text):
+            return math.nan
+        scale = 100 if "%" in text else 1
+        text = _sign_first(text.replace("%", "", 1).strip())
+        if not _is_bare(text, decimal):
+            raise ValueError(cell)
     text = text.replace(",", "") if decimal == "." else text.replace(".", "").replace(",", ".")
     return float(text.replace(" ", "").replace("'", "")) / scale
 
@@ -111,6 +108,19 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     shapes = map(bytes.decode, set(map(_shape, cells)))
     fitting = ({mark for mark in ".," if _is_number(shape, mark)} for shape in shapes)
     return {marks.pop() for marks in fitting if len(marks) == 1}
+
+
+def _is_bare(text: str, decimal: str) -> bool:
+    return len(text) <= _LONGEST and _NUMBERS[decimal].fullmatch(text) is not None
+
+
+def _sign_first(text: str) -> str:
+    """Accountants write a loss in parentheses, or with the minus last."""
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    return text.replace("- ", "-").replace("+ ", "+").strip()
 
 
 def _is_number(cell: str, decimal: str) -> bool:

@@ -103,11 +103,11 @@ def _conflict(pieces: Sequence[Piece], stamp: object, asset: str) -> InputError:
     found = [place for piece in pieces for place in piece.locate(stamp, asset)]
     (here, value), *_ = found
     there, other = next(place for place in found if place[1] != value)
-    first, hint = pieces[0], ""
-    if first.lines is None:
+    hint = ""
+    if pieces[0].lines is None:
         hint = f" If {asset!r} is no asset, give it as field= (--field) to name each by its file."
-    elif first.columns.size == 1:
-        hint = " If the rows are of several assets, name them in a column headed ticker."
+    elif len(pieces[0].columns) == 1 and len(found) > 2:
+        hint = " Whole dates must stand in one column, and tickers in a column headed ticker."
     return InputError(
         f"Asset {asset!r} has two values for {stamp}: {value:.10g} in {here} and {other:.10g} in "
         f"{there}. Keep one of them.{hint}"

@@ -14,8 +14,9 @@ EVERY_COLUMN = "all"
 
 # Names as `word` writes them, the better ones first.
 # fmt: off
-TICKERS = ("ticker", "tickers", "symbol", "tic", "ric", "isin", "permno", "cusip", "sedol", "secid",
-           "code", "asset", "assetid", "security", "instrument", "stock", "fund", "name", "id")
+TICKERS = ("ticker", "tickers", "symbol", "sym", "tic", "ric", "isin", "permno", "gvkey", "cusip",
+           "sedol", "secid", "code", "asset", "assetid", "security", "instrument", "stock", "fund",
+           "name", "id")
 SURE_DATES = ("date", "dates", "datetime", "timestamp", "tradedate", "datadate")
 DATES = (*SURE_DATES, "time", "period", "day", "month", "year")
 COUNTERS = ("", "unnamed0", "index", "indexlevel0", "row", "obs")
@@ -29,6 +30,7 @@ _OTHER_FIELDS = ("open", "high", "low", "volume", "vol", "pxopen", "pxhigh", "px
 # fmt: on
 _VALUES = (*_ADJUSTED, *_CLOSES, *_RETURNS, "value")
 _FIELDS = frozenset({*_VALUES, *_OTHER_FIELDS})
+_MAX_FIELDS = 30
 _ANY_FIELD = "|".join(["adj[ ._]close", *_VALUES, *_OTHER_FIELDS])
 _COMPOUNDS = (
     rf"\W*(?P<field>{_ANY_FIELD})[ ._,:'|]+(?P<asset>.{{1,80}}?)['\")]*",
@@ -135,13 +137,14 @@ def _split_compounds(names: list[str]) -> list[list[str]] | None:
 
 
 def _names_fields(names: Sequence[str]) -> bool:
-    """Whether these are names such as Open and Close. LOW, OPEN and NAV are tickers as well."""
+    """Whether these are names such as Open and Close. LOW, NAV and Value may be assets too."""
     words = [word(name) for name in names if name]
     known = [name for name in words if name in _FIELDS]
-    if set(known).isdisjoint(_VALUES):
-        return len(set(known)) > 2 and 2 * len(known) > len(words)
-    is_sure = "close" in known or any(name in _ADJUSTED for name in known)
-    return 2 * len(known) >= len(words) or (is_sure and len(set(words)) < 30)
+    if len(set(words)) <= _MAX_FIELDS and not {"close", "volume", *_ADJUSTED}.isdisjoint(known):
+        return True
+    is_telling = len(set(known)) > 2 or not set(known).isdisjoint(_VALUES)
+    share = len(known) / max(len(words), 1)
+    return is_telling and (share > 0.5 or (share == 0.5 and not {*known} <= {"nav", "value"}))
 
 
 def _choose_field(sheet: Sheet, rows: list[list[str]], field: str | None) -> str:

@@ -194,9 +194,9 @@ def _require_one_column_each(layout: Layout, assets: list[str], values: Floats) 
 def _holds_bars(values: Floats) -> bool:
     """Whether, of four columns in a row, two always enclose the others within a few days' moves."""
     for first in range(values.shape[1] - 3):
-        bars = values[:, first : first + 4]
-        bars = bars[(bars > 0).all(axis=1)]
-        if len(bars) < 3:
+        window = values[:, first : first + 4]
+        bars = window[(window > 0).all(axis=1)]
+        if len(bars) < 3 or (window < 0).any():
             continue
         high, low = bars.max(axis=1), bars.min(axis=1)
         shares = ((bars == edge[:, None]).mean(axis=0).max() for edge in (high, low))

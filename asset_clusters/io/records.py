@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.text import counted
 from asset_clusters.io.cells import NUMERIC, Holds, holds, quoted, to_number
 from asset_clusters.io.layouts import Layout
 from asset_clusters.io.sheets import Row
@@ -102,7 +103,7 @@ class _BlockReader:
         """The block, if it is one record a line and holds nothing but numbers and gaps."""
         separator = self.sheet.separator
         swaps_marks = self.layout.decimal == ","
-        if (swaps_marks and separator == ",") or text.isspace():
+        if swaps_marks and separator == ",":
             return None
         for word in self.gap_words:
             cell = re.escape(separator + word) + f"(?=[{separator}\n])"
@@ -110,7 +111,9 @@ class _BlockReader:
         content = text.encode(errors="replace")
         if swaps_marks:
             content = _THOUSANDS_POINT.sub(b"", content).translate(_SWAP_MARKS)
-        n_signs = content.count(b"%") if b"%" in content else 0
+        # Signs can be counted for a whole block only if no other column may hold them.
+        is_all_numbers = len(self.layout.titles) == len(self.numbers) + len(self.layout.dates)
+        n_signs = content.count(b"%") if is_all_numbers and b"%" in content else 0
         content = content.replace(b"%", b"") if n_signs else content
         parsed = None if self.has_empty_cells else self._load(content)
         if parsed is None:
@@ -133,6 +136,8 @@ class _BlockReader:
         return _Block(np.arange(line, line + len(values)), labels, values)
 
     def _load(self, content: bytes) -> tuple[list[_Texts], Floats] | None:
+        if content.isspace():
+            return None
         if self.record is None:
             self.record = _record_type(len(self.layout.titles), self.numbers, self.label_sizes)
         # Latin-1 maps bytes to characters one to one, so labels pass through as UTF-8.
@@ -179,7 +184,8 @@ class _BlockReader:
                 else "Complete it, with an empty cell for each gap."
             )
             raise self.sheet.fault(
-                row.line, f"has {len(cells)} cells where the table has {len(titles)}. {fix}"
+                row.line,
+                f"has {counted(len(cells), 'cell')} where the table has {len(titles)}. {fix}",
             )
         cells += [""] * (len(titles) - len(cells))
         return row
@@ -278,7 +284,9 @@ def _distinct(cells: _Texts) -> Labels:
     codes[order] = np.repeat(
         firsts.argsort().argsort(), np.diff([*np.flatnonzero(starts), len(cells)])
     )
-    texts = [cell.decode(errors="ignore").strip() for cell in cells[np.sort(firsts)].tolist()]
+    texts = [
+        cell.decode(errors="ignore").strip().strip('"') for cell in cells[np.sort(firsts)].tolist()
+    ]
     return Labels(["" if text == _FILLER else text for text in texts], codes)
 
 

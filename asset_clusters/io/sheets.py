@@ -22,7 +22,7 @@ from asset_clusters.core.text import printable
 MAX_BYTES = 10**9
 MAX_CELLS = 10**8
 
-_BLOCK = 2**17  # Characters parsed at a time: few enough to stay in the processor's cache.
+_BLOCK = 2**19  # Characters parsed at a time, which bounds the working memory.
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -189,9 +189,10 @@ def _lines(blocks: Iterable[str]) -> Iterator[str]:
 def _text(path: PurePath, stream: IO[bytes], encoding: str) -> Sheet:
     blocks, size = [], 0
     try:
-        for block in _blocks(io.TextIOWrapper(stream, encoding)):
-            _require_size(path, size := size + len(block))
-            blocks.append(block)
+        with io.TextIOWrapper(stream, encoding) as text:
+            for block in _blocks(text):
+                _require_size(path, size := size + len(block))
+                blocks.append(block)
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{printable(path)} cannot be decoded as {encoding!r} ({error}). Save it as UTF-8, or "
@@ -243,6 +244,7 @@ def _workbook(path: PurePath, content: io.BytesIO, tab: str | None) -> Sheet:
             )
         tabs = map(book.get_sheet_by_name, names if tab is None else [tab])
         chosen = next((candidate for candidate in tabs if candidate.height), None)
+        _require_size(path, 0, chosen.total_height * chosen.total_width if chosen else 0)
         rows = chosen.to_python(skip_empty_area=False) if chosen else []
     except CalamineError as error:
         raise OSError(error) from None

@@ -41,6 +41,8 @@ def infer_kind(sheet: Sheet, grid: Grid, field: str | None) -> tuple[Kind, str]:
     # Returns keep the name Close after pct_change, and a total return may be an index.
     if named and (not has_losses if named == "prices" else (values < 0.5).any()):
         return named, f"the field is {field!r}"
+    if len(values) < 2:
+        raise sheet.error("has only one row of numbers. Give a longer history.")
     sample = _sample(values)
     with np.errstate(all="ignore"):
         steps = np.abs(np.diff(sample, axis=0) / sample[1:])

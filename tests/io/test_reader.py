@@ -112,6 +112,7 @@ SAME_PRICES = {
     "units": table("Date,AA,BB,CC\n,USD,EUR,GBP"),
     "groups": table(",Banks,,Oil\nDate,AA,BB,CC"),
     "footer": WIDE + "Average,51,2000,8\n\nSource: a vendor\n",
+    "a last line of one percent sign": WIDE + "%",
     "blank rows": WIDE.replace("\n2021-05-12", "\n\n,,,\n  \n2021-05-12") + ",,,\n",
     "empty columns": with_cells(WIDE, lambda cells: ["", *cells, ""]),
     "separator after each record": WIDE.replace("\n", ",\n").replace("CC,", "CC"),
@@ -145,6 +146,8 @@ SAME_PRICES = {
     "long with several closing times": long(row="{0} 16:00,{1},{2}").replace(
         "16:00,BB", "17:30,BB"
     ),
+    "long with changes in percent": long("Date,Symbol,Price,Change %", "{0},{1},{2},0.5%"),
+    "long with spaces and quotes": long(row='{0}, "{1}", {2}'),
     "long with an exact repeat": long() + "2021-05-10,AA,50\n",
 }
 
@@ -169,7 +172,7 @@ def read(tmp_path):
     return read
 
 
-@pytest.fixture(params=[2**17, 20], ids=["one block", "a block a line"])
+@pytest.fixture(params=[sheets._BLOCK, 20], ids=["one block", "a block a line"])
 def _blocks(request, monkeypatch):
     monkeypatch.setattr(sheets, "_BLOCK", request.param)
 
@@ -215,6 +218,8 @@ REFUSED = {
     table(values=np.hstack([RETURNS[:, ::2], PRICES[1:, :1]])): "prices in 'CC' and returns",
     table("Datum,Erster,Hoch,Tief,Schluss", BARS): "field=.*'Erster', 'Hoch', 'Tief', 'Schluss'",
     table("Date,Open,High,Low", BARS[:, :3]): "no close or return.*'Open', 'High', 'Low'",
+    table("Datum,Kurs,Volume", PRICES[:, :2]): "no close or return.*'Kurs', 'Volume'",
+    table(values=PRICES[:1]): "only one row",
     long() + "2021-05-10,AA,51\n": "50 in .*line 2 and 51 in .*line 15",
     long().replace("AA", "aa", 1): "line 2 has 'aa' where other rows have 'AA'",
     long().replace("AA", "", 1): "line 2 names no asset",
@@ -281,7 +286,13 @@ def test_choices_are_reported(read, text, notice):
 
 @pytest.mark.usefixtures("_blocks")
 @pytest.mark.parametrize(
-    "names", [("NA", "0700", "7203"), ("7203", "6758", "9984"), ("LOW", "DAY", "Société 株")]
+    "names",
+    [
+        ("NA", "0700", "7203"),
+        ("7203", "6758", "9984"),
+        ("T 1%", "T 2%", "T 3%"),
+        ("LOW", "DAY", "Société 株"),
+    ],
 )
 def test_tickers_stay_names(read, names):
     header = ",".join(names)
@@ -293,6 +304,16 @@ def test_tickers_stay_names(read, names):
         result = read(text)
         assert result.assets == names
         assert_allclose(result.values, RETURNS, atol=1e-12)
+
+
+@pytest.mark.parametrize("names", [("Value", "Growth"), ("AA", "NAV"), ("LOW", "OPEN")])
+def test_an_asset_named_like_a_field_is_an_asset(read, names):
+    assert read(table("Date," + ",".join(names), PRICES[:, :2])).assets == names
+
+
+def test_geared_returns_are_not_taken_for_a_high_and_a_low(read):
+    geared = np.outer([0.01, 0.03, -0.02, 0.01, 0.02], [1, 1.5, 2, 3])
+    assert read(table("Date,AA,BB,CC,DD", geared)).n_assets == 4
 
 
 def test_long_names_are_not_cut(read):
