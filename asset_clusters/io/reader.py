@@ -67,7 +67,7 @@ def read_returns(
         decimal: The decimal mark.
         percent: Whether returns without percent signs are in percent.
         encoding: The encoding of text files, by default UTF-8.
-        sheet: The sheet of a workbook, by default the first that is not empty.
+        sheet: The sheet of a workbook, by default the first that holds numbers.
     """
     for name, value, choices in (
         ("kind", kind, ("prices", "returns")),

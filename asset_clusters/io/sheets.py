@@ -18,6 +18,7 @@ import attrs
 
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.text import printable
+from asset_clusters.io.cells import NUMERIC, holds
 
 MAX_BYTES = 10**9
 MAX_CELLS = 10**8
@@ -242,18 +243,26 @@ def _workbook(path: PurePath, content: io.BytesIO, tab: str | None) -> Sheet:
                 f"{printable(path)} has no sheet {tab!r}. Give sheet= (--sheet) one of "
                 f"{listing(names, most=30)}."
             )
-        tabs = map(book.get_sheet_by_name, names if tab is None else [tab])
-        chosen = next((candidate for candidate in tabs if candidate.height), None)
-        _require_size(path, 0, chosen.total_height * chosen.total_width if chosen else 0)
-        rows = chosen.to_python(skip_empty_area=False) if chosen else []
+        for name in names if tab is None else [tab]:
+            page = book.get_sheet_by_name(name)
+            _require_size(path, 0, page.total_height * page.total_width)
+            rows = page.to_python(skip_empty_area=False) if page.height else []
+            numbers = (cell for row in rows for cell in row if holds(str(cell)) in NUMERIC)
+            if len(list(islice(numbers, 3))) == 3:
+                break  # A cover sheet holds a number or two at most.
+        else:
+            raise InputError(
+                f"{printable(path)} has no table of numbers in {listing([tab] if tab else names)}."
+                " Export it again, or choose another sheet with sheet= (--sheet)."
+            )
     except CalamineError as error:
         raise OSError(error) from None
     # A workbook stores the ticker 7203 and the day number 45357 as floats.
     cells = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows)
     sheet = Sheet(path=path, blocks=tabbed(cells))
-    if chosen and tab is None and len(names) > 1:
+    if tab is None and len(names) > 1:
         sheet.notices.append(
-            f"Read the sheet {chosen.name!r}, of {listing(names)}; sheet= (--sheet) picks another."
+            f"Read the sheet {name!r}, of {listing(names)}; sheet= (--sheet) picks another."
         )
     return sheet
 

@@ -113,6 +113,7 @@ def test_parquet(tmp_path, frame):
 
 def test_workbook(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.Series(["Prices", 2021]).to_excel(book, sheet_name="Cover", index=False, header=False)
         PRICES.rename(columns={"7203": 7203}).to_excel(
             book, sheet_name="Wide", startrow=2, startcol=1
         )
@@ -122,6 +123,8 @@ def test_workbook(tmp_path):
     check(read_returns(path, sheet="Bars"))
     with pytest.raises(ac.InputError, match="no sheet 'Other'.*'Wide', 'Bars'"):
         read_returns(path, sheet="Other")
+    with pytest.raises(ac.InputError, match="no table of numbers in 'Cover'"):
+        read_returns(path, sheet="Cover")
     with pytest.raises(ac.InputError, match="text files only"):
         read_returns(path, encoding="cp1252")
 
