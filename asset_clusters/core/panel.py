@@ -9,6 +9,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only
 from asset_clusters.core.jit import kernel
+from asset_clusters.core.threads import map_row_blocks
 
 
 class ColumnSummary(NamedTuple):
@@ -50,10 +51,17 @@ class Panel:
     @cached_property
     def summary(self) -> ColumnSummary:
         """Count, mean and range of each column, from one pass."""
-        counts, sums = np.zeros((2, self.n_assets))
-        low, high = np.full(self.n_assets, np.inf), np.full(self.n_assets, -np.inf)
-        _summarise(self.values, counts, sums, low, high)
+        (counts, sums, low, high), *others = map_row_blocks(self._summarise_rows, self.values.shape)
+        for block in others:
+            counts, sums = counts + block[0], sums + block[1]
+            low, high = np.minimum(low, block[2]), np.maximum(high, block[3])
         return ColumnSummary(counts, sums / np.maximum(counts, 1), low, high)
+
+    def _summarise_rows(self, rows: slice) -> Floats:
+        totals = np.zeros((4, self.n_assets))
+        totals[2], totals[3] = np.inf, -np.inf
+        _summarise(self.values[rows], *totals)
+        return totals
 
     @cached_property
     def has_gaps(self) -> bool:

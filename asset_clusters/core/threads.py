@@ -13,6 +13,8 @@ from typing import TypeVar
 _Task = TypeVar("_Task")
 _R = TypeVar("_R")
 
+_BLOCK_CELLS = 1_000_000
+
 
 def thread_count() -> int:
     """The cores that this process may use, capped by OMP_NUM_THREADS as BLAS is."""
@@ -45,6 +47,16 @@ def thread_map(function: Callable[[_Task], _R], tasks: Sequence[_Task]) -> list[
     for other in others:
         other.result()
     return [results[index] for index in range(len(tasks))]
+
+
+def map_row_blocks(function: Callable[[slice], _R], shape: tuple[int, ...]) -> list[_R]:
+    """Call `function` on blocks of a matrix's rows, on all cores if there are several.
+
+    The blocks depend on the shape alone, so sums over them are the same on any number of threads.
+    """
+    n_rows, n_columns = shape
+    step = _BLOCK_CELLS // max(1, n_columns) + 1
+    return thread_map(function, [slice(row, row + step) for row in range(0, max(1, n_rows), step)])
 
 
 def interruptible(function: Callable[[], _R], *, is_long: bool = True) -> _R:

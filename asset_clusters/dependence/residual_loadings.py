@@ -8,14 +8,13 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number, whole
-from asset_clusters.core.threads import interruptible, thread_map
+from asset_clusters.core.threads import interruptible, map_row_blocks
 from asset_clusters.dependence.distances import AbstractDistanceEstimator
 from asset_clusters.dependence.estimate import Estimate
 
 _SPARE_VECTORS = 4  # They speed up the others, and show where the noise begins.
 _ITERATIONS = 3
 _TERMS_AT_ONCE = 5
-_CELLS_PER_TASK = 500_000
 
 
 @final
@@ -49,11 +48,12 @@ class LoadingDistance(AbstractDistanceEstimator):
         signed = terms.copy()
         signed[1::2] *= -1
         halves = np.einsum("fi,fi->i", terms, signed) / 2
-        distance, step = np.empty((size, size)), _CELLS_PER_TASK // size + 1
-        share = (1 - self.weight) / 2
-        thread_map(
-            lambda row: _blend(correlation, share, terms, signed, halves, row, step, distance),
-            range(0, size, step),
+        distance, share = np.empty((size, size)), (1 - self.weight) / 2
+        map_row_blocks(
+            lambda rows: _blend(
+                correlation, share, terms, signed, halves, rows.start, distance[rows]
+            ),
+            distance.shape,
         )
         return distance
 
@@ -93,12 +93,11 @@ def _blend(
     signed: Floats,
     halves: Floats,
     first_row: int,
-    n_rows: int,
     distance: Floats,
 ) -> None:
     """Some rows of D. Unlike BLAS, one order of operations makes the matrix exactly symmetric."""
-    for i in range(first_row, first_row + len(distance[first_row : first_row + n_rows])):
-        rho, row, half = correlation[i], distance[i], halves[i]
+    for i in range(first_row, first_row + len(distance)):
+        rho, row, half = correlation[i], distance[i - first_row], halves[i]
         for j in range(row.size):
             row[j] = share * (1.0 - rho[j]) - (half + halves[j])
         for f in range(0, len(terms), 5):

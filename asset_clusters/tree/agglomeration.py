@@ -12,9 +12,7 @@ def agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> F
     """The linkage matrix under one of SciPy's methods; `is_squared` takes the root first."""
     import fastcluster
 
-    pairs = pair_distances(read_only(distance), np.arange(len(distance)))
-    if is_squared:
-        np.sqrt(pairs, out=pairs)
+    pairs = _Condensed(read_only(distance), is_squared)
     try:
         return interruptible(
             lambda: fastcluster.linkage(pairs, method, preserve_input=False),
@@ -22,6 +20,18 @@ def agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> F
         )
     except FloatingPointError:
         raise InputError("The distance matrix holds NaN. Check the distance estimator.") from None
+
+
+class _Condensed:
+    """fastcluster copies any array that it is given. Built on its request, this one is the copy."""
+
+    def __init__(self, distance: Floats, is_squared: bool) -> None:
+        self.distance = distance
+        self.is_squared = is_squared
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Floats:
+        pairs = pair_distances(self.distance, np.arange(len(self.distance)))
+        return np.sqrt(pairs, out=pairs) if self.is_squared else pairs
 
 
 def pair_distances(distance: Floats, members: Ints) -> Floats:
