@@ -5,6 +5,7 @@ Run `python -m benchmarks.tracking FOLDER`, where FOLDER holds the two S&P 500 p
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from asset_clusters.analysis import track
 from benchmarks.pages import markdown_row, replace_section
 from benchmarks.peers import skfolio_labels
 
-WINDOW, STEP, AHEAD = 252, 21, 63
+WINDOW, STEP, AHEAD, ROWS = 252, 21, 63, 1260
 
 PANELS = {
     "S&P 500, 2015 to 2020": "sp500_2015_prices.csv.gz",
@@ -64,7 +65,7 @@ def refits(returns: ac.Floats, fit: Callable[[ac.Floats], ac.Ints]) -> ac.Ints:
 def matched_turnover(labels: ac.Ints) -> float:
     """The mean share of assets that move, once each window's ids are matched to the last's."""
     kept = []
-    for before, after in zip(labels[:-1], labels[1:], strict=True):
+    for before, after in pairwise(labels):
         overlap = np.zeros((before.max() + 1, after.max() + 1))
         np.add.at(overlap, (before, after), 1)
         kept.append(overlap[linear_sum_assignment(overlap, maximize=True)].sum())
@@ -91,7 +92,7 @@ def real_rows(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:
     yield ["Panel", "Stocks", "Moved", "skfolio moved", "Separation over skfolio's"]
     for name, file in PANELS.items():
         whole = read_panel(folder / file)
-        subsets = [np.random.default_rng(seed).permutation(whole.T)[:100].T for seed in seeds]
+        subsets = [_subset(whole, seed) for seed in seeds]
         for size, samples in ((f"All {whole.shape[1]}", [whole]), ("100 at random", subsets)):
             moved, peer_moved, ratio = np.transpose([_compare(sample) for sample in samples])
             cells = [_spread(moved, ".1%"), f"{peer_moved.mean():.0%}", _spread(ratio, ".2f")]
@@ -104,13 +105,29 @@ def _compare(returns: ac.Floats) -> tuple[float, float, float]:
     return float(ours.turnover.mean()), matched_turnover(theirs), ratio
 
 
-def constant_rows(seeds: Sequence[int]) -> Iterator[list[str]]:
+def constant_rows(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:
     yield ["Constant market", "Moved", "skfolio moved"]
     for name, options in CONSTANT_MARKETS.items():
-        markets = [ac.simulate_market(**options, n_observations=1260, seed=seed) for seed in seeds]
-        moved = np.array([track(m.returns, WINDOW, STEP).turnover.mean() for m in markets])
-        peer_moved = matched_turnover(refits(markets[0].returns, skfolio_labels))
-        yield [name, _spread(moved, ".2%"), f"{peer_moved:.0%}"]
+        markets = [ac.simulate_market(**options, n_observations=ROWS, seed=seed) for seed in seeds]
+        yield [name, *_stillness([market.returns for market in markets])]
+    for name, file in list(PANELS.items())[:2]:
+        whole = read_panel(folder / file)
+        samples = [_normal_twin(_subset(whole, seed), seed) for seed in seeds]
+        yield [f"Normal draws, correlated as 100 of the {name}", *_stillness(samples)]
+
+
+def _subset(returns: ac.Floats, seed: int) -> ac.Floats:
+    return np.random.default_rng(seed).permutation(returns.T)[:100].T
+
+
+def _normal_twin(returns: ac.Floats, seed: int) -> ac.Floats:
+    shocks = np.random.default_rng(seed).standard_normal((ROWS, len(returns)))
+    return shocks @ (returns - returns.mean(axis=0)) / np.sqrt(len(returns))
+
+
+def _stillness(samples: Sequence[ac.Floats]) -> list[str]:
+    moved = np.array([track(returns, WINDOW, STEP).turnover.mean() for returns in samples])
+    return [_spread(moved, ".2%"), f"{matched_turnover(refits(samples[0], skfolio_labels)):.0%}"]
 
 
 def delay(blocks: Sequence[tuple[int, int, int]], seed: int, group: float = 0.8) -> float:
@@ -155,7 +172,7 @@ def main() -> None:
     lines = []
     for header, *rows in (
         real_rows(options.folder, seeds[:8]),
-        constant_rows(seeds[:10]),
+        constant_rows(options.folder, seeds[:10]),
         change_rows(seeds),
     ):
         lines += [*map(markdown_row, [header, ["---"] * len(header), *rows]), ""]

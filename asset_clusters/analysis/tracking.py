@@ -2,20 +2,19 @@
 
 from typing import Self, final
 
-import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.inputs import returns_panel, weighted_estimator
 from asset_clusters.analysis.tracking_events import Event, read_events
 from asset_clusters.analysis.tracking_result import Tracking
-from asset_clusters.analysis.tracking_rows import append_rows, append_weights
+from asset_clusters.analysis.tracking_rows import append_rows
 from asset_clusters.analysis.tracking_state import TrackerState, advance, empty_state
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights
 from asset_clusters.core.prices import _require_oldest_first
 from asset_clusters.core.tables import Table, as_panel
-from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
 __all__ = ["Event", "Tracker", "Tracking", "track"]
@@ -58,8 +57,18 @@ def track(
         )
     for held in held_weights(chosen):
         if len(held) != window:
-            held.check_length(panel.n_observations, f"rows, in windows of {window}")
-    return advance(state, panel, chosen, n_jobs, progress).result
+            _check_row_weights(held, panel.n_observations, window, step)
+    return advance(state, panel, n_jobs, progress).result
+
+
+def _check_row_weights(weights: ObsWeights, n_rows: int, window: int, step: int) -> None:
+    weights.check_length(n_rows, f"rows, in windows of {window}")
+    for end in range(window, n_rows + 1, step):
+        if not weights.values[end - window : end].any():
+            raise InputError(
+                f"Rows {end - window} to {end - 1}, a whole window, have weight zero. Drop them, "
+                f"or give {window} weights to use in every window."
+            )
 
 
 @final
@@ -71,8 +80,8 @@ class Tracker:
     Args:
         window: The number of rows in a window.
         step: The number of rows from one window to the next.
-        estimator: Any clusters estimator; `recommended()` by default. If it holds weights, they
-            are `window` long and serve in every window.
+        estimator: Any clusters estimator; `recommended()` by default.
+        weights: `window` weights to use in every window.
     """
 
     def __init__(
@@ -81,10 +90,11 @@ class Tracker:
         step: int = 21,
         *,
         estimator: AbstractClustersEstimator | str | None = None,
+        weights: ObsWeights | ArrayLike | None = None,
     ) -> None:
-        self._estimator = weighted_estimator(estimator)
-        self._state = empty_state(window, step, self._estimator)
-        for held in held_weights(self._estimator):
+        chosen = weighted_estimator(estimator, weights)
+        self._state = empty_state(window, step, chosen)
+        for held in held_weights(chosen):
             held.check_length(window, "rows in a window")
 
     @classmethod
@@ -110,22 +120,14 @@ class Tracker:
         return self._state.n_rows
 
     def update(
-        self,
-        rows: Table,
-        *,
-        weights: ObsWeights | ArrayLike | None = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
+        self, rows: Table, *, n_jobs: int | None = None, progress: bool | None = None
     ) -> tuple[Event, ...]:
         """Take any number of new rows, and return the events of the windows that they complete.
 
-        Columns are matched by name: a new name is a new asset, and a missing one has gaps.
-        `weights` are one per new row, given with every update or with none. If the update fails,
-        the tracker stays as it was.
+        Columns are matched by name: a new name is a new asset, and a missing one has gaps. If the
+        update fails, the tracker stays as it was.
         """
-        state, new, new_weights = self._state, as_panel(rows), optional_weights(weights)
-        if new_weights is not None:
-            new_weights.check_length(new.n_observations, "new rows")
+        state, new = self._state, as_panel(rows)
         if new.n_observations == 0:
             return ()
         if isinstance(rows, np.ndarray | list | tuple) and new.n_assets < state.rows.n_assets:
@@ -133,16 +135,11 @@ class Tracker:
                 f"Got {new.n_assets} columns without names for {state.rows.n_assets} assets. "
                 "Keep every column in its place, with NaN for an asset that is gone."
             )
-        window = state.result.window
-        returns = append_rows(state.rows, new, window)
-        row_weights = append_weights(state.weights, new_weights, state.n_rows)
-        estimator = weighted_estimator(self._estimator, row_weights)
-        later = advance(state, returns, estimator, n_jobs, progress)
-        if row_weights is not None:
-            later = attrs.evolve(later, weights=row_weights.take(slice(-later.rows.n_observations, None)))
-        events = read_events(later.result.labels, returns.assets, len(state.result.labels))
+        returns = append_rows(state.rows, new, state.result.window)
+        later = advance(state, returns, n_jobs, progress)
+        events = tuple(read_events(later.result.labels, returns.assets, len(state.result.labels)))
         self._state = later
-        return tuple(events)
+        return events
 
     def __repr__(self) -> str:
         result = self.result

@@ -60,6 +60,8 @@ class Tracking:
             raise InputError(f"labels must be windows by assets, {shape}; got {self.labels.shape}.")
         if ((self.labels < ABSENT) | (self.labels >= self.labels.size)).any():
             raise InputError("labels must be -1, or ids counted from 0.")
+        if len(set(self.assets)) < len(self.assets):
+            raise InputError("assets must not hold a name twice.")
         if self.dates is not None and len(self.dates) != shape[0]:
             raise InputError(f"Got {len(self.dates)} dates for {counted(shape[0], 'window')}.")
 

@@ -1,5 +1,6 @@
 """New rows for a tracker: checked on their own, then joined to those that it holds."""
 
+import attrs
 import numpy as np
 
 from asset_clusters.analysis.inputs import returns_panel
@@ -7,7 +8,7 @@ from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.prices import _require_oldest_first
 from asset_clusters.core.screening import MIN_OBSERVATIONS, check_cells
-from asset_clusters.core.weights import ObsWeights
+from asset_clusters.core.tables import is_date
 
 _ROWS_TO_JUDGE = 20  # A few days of rising returns can look like prices.
 
@@ -16,6 +17,9 @@ def append_rows(held: Panel, new: Panel, window: int) -> Panel:
     """`held` and then `new`, aligned by name. New assets come last, and all others keep place."""
     _check_alone(new)
     if held.n_observations:
+        # Picking one row from a pandas frame turns its plain row numbers into labels.
+        if held.dates is None and new.dates is not None and not is_date(new.dates[0]):
+            new = attrs.evolve(new, dates=None)
         _check_sequel(held, new)
     assets = tuple(dict.fromkeys([*held.assets, *new.assets]))
     position = {asset: column for column, asset in enumerate(assets)}
@@ -28,21 +32,13 @@ def append_rows(held: Panel, new: Panel, window: int) -> Panel:
         dates=None if new.dates is None else [*(held.dates or ()), *new.dates],
         resolution=max(held.resolution, new.resolution),
     )
-    _require_oldest_first(joined)
+    try:
+        _require_oldest_first(joined)
+    except TypeError as error:
+        raise InputError(f"Give dates of one type and time zone throughout: {error}.") from None
     if joined.n_observations >= min(window, _ROWS_TO_JUDGE):
         returns_panel(joined)
     return joined
-
-
-def append_weights(
-    held: ObsWeights | None, new: ObsWeights | None, n_held: int
-) -> ObsWeights | None:
-    """The weights of the rows that `append_rows` gives."""
-    if n_held == 0 or held is new is None:
-        return new
-    if held is None or new is None or held.kind != new.kind:
-        raise InputError("Give weights of one kind with every update, or with none.")
-    return ObsWeights(np.concatenate([held.values, new.values]), new.kind)
 
 
 def _check_alone(new: Panel) -> None:

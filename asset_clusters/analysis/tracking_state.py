@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
+from asset_clusters.analysis.inputs import weighted_estimator
 from asset_clusters.analysis.tracking_events import ABSENT
 from asset_clusters.analysis.tracking_result import Tracking
 from asset_clusters.analysis.tracking_rules import repeats, revise
@@ -15,7 +16,6 @@ from asset_clusters.core.limits import require_memory
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.parallel import check_n_jobs
 from asset_clusters.core.progress import check_progress, with_progress
-from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
 
@@ -24,7 +24,7 @@ class TrackerState:
     """Enough to carry on: `rows` holds the latest of the `n_rows` rows seen, up to two windows.
 
     `proposed` holds the estimator's own labels in the last window, and `streaks` how many times
-    in a row it has repeated each asset's cluster. `weights` are those that came with `rows`.
+    in a row it has repeated each asset's cluster.
     """
 
     result: Tracking
@@ -32,18 +32,17 @@ class TrackerState:
     streaks: Ints
     rows: Panel
     n_rows: int
-    weights: ObsWeights | None = None
 
     def __attrs_post_init__(self) -> None:
         window, step, n_assets = self.result.window, self.result.step, len(self.result.assets)
         n_held = min(self.n_rows, 2 * window)
-        by_row = [part for part in (self.rows.dates, self.weights) if part is not None]
         if not (
             len(self.result.labels) == len(range(window, self.n_rows + 1, step))
             and self.proposed.shape == self.streaks.shape == (n_assets,)
             and ((self.proposed >= ABSENT) & (self.proposed < n_assets)).all()
+            and 0 < self.rows.resolution < 1
             and self.rows.values.shape == (n_held, n_assets)
-            and all(len(part) == n_held for part in by_row)
+            and (self.rows.dates is None or len(self.rows.dates) == n_held)
             and (self.rows.dates is None) == (self.result.dates is None)
         ):
             raise InputError(f"The parts of the tracker do not fit its {self.n_rows} rows.")
@@ -68,7 +67,6 @@ def empty_state(window: int, step: int, estimator: AbstractClustersEstimator) ->
 def advance(
     state: TrackerState,
     returns: Panel,
-    estimator: AbstractClustersEstimator,
     n_jobs: int | None,
     progress: bool | None,
 ) -> TrackerState:
@@ -79,7 +77,7 @@ def advance(
     check_n_jobs(n_jobs)
     check_progress(progress)
     past, assets = state.result, returns.assets
-    window, step = past.window, past.step
+    window, step, estimator = past.window, past.step, weighted_estimator(past.estimator)
     offset = state.n_rows - state.rows.n_observations
     n_rows = offset + returns.n_observations
     ends = range(window + step * len(past.labels), n_rows + 1, step)
