@@ -11,6 +11,7 @@ from asset_clusters.core.options import number
 from asset_clusters.core.panel import Panel
 from asset_clusters.dependence.distances import LEAST_DEPENDENCE, LogDistance
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.gram import gram
 from asset_clusters.dependence.pairs import (
     AbstractPairwiseCovariance,
     Pairs,
@@ -35,22 +36,37 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
 
     def estimate(self, returns: Panel) -> Estimate:
         sample = Sample(returns, self.w)
-        orders, levels = sort_series(sample.series())
-
-        def measure(pairs: Pairs, out: Floats) -> None:
-            # Round-off must not add a row where alpha T is a whole number.
-            sizes = np.minimum(np.ceil(self.alpha * pairs.counts * (1 - 1e-12)), pairs.counts)
-            tails = pairs.totals * sizes / pairs.counts
-            _joint_tails(orders, levels, sample.shares, pairs.first, pairs.second, tails, out)
-            np.maximum(out / tails, LEAST_DEPENDENCE, out=out)
-
-        matrix = measure_pairs(
-            sample, measure, label="Lower tail", nanoseconds_per_row=3 * self.alpha
-        )
-        return sample.estimate(snap_to_perfect(matrix), is_gram=False, floor=LEAST_DEPENDENCE)
+        is_plain = sample.weights is None and not sample.kept.has_gaps
+        matrix = self._from_masks(sample) if is_plain else self._pair_by_pair(sample)
+        np.maximum(snap_to_perfect(matrix), LEAST_DEPENDENCE, out=matrix)
+        return sample.estimate(matrix, is_gram=False, floor=LEAST_DEPENDENCE)
 
     def canonical_distance(self) -> LogDistance:
         return LogDistance()
+
+    def _tail_sizes(self, counts: Floats) -> Floats:
+        # Round-off must not add a row where alpha T is a whole number.
+        return np.minimum(np.ceil(self.alpha * counts * (1 - 1e-12)), counts)
+
+    def _from_masks(self, sample: Sample) -> Floats:
+        """Each asset has one tail for all its pairs, so a matrix product counts the joint rows."""
+        size, series = int(self._tail_sizes(sample.effective_counts())[0]), sample.series()
+        series.partition(size - 1, axis=1)
+        matrix = gram((sample.kept.values <= series[:, size - 1].copy()).astype(np.float64))
+        matrix /= size
+        return matrix
+
+    def _pair_by_pair(self, sample: Sample) -> Floats:
+        orders, levels = sort_series(sample.series())
+
+        def measure(pairs: Pairs, out: Floats) -> None:
+            tails = pairs.totals * self._tail_sizes(pairs.counts) / pairs.counts
+            _joint_tails(orders, levels, sample.shares, pairs.first, pairs.second, tails, out)
+            out /= tails
+
+        return measure_pairs(
+            sample, measure, label="Lower tail", nanoseconds_per_row=3 * self.alpha
+        )
 
 
 @kernel()
