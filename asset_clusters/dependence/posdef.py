@@ -109,6 +109,9 @@ class _Projection:
     def __init__(self, matrix: Floats, diagonal: Floats) -> None:
         np.fill_diagonal(matrix, diagonal)
         values, vectors = eigenpairs(matrix)
+        # Lowering the whole diagonal keeps the eigenvectors, so the right trace comes for free.
+        shift = ((np.cumsum(values[::-1]) - values.size) / np.arange(1, values.size + 1)).max()
+        values, diagonal = values - shift, diagonal - shift
         # Eigenvalues that are zero must all fall on one side, or round-off would steer the step.
         split = int(np.searchsorted(values, 1e-13 * values[-1]))
         self.diagonal = diagonal
@@ -131,8 +134,9 @@ class _Projection:
 
         across = np.einsum("ij,ij->i", np.square(positive) @ mixing, np.square(negative))
         scale = within.diagonal() + 2 * across + 1e-10
-        step, residual = np.zeros(scale.size), -self.excess
-        enough = min(0.03, np.abs(residual).max()) * np.linalg.norm(residual)
+        # Aiming at 1 / diagonal = 1, which is nearer to linear, saves a step from afar.
+        step, residual = np.zeros(scale.size), -self.excess * (1 + self.excess.clip(0, 1))
+        enough = min(0.1, np.abs(residual).max()) * np.linalg.norm(residual)
         direction = residual / scale
         energy = residual @ direction
         for _ in range(_MAX_INNER_STEPS):
@@ -144,6 +148,4 @@ class _Projection:
                 break
             previous, energy = energy, residual @ (residual / scale)
             direction = residual / scale + energy / previous * direction
-        # The diagonal is convex in the step, so from afar Newton's falls short.
-        shortfall = float(np.average(self.excess, weights=self.excess**2))
-        return step * (1 + min(max(shortfall, 0), 1))
+        return step if step @ self.excess < 0 else -self.excess
