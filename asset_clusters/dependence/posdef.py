@@ -100,7 +100,8 @@ def _nearest_loadings(matrix: Floats, tol: float) -> Floats:
             f"Posdef stopped {np.abs(point.excess).max():.1g} short of the nearest correlation "
             "matrix. The result is a valid one all the same; a larger tol accepts it."
         )
-    return point.positive * np.sqrt(point.positive_values)
+    loadings: Floats = point.positive * np.sqrt(point.positive_values)
+    return loadings
 
 
 class _Projection:

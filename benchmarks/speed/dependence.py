@@ -95,7 +95,10 @@ def _measures() -> Iterator[Job]:
     ):
         for n_assets in sizes:
             yield _job(name, market(n_assets), ours.cor, peer_name, peer, target, peer_assets)
-        yield Job(name=name, size="2,000 assets", ours=partial(ours.cor, market(2000)))
+        # The two that take T log T for each pair get one year, to keep the suite short.
+        n_rows = 252 if isinstance(ours, ac.KendallCovariance | ac.DistanceCovariance) else 1260
+        size = f"2,000 assets, {n_rows:,} rows"
+        yield Job(name=name, size=size, ours=partial(ours.cor, market(2000, n_rows)))
     yield Job(
         name="Distance correlation",
         size="20 assets, 10,000 rows",
