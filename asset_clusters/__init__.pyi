@@ -1,4 +1,4 @@
-from . import adapters as adapters, analysis as analysis, io as io, plot as plot
+from . import adapters as adapters, analysis as analysis, io as io
 from .algorithms.base import AbstractClustersAlgorithm as AbstractClustersAlgorithm
 from .algorithms.dbht import DBHT as DBHT, DBHTDendrogram as DBHTDendrogram
 from .algorithms.graphs import minimum_spanning_tree as minimum_spanning_tree, tmfg as tmfg

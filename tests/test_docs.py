@@ -1,16 +1,21 @@
-"""Every Python example of the manual runs, page by page, in an empty folder."""
+"""The manual's examples run, page by page in an empty folder, and its links hold."""
 
 import re
+import shlex
 import sys
 import types
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import asset_clusters as ac
+from asset_clusters.cli.main import main
+from docs.build_api import render
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ asset-clusters (.*)", re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -28,3 +33,22 @@ def test_examples_run(page, tmp_path, monkeypatch):
     finally:
         for name in {entry.name for entry in ac.registered() if entry.plugin == "in-process"}:
             ac.unregister(name)
+
+
+def test_command_lines_run(planted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dates = pd.bdate_range("2020-01-01", periods=250, name="date")
+    pd.DataFrame(1 + planted.returns, index=dates).add_prefix("A").cumprod().to_csv("prices.csv")
+    lines = [line for page in PAGES for line in COMMAND.findall(page.read_text("utf-8"))]
+    assert lines
+    assert [line for line in lines if main(shlex.split(line)) != 0] == []
+
+
+def test_the_api_reference_is_current():
+    assert (ROOT / "docs/api.md").read_text("utf-8") == render(), "Run `make docs`."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
