@@ -23,7 +23,7 @@ def jobs() -> Iterator[Job]:
     for n_assets in (20, 500, 5000):
         returns = pd.DataFrame(market(n_assets)).add_prefix("A")
         for name, (ours, theirs) in _PICTURES.items():
-            has_peer = n_assets <= 500
+            has_peer = n_assets <= 500  # Its time grows too fast to run on the largest.
             yield Job(
                 name=f"Returns to rendered `{name}`",
                 size=f"{n_assets:,} assets",
