@@ -70,7 +70,9 @@ class Case:
         returns += self.correlation**0.5 * families[:, np.arange(self.n_trials) % self.n_families]
         returns[:, 0] += self.skill
         starts = rng.uniform(0, 1 - self.shortest, self.n_trials) * self.n_rows
-        returns[(np.arange(self.n_rows)[:, None] < starts) | (rng.random(shape) < self.gaps)] = np.nan
+        returns[(np.arange(self.n_rows)[:, None] < starts) | (rng.random(shape) < self.gaps)] = (
+            np.nan
+        )
         return 0.01 * returns
 
 

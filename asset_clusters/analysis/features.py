@@ -93,7 +93,9 @@ def _number(cell: object) -> float:
     return float(cell) if isinstance(cell, int | float | np.integer | np.floating) else np.nan
 
 
-def group_features(features: Features, estimator: AbstractClustersEstimator, *, adapt: bool) -> Ints:
+def group_features(
+    features: Features, estimator: AbstractClustersEstimator, *, adapt: bool
+) -> Ints:
     """Each feature's group. One that cannot be clustered, as text or a constant, stands alone.
 
     `adapt` allows for how features differ from returns: their scale and sign are arbitrary, and

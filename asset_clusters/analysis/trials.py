@@ -87,7 +87,7 @@ def effective_trials(
     """Cluster backtests, count how many were really tried, and test the best against luck.
 
     The count and the p-value come from the distribution of the maximum Sharpe ratio in a bootstrap
-    of the centred rows, so they follow the trials' own correlation, tails, skewness and gaps, and
+    of the rows, so they follow the trials' own correlation, tails, skewness and gaps, and
     do not depend on the clusters.
 
     Args:

@@ -1,42 +1,33 @@
 """Keep BLAS to one thread while tasks run side by side."""
 
 import functools
-import os
 import sys
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
+_in_force = threading.Lock()
 
-class _OneBlasThread:
-    """A context that threads may enter and leave in any order.
 
-    The setting belongs to the process, so the first one in changes it and the last one out puts it
-    back. One thread also fixes the order of BLAS's sums, so that round-off is the same everywhere.
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Stop BLAS from crowding the cores, and from ordering its sums by their number.
+
+    The setting belongs to the process, and only the thread that changed it can put it back. So
+    one thread at a time does both, and the others, who never wait, share its limit.
     """
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._lock = threading.Lock()
-        self._n_inside = 0
-        self._limits = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._n_inside == 0:
-                self._limits.enter_context(_libraries(len(sys.modules)).limit(limits=1))
-            self._n_inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._n_inside = max(0, self._n_inside - 1)  # A fork inside has reset the count.
-            if self._n_inside == 0:
-                self._limits.close()
+    if not _in_force.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _libraries(len(sys.modules)).limit(limits=1):
+            yield
+    finally:
+        _in_force.release()
 
 
 @functools.lru_cache(maxsize=1)
@@ -45,9 +36,3 @@ def _libraries(n_modules: int) -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
-
-
-ONE_BLAS_THREAD = _OneBlasThread()
-
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=ONE_BLAS_THREAD.reset)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
-from asset_clusters.core.blas import ONE_BLAS_THREAD
+from asset_clusters.core.blas import one_blas_thread
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.progress import check_progress, quietly, with_progress
 from asset_clusters.core.threads import thread_count
@@ -41,7 +41,7 @@ def parallel_map(
     check_n_jobs(n_jobs)
     check_progress(progress)
     results: Iterable[_R]
-    with ONE_BLAS_THREAD:
+    with one_blas_thread():
         if n_jobs == 1 or len(tasks) <= 1 or _is_in_task.get():
             results = (_run(function, task, shared) for task in tasks)
         else:
@@ -64,27 +64,21 @@ def _through_joblib(
     # joblib leaves a Dask cluster of one core unused, and runs the tasks here.
     if (client := getattr(backend, "client", None)) and backend.effective_n_jobs(n_jobs) > 1:
         shared = _on_cluster(client, shared)
-    run = _run if backend.uses_threads else _run_in_worker
     can_stream = not isinstance(backend, parallel.MultiprocessingBackend)
     pool = parallel.Parallel(
         n_jobs, prefer="threads", return_as="generator" if can_stream else "list"
     )
     # Bound in a partial, a task is hidden from joblib, which would scatter a large one.
-    return pool(parallel.delayed(functools.partial(run, function, task))(shared) for task in tasks)
+    return pool(parallel.delayed(functools.partial(_run, function, task))(shared) for task in tasks)
 
 
 def _run(function: Callable[[_Shared, _Task], _R], task: _Task, shared: _Shared) -> _R:
     token = _is_in_task.set(True)
     try:
-        with quietly():
+        with one_blas_thread(), quietly():
             return function(shared, task)
     finally:
         _is_in_task.reset(token)
-
-
-def _run_in_worker(function: Callable[[_Shared, _Task], _R], task: _Task, shared: _Shared) -> _R:
-    with ONE_BLAS_THREAD:
-        return _run(function, task, shared)
 
 
 def _on_cluster(client: Any, shared: _Shared) -> _Shared:
