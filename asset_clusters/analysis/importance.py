@@ -142,7 +142,7 @@ def clustered_importance(
     held = row_weights(chosen)
     template = _seeded_clone(model, seed)
     scorer = _scorer(template, scoring)
-    fit_weights = {} if held is None else {_weight_parameter(template): held.values}
+    weighting = None if held is None else _Weighting(held.values, _weight_parameter(template))
     folds = _folds(cv, template, features.native, y, groups)
     labels = group_features(features, chosen, adapt=estimator is None)
     experiment = _Experiment(
@@ -150,7 +150,7 @@ def clustered_importance(
         scorer=scorer,
         features=features,
         target=None if y is None else np.asarray(y),
-        fit_weights=fit_weights,
+        weighting=weighting,
         labels=labels,
         n_repeats=n_repeats,
         seed=seed,
@@ -175,12 +175,17 @@ class _Fold(NamedTuple):
     test: Ints
 
 
+class _Weighting(NamedTuple):
+    weights: Floats
+    fit_parameter: str
+
+
 class _Experiment(NamedTuple):
     model: Any
     scorer: Callable[..., float]
     features: Features
     target: NDArray[np.generic] | None
-    fit_weights: dict[str, Floats]  # Empty, or the weights under the name that `fit` takes.
+    weighting: _Weighting | None
     labels: Ints
     n_repeats: int
     seed: int
@@ -195,7 +200,11 @@ def _score_fold(experiment: _Experiment, fold: _Fold) -> tuple[float, Floats]:
     features, target, labels = experiment.features, experiment.target, experiment.labels
     held_out = features.take(fold.test)
     truth = None if target is None else target[fold.test]
-    score_weights = {"sample_weight": w[fold.test] for w in experiment.fit_weights.values()}
+    fit_weights, score_weights = {}, {}
+    if experiment.weighting is not None:
+        weights, fit_parameter = experiment.weighting
+        fit_weights[fit_parameter] = weights[fold.train]
+        score_weights["sample_weight"] = weights[fold.test]
     model = clone(experiment.model)
 
     def score(table: object) -> float:
@@ -207,7 +216,7 @@ def _score_fold(experiment: _Experiment, fold: _Fold) -> tuple[float, Floats]:
         model.fit(
             features.take(fold.train).native,
             None if target is None else target[fold.train],
-            **{name: w[fold.train] for name, w in experiment.fit_weights.items()},
+            **fit_weights,
         )
         baseline = score(features.take(fold.test).native)
         # The first score has checked the arguments that the others repeat.
