@@ -112,7 +112,7 @@ def _draw(
     heights = [0.36, 7.7, sector_height][: 3 if sectors else 2]
     widths = [1.3, 7.7, 0.16][0 if tree else 1 :]
     grid = figure.add_gridspec(
-        len(heights), len(widths), height_ratios=heights, width_ratios=widths, hspace=0, wspace=0
+        len(heights), len(widths), height_ratios=heights, width_ratios=widths
     )
 
     ax = figure.add_subplot(grid[1, -2], label="matrix")

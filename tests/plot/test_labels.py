@@ -44,6 +44,12 @@ def test_text_stays_apart_when_the_figure_shrinks(results, picture):
     assert_legible(drawn)
 
 
+@pytest.mark.parametrize("layout", [None, "tight"])
+def test_heatmap_makes_room_under_other_layouts(results, layout):
+    figure = pyplot.figure(figsize=(10, 8), layout=layout)
+    assert_legible(plot.heatmap(results["long names"], figure=figure))
+
+
 def test_zooming_in_shows_every_name_in_view(results):
     result = results["100 clusters"]
     ax = plot.dendrogram(result)
