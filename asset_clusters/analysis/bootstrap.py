@@ -23,6 +23,7 @@ from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 
+_THREADED_FROM = 2e7  # Rows times assets squared; below, `recommended()` mostly holds the GIL.
 _DOUBTFUL = 0.75  # A member is singled out below this share of its cluster's confidence.
 
 
@@ -59,7 +60,8 @@ class Stability:
     def __str__(self) -> str:
         result = self.result
         commonest = sorted(Counter(self.k_counts).most_common(6))
-        shares = ", ".join(f"k={k} in {n / self.n_resamples:.0%}" for k, n in commonest)
+        counts = ", ".join(f"k={k} in {n:,}" for k, n in commonest)
+        counts += ", ..." if len(commonest) < len(self.k_counts) else ""
         rows = [["cluster", "size", "confidence", "doubtful members"]]
         for label, confidence in enumerate(self.cluster_confidence.tolist()):
             members = np.flatnonzero(result.labels == label)
@@ -72,7 +74,7 @@ class Stability:
             rows.append([str(label), str(members.size), f"{confidence:.2f}", shown])
         return (
             f"{counted(result.k, 'cluster')} of {counted(len(result.assets), 'asset')}\n"
-            f"{counted(self.n_resamples, 'resample')}: {shares}\n\n{aligned(rows, n_numeric=3)}"
+            f"{counted(self.n_resamples, 'resample')}: {counts}\n\n{aligned(rows, n_numeric=3)}"
         )
 
 
@@ -128,6 +130,7 @@ def stability(
         label="Resamples",
         n_jobs=n_jobs,
         progress=progress,
+        is_light=estimator is None and n_rows * panel.n_assets**2 < _THREADED_FROM,
     )
     labels = _successes(outcomes)
     confidence = mean_overlaps(result.labels, labels)

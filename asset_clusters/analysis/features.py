@@ -60,8 +60,13 @@ class Features:
             copy = self.native.copy()
             copy[:, columns] = other.native[:, columns]
             return copy
+        if frame.implementation.is_pandas():  # Narwhals would rebuild every column, each time.
+            copy = self.native.copy()
+            for j in columns.tolist():
+                copy.isetitem(j, other.native.iloc[:, j].array.copy())
+            return copy
         donor = other._frame
-        return frame.clone().with_columns(*(donor[:, j] for j in columns.tolist())).to_native()
+        return frame.with_columns(*(donor[:, j] for j in columns.tolist())).to_native()
 
     def numbers(self) -> Floats:
         """The table as floats, with NaN for all that is not a finite number."""

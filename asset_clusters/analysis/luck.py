@@ -75,8 +75,9 @@ def weigh_luck(
         _Rows(series, series**2, np.ascontiguousarray(is_present), is_skewed, block_length, seed),
         [range(n_resamples)[start : start + size] for start in range(0, n_resamples, size)],
         label="Resamples",
-        n_jobs=n_jobs if n_resamples * returns.size >= _THREADED_FROM else 1,
+        n_jobs=n_jobs,
         progress=progress,
+        is_light=n_resamples * returns.size < _THREADED_FROM,
     )
     n_as_good = sum(int(np.count_nonzero(bests >= observed - _TIE)) for _, bests in batches)
     count = _effective_count(np.concatenate([scores for scores, _ in batches]))

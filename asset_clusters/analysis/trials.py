@@ -99,8 +99,8 @@ def effective_trials(
         block_length: The consecutive rows that are drawn together. Raise it if returns are
             autocorrelated, as smoothed or overlapping ones are.
         seed: The same seed gives the same result, whatever `n_jobs` is.
-        n_jobs: The most joblib workers to use; None follows `joblib.parallel_config`, or else
-            allows every core.
+        n_jobs: The number of joblib workers; None follows `joblib.parallel_config`, or else uses
+            every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
     """
     check_whole("n_resamples", n_resamples, 100)

@@ -31,12 +31,14 @@ def parallel_map(
     label: str,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    is_light: bool = False,
 ) -> list[_R]:
     """`[function(shared, task) for task in tasks]` through joblib, on threads by default.
 
     `function` must be importable and must seed itself from its task, so that results are the same
     on any backend. `n_jobs=None` follows `joblib.parallel_config`, or else uses every core as -1
     does. A task has one core: its BLAS runs on one thread, and a map inside it runs serially.
+    `is_light` says that the tasks are too short to gain from threads that nobody asked for.
     """
     check_n_jobs(n_jobs)
     check_progress(progress)
@@ -45,7 +47,7 @@ def parallel_map(
         if n_jobs == 1 or len(tasks) <= 1 or _is_in_task.get():
             results = (_run(function, task, shared) for task in tasks)
         else:
-            results = _through_joblib(function, shared, tasks, n_jobs)
+            results = _through_joblib(function, shared, tasks, n_jobs, is_light)
         return list(with_progress(results, total=len(tasks), label=label, progress=progress))
 
 
@@ -54,12 +56,14 @@ def _through_joblib(
     shared: _Shared,
     tasks: Sequence[_Task],
     n_jobs: int | None,
+    is_light: bool,
 ) -> Iterable[_R]:
     from joblib import parallel
 
     # Asked with a preference for threads, joblib forgets the configured n_jobs: so ask twice.
     backend, _ = parallel.get_active_backend(prefer="threads")
-    n_jobs = n_jobs or parallel.get_active_backend()[1] or -1
+    is_serial = is_light and isinstance(backend, parallel.ThreadingBackend)
+    n_jobs = n_jobs or parallel.get_active_backend()[1] or (1 if is_serial else -1)
     n_jobs = min(thread_count() if n_jobs == -1 else n_jobs, len(tasks))
     # joblib leaves a Dask cluster of one core unused, and runs the tasks here.
     if (client := getattr(backend, "client", None)) and backend.effective_n_jobs(n_jobs) > 1:

@@ -96,16 +96,17 @@ def test_every_analysis_equals_its_serial_run(client, returns):
         return (
             analysis.stability(returns, n_resamples=20, n_jobs=n_jobs),
             analysis.clustered_importance(Ridge(), returns, returns[:, 0], cv=2, n_jobs=n_jobs),
+            analysis.effective_trials(returns, n_jobs=n_jobs),
             ac.clusterise(ac.OncEstimator(n_jobs=n_jobs), wide),
         )
 
     serial = analyse(1)
     with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as stream:
-        stability, importance, onc = analyse(None)
-    assert sum("shared_data" in str(task["key"]) for task in stream.data) == 3
+        stability, importance, trials, onc = analyse(None)
+    assert sum("shared_data" in str(task["key"]) for task in stream.data) == 4
     assert_same_stability(stability, serial[0])
     np.testing.assert_array_equal(importance.drops, serial[1].drops)
-    assert onc == serial[2]
+    assert (str(trials), onc) == (str(serial[2]), serial[3])
 
 
 def test_a_lost_worker_changes_nothing(client, returns, tmp_path):

@@ -127,10 +127,10 @@ def test_blocks_allow_for_autocorrelation(rng, shocks):
 
 
 def test_units_and_threads_do_not_matter(rng):
-    returns = rng.standard_exponential((500, 1000)) - 1
+    returns = rng.standard_exponential((500, 100)) - 1
     before, found = returns.copy(), effective_trials(returns, n_jobs=1)
     assert effective_trials(returns, n_jobs=3).p_value == found.p_value
-    assert str(effective_trials(returns * np.logspace(-4, 4, 1000))) == str(found)
+    assert str(effective_trials(returns * np.logspace(-4, 4, 100))) == str(found)
     np.testing.assert_array_equal(returns, before)
 
 

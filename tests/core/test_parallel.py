@@ -57,6 +57,11 @@ def test_the_configured_n_jobs_holds_unless_one_is_given():
         assert sorted(run(meet, range(2), threading.Barrier(2), n_jobs=2)) == [0, 1]
 
 
+def test_light_tasks_get_threads_only_on_request():
+    assert set(run(thread_id, range(4), is_light=True)) == {thread_id()}
+    assert thread_id() not in run(thread_id, range(4), is_light=True, n_jobs=2)
+
+
 @pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
 def test_a_configured_process_backend_is_used(backend):
     with joblib.parallel_config(backend=backend, n_jobs=2):
