@@ -11,18 +11,7 @@ from sklearn.base import BaseEstimator
 
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, listing
-from asset_clusters.core.options import check_whole
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator, as_estimator
-from asset_clusters.estimators.recommended import recommended
-from asset_clusters.selection.choice import OptimalNumberClusters
-from asset_clusters.selection.rules import StatedCount
-
-
-def estimator_or_default(
-    estimator: AbstractClustersEstimator | str | None,
-) -> AbstractClustersEstimator:
-    """The estimator that an adapter's `estimator` parameter stands for."""
-    return recommended() if estimator is None else as_estimator(estimator)
+from asset_clusters.estimators.recommended import estimator_or_default
 
 
 class Adapter(BaseEstimator):
@@ -59,30 +48,6 @@ class Adapter(BaseEstimator):
             self.feature_names_in_ = np.array(assets, dtype=object)
         else:
             vars(self).pop("feature_names_in_", None)
-
-
-def with_count(
-    estimator: AbstractClustersEstimator, k: int | None, max_k: int | None
-) -> AbstractClustersEstimator:
-    """The estimator with exactly `k` in place of its rule, and `max_k` on top of its own cap."""
-    changes: dict[str, object] = {}
-    onc = getattr(estimator, "onc", None)
-    has_rule = isinstance(onc, OptimalNumberClusters)
-    counter = onc if has_rule else estimator
-    if k is not None:
-        check_whole("k", k, 1)
-        if not has_rule:
-            raise InputError(f"{type(estimator).__name__} finds its own k. Leave k={k} out.")
-        changes["alg"] = StatedCount(k=k, exact=True)
-    if max_k is not None:
-        check_whole("max_k", max_k, 1)
-        changes["max_k"] = min(max_k, getattr(counter, "max_k", None) or max_k)
-    if not changes:
-        return estimator
-    changed: AbstractClustersEstimator = _evolved(
-        estimator, {"onc": _evolved(onc, changes)} if has_rule else changes
-    )
-    return changed
 
 
 def _fields(part: object) -> dict[str, object]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from asset_clusters.adapters.base import Adapter, estimator_or_default, with_count
+from asset_clusters.adapters.base import Adapter
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
@@ -35,7 +35,7 @@ from asset_clusters.dependence.ready import from_distance
 from asset_clusters.dependence.relate import cor_and_dist
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
-from asset_clusters.estimators.recommended import recommended
+from asset_clusters.estimators.recommended import estimator_or_default, recommended, with_count
 from asset_clusters.selection.factor_rules import EigenvalueCount, FactorEvidence
 from asset_clusters.tree.agglomeration import agglomerate, pair_distances
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram

@@ -9,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from asset_clusters.adapters.base import Adapter, estimator_or_default, with_count
+from asset_clusters.adapters.base import Adapter
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.factory import factory
@@ -21,6 +21,7 @@ from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.estimators.recommended import estimator_or_default, with_count
 
 
 class AssetClusterer(TransformerMixin, Adapter):

@@ -37,7 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--start", type=_period, metavar="DATE", help="first return: 2020, 2020-03 or 2020-03-16")
     add("--end", type=_period, metavar="DATE", help="last return, in the same forms; inclusive")
-    add("--field", metavar="NAME", help="the column to read where each asset has several")
+    add(
+        "--field",
+        metavar="NAME",
+        help="where each asset has several columns, the one to read; or all",
+    )
     add("--date-order", choices=("dmy", "mdy", "ymd"), type=str.lower, help="for 01/02/2024")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--percent", action=argparse.BooleanOptionalAction, help="whether 1.5 means 1.5%%")

@@ -8,6 +8,7 @@ examples:
 """
 
 import argparse
+import importlib
 import shutil
 from pathlib import Path
 
@@ -71,6 +72,7 @@ def _check_report(path: Path) -> None:
         raise InputError(f"--report writes a page, so {str(path)!r} must end in .html.")
     if not path.parent.is_dir():
         raise InputError(f"The folder for --report, {str(path.parent)!r}, does not exist.")
+    importlib.import_module("asset_clusters.plot")  # Without matplotlib, fail before the work.
 
 
 def _write_report(options: argparse.Namespace, loaded: data.Loaded, result: "ac.Clusters") -> None:

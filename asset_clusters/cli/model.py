@@ -25,6 +25,8 @@ def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
     """The estimator, without weights, since they depend on the rows."""
     import attrs
 
+    from asset_clusters.estimators.recommended import with_count
+
     chosen = ac.recommended() if options.config is None else ac.io.read_config(options.config)
     changes: dict[str, tuple[str, object]] = {}
     if options.linkage is not None:
@@ -36,15 +38,17 @@ def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
             changes["de"] = "--dependence", "canonical"
     if options.distance is not None:
         changes["de"] = "--distance", _name(options.distance)
-    if (options.k, options.rule, options.max_k) != (None, None, None):
-        changes["onc"] = "--k, --rule or --max-k", _count(options, getattr(chosen, "onc", None))
+    if options.rule is not None:
+        cap = getattr(getattr(chosen, "onc", None), "max_k", None)
+        changes["onc"] = "--rule", ac.OptimalNumberClusters(max_k=cap, alg=_name(options.rule))
     for field, (option, _) in changes.items():
         if not hasattr(chosen, field):
             raise InputError(
                 f"{option} does not apply to the config's {type(chosen).__name__}. Set what you "
                 "need in the config file."
             )
-    return attrs.evolve(chosen, **{field: value for field, (_, value) in changes.items()})
+    amended = attrs.evolve(chosen, **{field: value for field, (_, value) in changes.items()})
+    return with_count(amended, options.k, options.max_k)
 
 
 def weights(options: argparse.Namespace, returns: "ac.Panel") -> "ac.ObsWeights | None":
@@ -52,17 +56,6 @@ def weights(options: argparse.Namespace, returns: "ac.Panel") -> "ac.ObsWeights 
     if options.half_life is None:
         return None
     return ac.ObsWeights.exponential(returns.n_observations, options.half_life)
-
-
-def _count(
-    options: argparse.Namespace, current: "ac.OptimalNumberClusters | None"
-) -> "ac.OptimalNumberClusters":
-    current = current or ac.OptimalNumberClusters()
-    rule = current.alg if options.rule is None else _name(options.rule)
-    return ac.OptimalNumberClusters(
-        max_k=current.max_k if options.max_k is None else options.max_k,
-        alg=rule if options.k is None else ac.StatedCount(k=options.k, exact=True),
-    )
 
 
 def _name(typed: str) -> str:

@@ -14,7 +14,7 @@ from asset_clusters.core.weights import ObsWeights
 MIN_OBSERVATIONS = 3
 
 # Vendors' spellings of a gap, and the two commonest after a division by 100.
-_GAP_MARKERS = np.array([-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999, -0.9999, -9.99])
+GAP_MARKERS = np.array([-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999, -0.9999, -9.99])
 
 
 def screen(returns: TableT) -> tuple[TableT, dict[Hashable, str]]:
@@ -113,13 +113,13 @@ def _is_symmetric(panel: Panel) -> bool:
 
 def _refuse_markers(panel: Panel) -> None:
     low = panel.summary.low
-    for column, marker in np.argwhere(np.abs(low[:, None] / _GAP_MARKERS - 1) < 1e-7).tolist():
+    for column, marker in np.argwhere(np.abs(low[:, None] / GAP_MARKERS - 1) < 1e-7).tolist():
         series = panel.values[:, column]
         rows = np.flatnonzero(series == low[column])
         # A true value, as in basis points or profits, has neighbours; a marker stands alone.
         if rows.size > 2 or np.count_nonzero(series < 0.6 * low[column]) == rows.size:
             raise InputError(
-                f"Asset {panel.assets[column]!r} holds {_GAP_MARKERS[marker]:g} in "
+                f"Asset {panel.assets[column]!r} holds {GAP_MARKERS[marker]:g} in "
                 f"{panel.describe_row(int(rows[0]))}, a marker for missing data, not a return. "
                 "Replace it with NaN, or read the file with asset_clusters.io.read_returns."
             )

@@ -13,7 +13,7 @@ from typing import TypeVar
 _Task = TypeVar("_Task")
 _R = TypeVar("_R")
 
-_BLOCK_CELLS = 1_000_000
+_BLOCK_CELLS = 400_000
 
 
 def thread_count() -> int:

@@ -15,6 +15,8 @@ from asset_clusters.dependence import (
     processed,
     processing,
     ranks,
+    residual_loadings,
+    robust,
 )
 from asset_clusters.registry.hooks import hookimpl
 
@@ -23,6 +25,7 @@ from asset_clusters.registry.hooks import hookimpl
 def asset_clusters_components() -> Mapping[str, type[Component]]:
     return {
         "pearson": covariance.Covariance,
+        "robust": robust.RobustCovariance,
         "spearman": ranks.SpearmanCovariance,
         "kendall": ranks.KendallCovariance,
         "gerber": gerber.GerberCovariance,
@@ -40,6 +43,7 @@ def asset_clusters_components() -> Mapping[str, type[Component]]:
         "detone": denoise.Detone,
         "distance": distances.Distance,
         "distance_distance": distances.DistanceDistance,
+        "loading": residual_loadings.LoadingDistance,
         "simple": distances.SimpleDistance,
         "absolute": distances.SimpleAbsoluteDistance,
         "log": distances.LogDistance,

@@ -29,7 +29,8 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
 
     With m = ceil(`alpha` T), it counts the rows on which both are at or below their m-th smallest
     return, divides by m, and clips to [1.5e-8, 1] (De Luca and Zuccolotto, 2011). With weights
-    `w`, T is their effective number and rows count by weight.
+    `w`, T is their effective number and rows count by weight. Its sampling error is about that
+    of a correlation on 4 `alpha` T rows, so that is the count which later steps are given.
     """
 
     alpha: float = attrs.field(default=0.05, validator=number(0, 1, strict=True))
@@ -39,7 +40,9 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
         is_plain = sample.weights is None and not sample.kept.has_gaps
         matrix = self._from_masks(sample) if is_plain else self._pair_by_pair(sample)
         np.maximum(snap_to_perfect(matrix), LEAST_DEPENDENCE, out=matrix)
-        return sample.estimate(matrix, is_gram=False, floor=LEAST_DEPENDENCE)
+        estimate = sample.estimate(matrix, is_gram=False, floor=LEAST_DEPENDENCE)
+        equivalent = min(1, 4 * self.alpha) * sample.n_observations
+        return attrs.evolve(estimate, n_observations=equivalent)
 
     def canonical_distance(self) -> LogDistance:
         return LogDistance()

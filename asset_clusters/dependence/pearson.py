@@ -1,13 +1,21 @@
 """Pearson correlation, with weights and gaps."""
 
+from collections.abc import Callable
+
+import numpy as np
+
 from asset_clusters.core.arrays import Floats
+from asset_clusters.core.blas import ONE_BLAS_THREAD
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.panel import Panel
+from asset_clusters.core.threads import map_row_blocks
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.gram import gram, rescale_to_correlation
 from asset_clusters.dependence.sample import Sample
 from asset_clusters.dependence.shared_rows import rescale_on_shared_rows
+
+_NARROW, _LONG = 256, 2_000_000  # At most so many assets, and more than so many cells.
 
 
 def column_means(returns: Panel, weights: ObsWeights | None) -> Floats:
@@ -35,16 +43,37 @@ def pearson_matrix(
     sample: Sample, centre: Floats | None = None, *, downside: bool = False
 ) -> tuple[Floats, Floats]:
     """The correlations, NaN where a pair has none, and each asset's sum of squared deviations."""
-    deviations = sample.deviations(centre, downside=downside)
-    matrix = gram(deviations)
+    origin = sample.means() if centre is None else centre
+    return correlate(
+        sample,
+        lambda rows: sample.deviations(origin, downside=downside, rows=rows),
+        recentre=centre is None and not downside,
+    )
+
+
+def correlate(
+    sample: Sample, deviate: Callable[[slice], Floats], *, recentre: bool
+) -> tuple[Floats, Floats]:
+    """`pearson_matrix` from a function that gives the weighted deviations on some rows.
+
+    With `recentre`, each pair that has gaps is centred on the means of its shared rows.
+    """
+    kept = sample.kept
+    if not kept.has_gaps and kept.n_assets <= _NARROW and kept.values.size > _LONG:
+        # Each block is multiplied while it is in the cache, and no copy of the table is made.
+        with ONE_BLAS_THREAD:
+            matrix = np.sum(map_row_blocks(lambda r: gram(deviate(r)), kept.values.shape), axis=0)
+    else:
+        deviations = deviate(slice(None))
+        matrix = gram(deviations)
     squares = matrix.diagonal().copy()
     if not squares.all():
         raise InputError(
-            f"Asset {sample.kept.assets[int(squares.argmin())]!r} has no deviation from its mean "
+            f"Asset {kept.assets[int(squares.argmin())]!r} has no deviation from its mean "
             "that counts, so it has no correlation. Drop it, or spread the weights over more rows."
         )
-    if sample.kept.has_gaps:
-        rescale_on_shared_rows(matrix, deviations, sample, recentre=centre is None and not downside)
+    if kept.has_gaps:
+        rescale_on_shared_rows(matrix, deviations, sample, recentre=recentre)
     else:
         rescale_to_correlation(matrix)
     return matrix, squares

@@ -10,20 +10,21 @@ from asset_clusters.core.factory import WPROP
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number
 from asset_clusters.core.panel import Panel
-from asset_clusters.core.screening import weighted_rows
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
-from asset_clusters.dependence.pearson import pearson
+from asset_clusters.dependence.pearson import correlate
+from asset_clusters.dependence.sample import Sample
 
 _OUTLIER = 5.0  # Deviations beyond which a return says nothing about its asset's scale.
 _TRIMMING_ROUNDS = 2  # One huge error hides the lesser ones until it is gone.
+_ENOUGH_ROWS = 8_000  # Means and deviations of a longer, complete table come from every n-th row.
 _CALM_ASSETS = 4.0  # Imaginary average assets in every row, which steady a small universe.
 
 
 @final
 @attrs.frozen(kw_only=True)
 class RobustCovariance(AbstractCovarianceEstimator):
-    """Pearson's correlation of returns that have been put on one scale, row by row.
+    """The correlation of returns that have been put on one scale, row by row.
 
     Each asset is standardised by a mean and deviation that leave out its outliers. Each row is
     then divided by its root mean square across assets, so that a crash weighs no more than a calm
@@ -34,20 +35,29 @@ class RobustCovariance(AbstractCovarianceEstimator):
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
 
     def estimate(self, returns: Panel) -> Estimate:
-        kept, weights = weighted_rows(returns, self.w)
-        shares = np.ones(kept.n_observations) if weights is None else weights.shares
-        centre, scale = _trimmed_moments(kept, shares)
-        tamed = np.empty(kept.values.shape)
-        _tame(kept.values, centre, 1 / scale, float(self.clip), _OUTLIER, _CALM_ASSETS, tamed)
-        estimate = pearson(Panel(values=tamed, assets=kept.assets), weights)
-        return attrs.evolve(estimate, volatility=scale, returns=returns)
+        sample = Sample(returns, self.w)
+        centre, scale = _trimmed_moments(sample)
+
+        def tamed(rows: slice) -> Floats:
+            values = sample.kept.values[rows]
+            out = np.empty(values.shape)
+            _tame(values, np.sqrt(sample.shares[rows]), centre, 1 / scale, float(self.clip), out)
+            return out
+
+        matrix, squares = correlate(sample, tamed, recentre=False)
+        return attrs.evolve(
+            sample.estimate(matrix, is_gram=True, squares=squares), volatility=scale
+        )
 
 
-def _trimmed_moments(returns: Panel, shares: Floats) -> tuple[Floats, Floats]:
-    centre, scale = returns.summary.mean.copy(), returns.summary.high - returns.summary.low
+def _trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
+    kept = sample.kept
+    centre, scale = kept.summary.mean.copy(), kept.summary.high - kept.summary.low
+    is_even = sample.weights is None and not kept.has_gaps
+    stride = kept.n_observations // _ENOUGH_ROWS | 1 if is_even else 1
     for _ in range(1 + _TRIMMING_ROUNDS):
-        sums = np.zeros((3, returns.n_assets))
-        _add_moments(returns.values, shares, centre, 1 / scale, _OUTLIER, sums)
+        sums = np.zeros((3, kept.n_assets))
+        _add_moments(kept.values, stride, sample.shares, centre, 1 / scale, sums)
         mean, square = sums[1:] / sums[0]
         variance = square - mean**2
         # An asset that seldom moves has nothing but outliers, and keeps them.
@@ -59,15 +69,15 @@ def _trimmed_moments(returns: Panel, shares: Floats) -> tuple[Floats, Floats]:
 
 @kernel()
 def _add_moments(
-    values: Floats, shares: Floats, centre: Floats, unit: Floats, limit: float, sums: Floats
+    values: Floats, stride: int, shares: Floats, centre: Floats, unit: Floats, sums: Floats
 ) -> None:
-    """Weighted count, sum and sum of squares of the standard scores within `limit`."""
+    """Weighted count, sum and sum of squares of the standard scores that are not outliers."""
     counts, totals, squares = sums[0], sums[1], sums[2]
-    for index in range(len(values)):
+    for index in range(0, len(values), stride):
         row, share = values[index], shares[index]
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
-            is_inside = abs(score) <= limit
+            is_inside = abs(score) <= _OUTLIER
             score = score if is_inside else 0.0
             counts[asset] += share if is_inside else 0.0
             totals[asset] += share * score
@@ -76,24 +86,18 @@ def _add_moments(
 
 @kernel("reassoc")
 def _tame(
-    values: Floats,
-    centre: Floats,
-    unit: Floats,
-    clip: float,
-    limit: float,
-    calm_assets: float,
-    out: Floats,
+    values: Floats, root_shares: Floats, centre: Floats, unit: Floats, clip: float, out: Floats
 ) -> None:
+    """Rescaled and clipped scores, times the root of their row's weight, with 0 in each gap."""
     for index in range(len(values)):
-        row, target = values[index], out[index]
-        count = squares = calm_assets
+        row, target, root_share = values[index], out[index], root_shares[index]
+        count = squares = _CALM_ASSETS
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
-            target[asset] = score
-            square = limit * limit if abs(score) > limit else score * score
             count += 1.0 if score == score else 0.0
-            squares += square if score == score else 0.0
-        factor = np.sqrt(count / squares)
+            target[asset] = score = score if score == score else 0.0
+            squares += _OUTLIER**2 if abs(score) > _OUTLIER else score * score
+        factor, limit = root_share * np.sqrt(count / squares), root_share * clip
         for asset in range(row.size):
             score = target[asset] * factor
-            target[asset] = clip if score > clip else (-clip if score < -clip else score)
+            target[asset] = limit if score > limit else (-limit if score < -limit else score)

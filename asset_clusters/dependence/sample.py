@@ -78,18 +78,21 @@ class Sample:
             counts = total(self.shares) ** 2 / np.maximum(total(self.shares**2), _LEAST_SHARE**2)
         return np.maximum(counts, _LEAST_COUNT)
 
-    def deviations(self, centre: Floats | None = None, *, downside: bool = False) -> Floats:
+    def deviations(
+        self, centre: Floats | None = None, *, downside: bool = False, rows: slice = slice(None)
+    ) -> Floats:
         """(T, N) deviations from `centre` or the mean, times the root of their row's weight.
 
         Each is in units of its asset's range, so that no square overflows, and each gap is 0, so
         that it adds nothing to any sum. With `downside`, so is each positive deviation.
         """
-        deviations = np.empty(self.kept.values.shape)
+        values = self.kept.values[rows]
+        deviations = np.empty(values.shape)
         _deviate(
-            self.kept.values,
+            values,
             self.means() if centre is None else centre,
             1 / self._span,
-            np.sqrt(self.shares),
+            np.sqrt(self.shares[rows]),
             0.0 if downside else np.inf,
             deviations,
         )

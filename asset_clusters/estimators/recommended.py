@@ -1,8 +1,11 @@
 """The one-line way in."""
 
+from typing import Any
+
 import attrs
 from numpy.typing import ArrayLike
 
+from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import factory
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.prices import refuse_prices
@@ -12,7 +15,12 @@ from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.residual_loadings import LoadingDistance
 from asset_clusters.dependence.robust import RobustCovariance
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import ClustersEstimator, clusterise
+from asset_clusters.estimators.pipeline import (
+    AbstractClustersEstimator,
+    ClustersEstimator,
+    as_estimator,
+    clusterise,
+)
 from asset_clusters.selection.choice import OptimalNumberClusters
 from asset_clusters.selection.factor_rules import FactorEvidence
 from asset_clusters.selection.rules import StatedCount
@@ -44,12 +52,7 @@ def find_clusters(
         max_k: At most this many clusters.
         weights: One weight per row, such as `ObsWeights.exponential(len(returns), 126)`.
     """
-    estimator = recommended()
-    if k is not None or max_k is not None:
-        if k is not None:
-            check_whole("k", k, 1)
-        rule = estimator.onc.alg if k is None else StatedCount(k=k, exact=True)
-        estimator = attrs.evolve(estimator, onc=OptimalNumberClusters(max_k=max_k, alg=rule))
+    estimator = with_count(recommended(), k, max_k)
     if weights is not None:
         estimator = factory(estimator, weights)
     if isinstance(returns, Estimate):
@@ -57,3 +60,33 @@ def find_clusters(
     panel = as_panel(returns)
     refuse_prices(panel)
     return clusterise(estimator, panel)
+
+
+def estimator_or_default(
+    estimator: AbstractClustersEstimator | str | None,
+) -> AbstractClustersEstimator:
+    """The estimator that is given or named, or else `recommended()`."""
+    return recommended() if estimator is None else as_estimator(estimator)
+
+
+def with_count(
+    estimator: AbstractClustersEstimator, k: int | None, max_k: int | None
+) -> AbstractClustersEstimator:
+    """The estimator with exactly `k` in place of its rule, and `max_k` on top of its own cap."""
+    if k is None and max_k is None:
+        return estimator
+    counter: Any = getattr(estimator, "onc", estimator)
+    changes: dict[str, object] = {}
+    if k is not None:
+        check_whole("k", k, 1)
+        if counter is estimator:
+            raise InputError(f"{type(estimator).__name__} finds its own k. Leave k={k} out.")
+        changes["alg"] = StatedCount(k=k, exact=True)
+    if max_k is not None:
+        check_whole("max_k", max_k, 1)
+        if not hasattr(counter, "max_k"):
+            raise InputError(f"{type(estimator).__name__} takes no cap. Leave max_k={max_k} out.")
+        changes["max_k"] = min(max_k, counter.max_k or max_k)
+    if counter is not estimator:
+        changes = {"onc": attrs.evolve(counter, **changes)}
+    return attrs.evolve(estimator, **changes)

@@ -81,8 +81,8 @@ class Summary:
         k = len(self.clusters)
         lines = [f"{counted(k, 'cluster')} of {counted(len(self.assets), 'asset')}"]
         if k in self.scores and self.runners_up:
-            others = ", ".join(f"k={n} ({self.scores[n]:.5g})" for n in self.runners_up)
-            lines.append(f"Score {self.scores[k]:.5g}; runners-up: {others}")
+            others = ", ".join(f"k={n} ({_rounded(self.scores[n])})" for n in self.runners_up)
+            lines.append(f"Score {_rounded(self.scores[k])}; runners-up: {others}")
         if self.filled_pairs:
             lines.append(
                 f"{counted(self.filled_pairs, 'pair')} shared too few rows; their correlation "
@@ -133,6 +133,10 @@ class Summary:
             f'<div class="tex2jax_ignore mathjax_ignore"><p>{lines}</p>'
             f"<table>{''.join(rows)}</table></div>"
         )
+
+
+def _rounded(score: float) -> str:
+    return f"{score:.5g}" if abs(score) < 1e4 else f"{score:,.0f}"
 
 
 def summarise(result: "Clusters") -> Summary:

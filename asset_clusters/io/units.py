@@ -8,7 +8,7 @@ from asset_clusters.core.arrays import Bools, Floats
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.prices import looks_like_prices
-from asset_clusters.core.screening import _GAP_MARKERS
+from asset_clusters.core.screening import GAP_MARKERS
 from asset_clusters.core.text import counted
 from asset_clusters.io.grids import Grid, Piece
 from asset_clusters.io.headers import Kind, kind_of
@@ -26,7 +26,7 @@ def blank_markers(grid: Grid, notices: list[str]) -> None:
     if not (is_low := values < -60).any():
         return
     is_marker = np.zeros_like(is_low)
-    is_marker[is_low] = np.isin(values[is_low], _GAP_MARKERS)
+    is_marker[is_low] = np.isin(values[is_low], GAP_MARKERS)
     is_marker &= is_marker.sum(axis=0) > (is_low & ~is_marker).sum(axis=0)
     if is_marker.any():
         markers = ", ".join(f"{marker:g}" for marker in sorted(set(values[is_marker].tolist())))

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from asset_clusters.core import measures
 from asset_clusters.core.component import Component
-from asset_clusters.dependence import residual_loadings, robust
 from asset_clusters.registry.hooks import hookimpl
 from asset_clusters.selection import choice, factor_rules, rules
 
@@ -26,8 +25,6 @@ def asset_clusters_selection_rules() -> Mapping[
 def asset_clusters_components() -> Mapping[str, type[Component]]:
     return {
         "optimal_number_clusters": choice.OptimalNumberClusters,
-        "robust": robust.RobustCovariance,
-        "loading": residual_loadings.LoadingDistance,
         "min": measures.MinValue,
         "max": measures.MaxValue,
         "sum": measures.SumValue,

@@ -89,6 +89,21 @@ def test_recommended_is_an_ordinary_estimator(planted):
     assert ac.clusterise(on_kmeans, planted.returns).labels.tolist() == planted.labels.tolist()
 
 
+def test_ready_distances_are_clustered_as_they_are(planted):
+    distance = ac.cor_and_dist("simple", "pearson", planted.returns)[1]
+    result = ac.find_clusters(ac.from_distance(distance, n_observations=250))
+    assert np.array_equal(result.D, distance)
+    assert result.labels.tolist() == planted.labels.tolist()
+
+
+def test_a_long_table_is_read_in_blocks():
+    market = ac.simulate_market((20, 12, 8), 60_000)
+    pearson = np.corrcoef(market.returns.T)
+    np.testing.assert_allclose(ac.Covariance().cor(market.returns), pearson, atol=1e-12)
+    market.returns[::7001, 0] = 50
+    assert ac.find_clusters(market.returns).labels.tolist() == market.labels.tolist()
+
+
 def test_a_ready_matrix_needs_its_number_of_rows(planted):
     with pytest.raises(ac.InputError, match="n_observations"):
         ac.find_clusters(ac.from_correlation(np.corrcoef(planted.returns.T)))
@@ -129,5 +144,5 @@ def test_robust_covariance_matches_its_description():
         scores = (returns - np.nanmean(inliers, axis=0)) / np.nanstd(inliers, axis=0)
         inliers = np.where(np.abs(scores) <= 5, returns, np.nan)
     row_variance = (np.minimum(scores**2, 25).sum(axis=1, keepdims=True) + 4) / (33 + 4)
-    expected = np.corrcoef(np.clip(scores / np.sqrt(row_variance), -4, 4).T)
+    expected = 1 - cdist(*[np.clip(scores / np.sqrt(row_variance), -4, 4).T] * 2, "cosine")
     np.testing.assert_allclose(ac.RobustCovariance().cor(returns), expected, atol=1e-12)
