@@ -11,7 +11,7 @@ ago, unless the estimator has long been proposing the very same cluster.
 import numpy as np
 
 from asset_clusters.analysis.tracking_events import ABSENT
-from asset_clusters.analysis.tracking_evidence import contrasts, pulls, separation
+from asset_clusters.analysis.tracking_evidence import Baseline, contrasts, pulls, separation
 from asset_clusters.analysis.tracking_windows import Proposal
 from asset_clusters.core.arrays import Bools, Floats, Ints
 
@@ -41,7 +41,9 @@ def repeats(proposed: Ints, last_proposed: Ints) -> Bools:
     return is_repeat
 
 
-def revise(previous: Ints, proposal: Proposal, standing: Floats, next_id: int) -> Ints:
+def revise(
+    previous: Ints, proposal: Proposal, baseline: Baseline, standing: Floats, next_id: int
+) -> Ints:
     """The cluster ids of a window's usable assets, given their `previous` ones or -1.
 
     `standing` is how long each asset has been proposed with the same mates, in windows. Ids from
@@ -50,29 +52,33 @@ def revise(previous: Ints, proposal: Proposal, standing: Floats, next_id: int) -
     is_entrant = previous == ABSENT
     if is_entrant.all():
         return proposal.labels + next_id
+    if repeats(proposal.labels, previous).all():
+        return previous
     is_settled = standing >= _STANDING_TO_REGROUP
-    labels = _admit(previous, proposal)
-    labels = _merge(labels, proposal, is_settled)
-    labels = _split(labels, proposal, is_settled | proposal.is_new)
-    labels = _move(labels, proposal, is_entrant, standing >= _STANDING_TO_MOVE)
+    admitted = _admit(previous, proposal)
+    labels = _merge(admitted, proposal, baseline, is_settled)
+    labels = _split(labels, proposal, baseline, is_settled)
+    labels = _move(labels, proposal, baseline, is_entrant, standing >= _STANDING_TO_MOVE)
+    if not is_entrant.any() and np.array_equal(labels, admitted):
+        return previous
     return _inherit_ids(labels, previous, next_id)
 
 
 def _admit(previous: Ints, proposal: Proposal) -> Ints:
     """Put the entrants of each proposed cluster with the incumbents that they are nearest to."""
     labels, incumbents = previous.copy(), np.flatnonzero(previous != ABSENT)
-    for proposed in np.unique(proposal.labels[previous == ABSENT]):
+    for proposed in sorted({*proposal.labels[previous == ABSENT].tolist()}):
         is_member = proposal.labels == proposed
         entrants = np.flatnonzero(is_member & (previous == ABSENT))
         host = _commonest(previous[is_member])
         if host == ABSENT:
-            closeness = proposal.correlation[entrants].sum(axis=0)[incumbents]
+            closeness = proposal.correlations.matrix[entrants].sum(axis=0)[incumbents]
             host = previous[incumbents[closeness.argmax()]]
         labels[entrants] = host
     return _compact(labels)
 
 
-def _merge(labels: Ints, proposal: Proposal, is_settled: Bools) -> Ints:
+def _merge(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Bools) -> Ints:
     """Join the clusters that have grown alike, down to the proposed count at most."""
     while (surplus := labels.max() - proposal.labels.max()) > 0:
         merged, taken = labels.copy(), set[int]()
@@ -80,9 +86,8 @@ def _merge(labels: Ints, proposal: Proposal, is_settled: Bools) -> Ints:
             if len(taken) == 2 * surplus or taken & {one, other}:
                 continue
             first, second = np.flatnonzero(labels == one), np.flatnonzero(labels == other)
-            if min(is_settled[first].mean(), is_settled[second].mean()) > 0.5 or _have_converged(
-                proposal, first, second
-            ):
+            have_settled = min(is_settled[first].mean(), is_settled[second].mean()) > 0.5
+            if have_settled or _have_converged(proposal, baseline, first, second):
                 merged[second] = one
                 taken |= {one, other}
         if not taken:
@@ -91,29 +96,30 @@ def _merge(labels: Ints, proposal: Proposal, is_settled: Bools) -> Ints:
     return labels
 
 
-def _have_converged(proposal: Proposal, first: Ints, second: Ints) -> bool:
-    now = separation(proposal, first, second)
+def _have_converged(proposal: Proposal, baseline: Baseline, first: Ints, second: Ints) -> bool:
+    now = separation(proposal.correlations, first, second)
     if now.gain >= _ALIKE:
         return False
-    return _CHANGE * now.strength < separation(_a_window_ago(proposal), first, second).strength
+    return _CHANGE * now.strength < separation(baseline.correlations, first, second).strength
 
 
-def _split(labels: Ints, proposal: Proposal, needs_no_change: Bools) -> Ints:
+def _split(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Bools) -> Ints:
     """Found the proposed clusters that have drawn away, and whose evidence pays its cost.
 
     The count never passes the proposed one: at that point, a split must displace a weaker one.
     """
-    for proposed in np.setdiff1d(proposal.labels, _homes(labels, proposal)):
+    for proposed in sorted({*range(proposal.labels.max() + 1)} - {*_homes(labels, proposal)}):
         is_member = proposal.labels == proposed
         members = np.flatnonzero(is_member)
         rest = np.flatnonzero((labels == _commonest(labels[members])) & ~is_member)
         if rest.size == 0:
             continue
-        now = separation(proposal, members, rest)
+        now = separation(proposal.correlations, members, rest)
         if now.gain <= now.cost:
             continue
+        needs_no_change = is_settled | baseline.is_new
         if max(needs_no_change[members].mean(), needs_no_change[rest].mean()) <= 0.5:
-            before = separation(_a_window_ago(proposal), members, rest)
+            before = separation(baseline.correlations, members, rest)
             if now.strength <= _CHANGE * before.strength:
                 continue
         divided = _compact(np.where(is_member, labels.max() + 1, labels))
@@ -126,19 +132,23 @@ def _split(labels: Ints, proposal: Proposal, needs_no_change: Bools) -> Ints:
     return labels
 
 
-def _move(labels: Ints, proposal: Proposal, is_entrant: Bools, is_settled: Bools) -> Ints:
+def _move(
+    labels: Ints, proposal: Proposal, baseline: Baseline, is_entrant: Bools, is_settled: Bools
+) -> Ints:
     """Move the assets that another cluster now suits clearly better, unless the proposal objects.
 
     An entrant has no place to keep, and takes the best one.
     """
-    scores = pulls(proposal, labels)
+    scores = pulls(proposal.correlations, labels)
     is_home = _homes(labels, proposal) == proposal.labels[:, None]
     is_at_home = is_home[np.arange(labels.size), labels][:, None]
-    is_due = scores - pulls(_a_window_ago(proposal), labels) > _PULL_RISE
-    is_due |= (scores > _SURE_PULL) | proposal.is_new[:, None]
+    scores[(is_at_home & ~is_home) | ((scores <= _PULL) & ~is_entrant[:, None])] = 0
+    if not (scores > 0).any():
+        return labels
+    is_due = scores - pulls(baseline.correlations, labels) > _PULL_RISE
+    is_due |= (scores > _SURE_PULL) | (is_entrant | baseline.is_new)[:, None]
     is_due |= is_settled[:, None] & is_home & ~is_at_home
-    is_allowed = (is_due & (scores > _PULL)) | is_entrant[:, None]
-    scores[~is_allowed | (is_at_home & ~is_home)] = 0
+    scores[~is_due] = 0
     return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), labels)
 
 
@@ -159,15 +169,11 @@ def _inherit_ids(labels: Ints, previous: Ints, next_id: int) -> Ints:
 def _joined_pairs(labels: Ints, proposal: Proposal) -> list[tuple[float, int, int]]:
     """Each cluster with the most alike of those that share its home, weakest contrast first."""
     homes = _homes(labels, proposal)
-    strengths = np.where(homes == homes[:, None], contrasts(proposal, labels), np.inf)
+    strengths = np.where(homes == homes[:, None], contrasts(proposal.correlations, labels), np.inf)
     np.fill_diagonal(strengths, np.inf)
     partners = enumerate(strengths.argmin(axis=1).tolist())
     pairs = {(min(pair), max(pair)) for pair in partners if strengths[pair] < np.inf}
     return sorted((float(strengths[pair]), *pair) for pair in pairs)
-
-
-def _a_window_ago(proposal: Proposal) -> Proposal:
-    return proposal._replace(correlation=proposal.earlier)
 
 
 def _homes(labels: Ints, proposal: Proposal) -> Ints:
@@ -187,4 +193,5 @@ def _commonest(labels: Ints) -> int:
 
 
 def _compact(labels: Ints) -> Ints:
-    return np.unique(labels, return_inverse=True)[1]
+    """The same clusters in the same order, numbered without holes."""
+    return (np.bincount(labels) > 0).cumsum()[labels] - 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from asset_clusters.analysis.inputs import weighted_estimator
 from asset_clusters.analysis.tracking_events import ABSENT
+from asset_clusters.analysis.tracking_evidence import Baseline
 from asset_clusters.analysis.tracking_result import Tracking
 from asset_clusters.analysis.tracking_rules import repeats, revise
 from asset_clusters.analysis.tracking_windows import Windows, fit_windows
@@ -101,7 +102,10 @@ def advance(
         proposed[columns] = proposal.labels
         streaks[columns] = (streaks[columns] + 1) * repeats(proposal.labels, last_proposed)
         previous = labels[now - 1, columns] if now else np.full(columns.size, ABSENT)
-        labels[now, columns] = revise(previous, proposal, streaks[columns] * step / window, next_id)
+        start = max(now * step - window, 0) - offset
+        baseline = Baseline(returns, slice(start, start + window), columns, proposal)
+        standing = streaks[columns] * step / window
+        labels[now, columns] = revise(previous, proposal, baseline, standing, next_id)
         next_id = max(next_id, int(labels[now].max()) + 1)
 
     dates = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.analysis.inputs import usable_columns
-from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights, map_weights
 from asset_clusters.core.panel import Panel
@@ -23,23 +23,27 @@ from asset_clusters.estimators.pipeline import (
 
 _BATCH_BYTES = 2**28
 _MAX_BATCH = 64
-_CLEARLY_OPPOSED = -0.35
+_FEW_CELLS = 50_000
+_CLEARLY_OPPOSED = -0.35  # A correlation that noise seldom reaches.
+
+
+class Correlations(NamedTuple):
+    """A matrix from `n_observations` effective rows, of which each asset has a share `coverage`."""
+
+    matrix: Floats
+    n_observations: float
+    coverage: Floats
 
 
 class Proposal(NamedTuple):
     """The estimator's `labels` for a window's usable assets, and the means to test them.
 
-    `coverage` is the share of the `n_observations` effective rows that each asset has. `earlier`
-    is the correlation a whole window before, or in the first window. It repeats `correlation` for
-    the assets that it could not measure, marked in `is_new`.
+    If the estimator `ignores_sign`, so that opposites belong together, so do the `correlations`.
     """
 
     labels: Ints
-    correlation: Floats
-    n_observations: float
-    coverage: Floats
-    earlier: Floats
-    is_new: Bools
+    correlations: Correlations
+    ignores_sign: bool
 
 
 class WindowFit(NamedTuple):
@@ -63,14 +67,37 @@ class Windows(NamedTuple):
 
 
 def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[WindowFit]:
-    """Each window's fit in turn. They are made in batches, since they hold N x N matrices."""
-    size = min(max(_BATCH_BYTES // (16 * windows.returns.n_assets**2), 1), _MAX_BATCH)
+    """Each window's fit in turn. They are made in batches, since each holds an N x N matrix."""
+    if n_jobs is None and _is_too_quick_for_threads(windows):
+        n_jobs = 1
+    size = min(max(_BATCH_BYTES // (8 * windows.returns.n_assets**2), 1), _MAX_BATCH)
     for first in range(0, len(ends), size):
         batch = ends[first : first + size]
-        rows = slice(max(batch[0] - 2 * windows.length, 0), batch[-1])
+        rows = slice(batch[0] - windows.length, batch[-1])
         yield from parallel_map(
             _fit_window, _narrow(windows, rows), batch, label="", n_jobs=n_jobs, progress=False
         )
+
+
+def _is_too_quick_for_threads(windows: Windows) -> bool:
+    """Whether fits would only queue for the GIL, and the user has configured no workers."""
+    from joblib import parallel
+
+    return (
+        windows.length * windows.returns.n_assets < _FEW_CELLS
+        and _is_robust_tree(windows.estimator)
+        and parallel.get_active_backend(prefer="threads")[0].uses_threads
+        and parallel.get_active_backend()[1] is None
+    )
+
+
+def _is_robust_tree(estimator: AbstractClustersEstimator) -> bool:
+    """Whether, like the default, it is quick and its result's `S` is the robust correlation."""
+    return (
+        isinstance(estimator, ClustersEstimator)
+        and isinstance(estimator.ce, RobustCovariance)
+        and isinstance(estimator.alg, HClustAlgorithm)
+    )
 
 
 def _narrow(windows: Windows, rows: slice) -> Windows:
@@ -93,11 +120,8 @@ def _fit_window(windows: Windows, end: int) -> WindowFit:
         columns = np.delete(np.arange(returns.n_assets), list(reasons))
         if columns.size == 0:
             return WindowFit(columns, None, reasons)
-        start = max(end - 2 * windows.length, 0) - windows.offset
-        earlier = windows.returns.take_rows(slice(start, start + windows.length))
-        if reasons:
-            returns, earlier = returns.take_assets(columns), earlier.take_assets(columns)
-        return WindowFit(columns, _propose(estimator, returns, earlier), reasons)
+        usable = returns.take_assets(columns) if reasons else returns
+        return WindowFit(columns, _propose(estimator, usable), reasons)
     except InputError as error:
         where = f"In the window of rows {end - windows.length} to {end - 1}"
         raise type(error)(f"{where}: {error}") from error
@@ -119,35 +143,19 @@ def _set_aside(estimator: AbstractClustersEstimator, returns: Panel) -> dict[int
     return dict(sorted(reasons.items()))
 
 
-def _propose(estimator: AbstractClustersEstimator, returns: Panel, earlier: Panel) -> Proposal:
+def _propose(estimator: AbstractClustersEstimator, returns: Panel) -> Proposal:
     result = clusterise(estimator, returns)
     correlation, n_observations = result.S, result.n_observations
-    # The tests of evidence know the noise of one measure, which the default has just estimated.
-    if not (
-        isinstance(estimator, ClustersEstimator)
-        and isinstance(estimator.ce, RobustCovariance)
-        and isinstance(estimator.alg, HClustAlgorithm)
-    ):
+    if not _is_robust_tree(estimator):  # The tests of evidence know the noise of that measure only.
         estimate = RobustCovariance(w=next(iter(held_weights(estimator)), None)).estimate(returns)
         correlation, n_observations = estimate.correlation, estimate.n_observations
-    before, is_new = _earlier_correlation(earlier, correlation)
-    if _ignores_sign(correlation, result.D):
-        correlation, before = np.abs(correlation), np.abs(before)
-    coverage = returns.summary.n_values / returns.n_observations
-    n_observations = n_observations or returns.n_observations
-    return Proposal(result.labels, correlation, n_observations, coverage, before, is_new)
-
-
-def _earlier_correlation(earlier: Panel, present: Floats) -> tuple[Floats, Bools]:
-    is_new = np.zeros(earlier.n_assets, np.bool_)
-    is_new[list(unusable_assets(earlier))] = True
-    if not is_new.any():
-        return RobustCovariance().estimate(earlier).correlation, is_new
-    correlation, known = present.copy(), np.flatnonzero(~is_new)
-    if known.size:
-        estimate = RobustCovariance().estimate(earlier.take_assets(known))
-        correlation[np.ix_(known, known)] = estimate.correlation
-    return correlation, is_new
+    ignores_sign = _ignores_sign(correlation, result.D)
+    correlations = Correlations(
+        np.abs(correlation) if ignores_sign else correlation,
+        n_observations or returns.n_observations,
+        returns.summary.n_values / returns.n_observations,
+    )
+    return Proposal(result.labels, correlations, ignores_sign)
 
 
 def _ignores_sign(correlation: Floats, distance: Floats) -> bool:

@@ -102,7 +102,11 @@ def test_onc_and_tracking_results_come_back(planted, path):
     tracking = track(planted.returns, 100, 50)
     assert tracking.set_aside[0]
     loaded = again(tracking, path)
-    assert (loaded, loaded.events, loaded.estimator) == (tracking, tracking.events, ac.recommended())
+    assert (loaded, loaded.events, loaded.estimator) == (
+        tracking,
+        tracking.events,
+        ac.recommended(),
+    )
 
 
 @pytest.mark.parametrize("branchorder", ["optimal", "greedy", "r"])
@@ -195,7 +199,11 @@ def test_format_1_tracker():
     tracker = load(FIXTURES / "format1_tracker.zip", Tracker)
     past = tracker.result
     assert (tracker.n_rows, past.window, past.step) == (100, 60, 20)
-    assert past.labels.tolist() == [[-1, 0, 0, 0, 1, 1, 1, 0, 2], [2, 0, 0, 0, 1, 1, 1, 0, 2], [2, 0, 0, 0, 1, 1, 1, 0, 2]]
+    assert past.labels.tolist() == [
+        [-1, 0, 0, 0, 1, 1, 1, 0, 2],
+        [2, 0, 0, 0, 1, 1, 1, 0, 2],
+        [2, 0, 0, 0, 1, 1, 1, 0, 2],
+    ]
     assert past.set_aside[0] == {"A": "has no observations"}
     assert past.dates[0] == datetime.date(2020, 2, 29)
     days = [datetime.date(2020, 4, 10) + datetime.timedelta(day) for day in range(20)]
