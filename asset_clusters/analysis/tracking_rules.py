@@ -15,19 +15,19 @@ from asset_clusters.analysis.tracking_evidence import Baseline, contrasts, pulls
 from asset_clusters.analysis.tracking_windows import Proposal
 from asset_clusters.core.arrays import Bools, Floats, Ints
 
-# In standard errors: how much better another cluster must suit an asset, how much that must have
-# risen, and how much is enough without a rise.
-_PULL = 2.25
-_PULL_RISE = 4.0
-_SURE_PULL = 5.0
+# These four are in standard errors.
+_PULL = 2.25  # How much better another cluster must suit an asset.
+_INVITED_PULL = 1.75  # The same, if a steady proposal has the asset there.
+_PULL_RISE = 4.0  # How much the pull must have risen in a window.
+_SURE_PULL = 5.0  # A pull that needs no rise.
 
 _ALIKE = 2.0  # The nats of evidence below which two clusters cannot be told apart.
 _CHANGE = 1.5  # The factor by which the contrast between two groups must have risen or fallen.
 _EXCHANGE = 1.5  # How much sharper a split must be than the one undone to make room for it.
 
-# In windows: how long a proposed cluster must have stood to need no change in the correlations.
-_STANDING_TO_MOVE = 1 / 12
-_STANDING_TO_REGROUP = 1.0
+# These two are in windows: how long the estimator has been proposing the very same cluster.
+_STEADY = 1 / 12  # Assets may then move to it with no change in the correlations.
+_SETTLED = 1.0  # It may then split off, or merge clusters, with no such change.
 
 
 def repeats(proposed: Ints, last_proposed: Ints) -> Bools:
@@ -54,11 +54,11 @@ def revise(
         return proposal.labels + next_id
     if repeats(proposal.labels, previous).all():
         return previous
-    is_settled = standing >= _STANDING_TO_REGROUP
+    is_settled = standing >= _SETTLED
     admitted = _admit(previous, proposal)
     labels = _merge(admitted, proposal, baseline, is_settled)
     labels = _split(labels, proposal, baseline, is_settled)
-    labels = _move(labels, proposal, baseline, is_entrant, standing >= _STANDING_TO_MOVE)
+    labels = _move(labels, proposal, baseline, is_entrant, standing >= _STEADY)
     if not is_entrant.any() and np.array_equal(labels, admitted):
         return previous
     return _inherit_ids(labels, previous, next_id)
@@ -86,8 +86,7 @@ def _merge(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Boo
             if len(taken) == 2 * surplus or taken & {one, other}:
                 continue
             first, second = np.flatnonzero(labels == one), np.flatnonzero(labels == other)
-            have_settled = min(is_settled[first].mean(), is_settled[second].mean()) > 0.5
-            if have_settled or _have_converged(proposal, baseline, first, second):
+            if _belong_together(proposal, baseline, is_settled, first, second):
                 merged[second] = one
                 taken |= {one, other}
         if not taken:
@@ -96,11 +95,16 @@ def _merge(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Boo
     return labels
 
 
-def _have_converged(proposal: Proposal, baseline: Baseline, first: Ints, second: Ints) -> bool:
+def _belong_together(
+    proposal: Proposal, baseline: Baseline, is_settled: Bools, first: Ints, second: Ints
+) -> bool:
+    if is_settled[first].any() and is_settled[second].any():
+        return True
     now = separation(proposal.correlations, first, second)
-    if now.gain >= _ALIKE:
-        return False
-    return _CHANGE * now.strength < separation(baseline.correlations, first, second).strength
+    return now.gain < _ALIKE and (
+        _either_is_mostly(baseline.is_new, first, second)
+        or _CHANGE * now.strength < separation(baseline.correlations, first, second).strength
+    )
 
 
 def _split(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Bools) -> Ints:
@@ -117,8 +121,7 @@ def _split(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Boo
         now = separation(proposal.correlations, members, rest)
         if now.gain <= now.cost:
             continue
-        needs_no_change = is_settled | baseline.is_new
-        if max(needs_no_change[members].mean(), needs_no_change[rest].mean()) <= 0.5:
+        if not _either_is_mostly(is_settled | baseline.is_new, members, rest):
             before = separation(baseline.correlations, members, rest)
             if now.strength <= _CHANGE * before.strength:
                 continue
@@ -133,7 +136,7 @@ def _split(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Boo
 
 
 def _move(
-    labels: Ints, proposal: Proposal, baseline: Baseline, is_entrant: Bools, is_settled: Bools
+    labels: Ints, proposal: Proposal, baseline: Baseline, is_entrant: Bools, is_steady: Bools
 ) -> Ints:
     """Move the assets that another cluster now suits clearly better, unless the proposal objects.
 
@@ -142,13 +145,14 @@ def _move(
     scores = pulls(proposal.correlations, labels)
     is_home = _homes(labels, proposal) == proposal.labels[:, None]
     is_at_home = is_home[np.arange(labels.size), labels][:, None]
-    scores[(is_at_home & ~is_home) | ((scores <= _PULL) & ~is_entrant[:, None])] = 0
-    if not (scores > 0).any():
+    is_invited = is_steady[:, None] & is_home & ~is_at_home
+    needed = np.where(is_entrant[:, None], 0, np.where(is_invited, _INVITED_PULL, _PULL))
+    scores[(is_at_home & ~is_home) | (scores <= needed)] = 0
+    if not scores.any():
         return labels
-    is_due = scores - pulls(baseline.correlations, labels) > _PULL_RISE
-    is_due |= (scores > _SURE_PULL) | (is_entrant | baseline.is_new)[:, None]
-    is_due |= is_settled[:, None] & is_home & ~is_at_home
-    scores[~is_due] = 0
+    has_risen = scores - pulls(baseline.correlations, labels) > _PULL_RISE
+    is_exempt = is_invited | (scores > _SURE_PULL) | (is_entrant | baseline.is_new)[:, None]
+    scores[~(has_risen | is_exempt)] = 0
     return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), labels)
 
 
@@ -174,6 +178,10 @@ def _joined_pairs(labels: Ints, proposal: Proposal) -> list[tuple[float, int, in
     partners = enumerate(strengths.argmin(axis=1).tolist())
     pairs = {(min(pair), max(pair)) for pair in partners if strengths[pair] < np.inf}
     return sorted((float(strengths[pair]), *pair) for pair in pairs)
+
+
+def _either_is_mostly(marked: Bools, first: Ints, second: Ints) -> bool:
+    return any(2 * np.count_nonzero(marked[side]) > side.size for side in (first, second))
 
 
 def _homes(labels: Ints, proposal: Proposal) -> Ints:

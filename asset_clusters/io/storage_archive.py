@@ -37,6 +37,7 @@ _DAMAGE = (
     SyntaxError,
     TypeError,
     ValueError,
+    Warning,  # Where the user has made warnings errors.
     struct.error,
     tokenize.TokenError,
     zipfile.BadZipFile,

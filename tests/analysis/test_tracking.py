@@ -102,7 +102,10 @@ def test_the_larger_part_keeps_the_id_and_no_id_is_used_twice():
     splitting, *_ = changing([(10, 0, 0), (8, 1, 1), (5, 1, 2)], seed=1)
     result = track(np.vstack([merging, splitting]))
     small = tuple(range(18, 23))
-    assert [event[1:] for event in result.events] == [("merge", 2, 1, small), ("split", 1, 3, small)]
+    assert [event[1:] for event in result.events] == [
+        ("merge", 2, 1, small),
+        ("split", 1, 3, small),
+    ]
 
 
 def test_a_drift_too_slow_to_count_as_a_change_is_followed_in_the_end():
@@ -165,7 +168,7 @@ def test_listings_delistings_and_unusable_assets():
 
 def test_a_group_that_lists_together_appears_and_one_that_delists_ends():
     returns, _ = steady((6, 5, 12))
-    returns[:273, 11:] = returns[400:, :6] = np.nan
+    returns[:255, 11:] = returns[400:, :6] = np.nan
     result = track(returns)
     assert [event[1:4] for event in result.events if event.kind in ("appear", "end")] == [
         ("appear", -1, 2),

@@ -379,3 +379,16 @@ def test_parts_that_do_not_fit(path, file, entries):
     rewrite(FIXTURES / f"format1_{file}.zip", path, **entries)
     with pytest.raises(ac.InputError, match="Cannot load"):
         load(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_damage_that_numpy_only_warns_of_is_still_an_input_error(path):
+    file = FIXTURES / "format1_result.zip"
+    long_integer = members_of(file)["0.npy"].replace(b"(9, 9)", b"(9L,9)")
+    for entries in (
+        {"members": {"0.npy": long_integer}},
+        {"assets": [["datetime64", "2020-01-01T00:00Z"], *range(8)]},
+    ):
+        rewrite(file, path, **entries)
+        with pytest.raises(ac.InputError, match="damaged"):
+            load(path)
