@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from asset_clusters.core.arrays import Floats
-from asset_clusters.core.blas import ONE_BLAS_THREAD
+from asset_clusters.core.blas import one_blas_thread
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.threads import map_row_blocks
@@ -61,7 +61,7 @@ def correlate(
     kept = sample.kept
     if not kept.has_gaps and kept.n_assets <= _NARROW and kept.values.size > _LONG:
         # Each block is multiplied while it is in the cache, and no copy of the table is made.
-        with ONE_BLAS_THREAD:
+        with one_blas_thread():
             matrix = np.sum(map_row_blocks(lambda r: gram(deviate(r)), kept.values.shape), axis=0)
     else:
         deviations = deviate(slice(None))
