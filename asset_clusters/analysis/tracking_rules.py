@@ -17,7 +17,7 @@ from asset_clusters.core.arrays import Bools, Floats, Ints
 
 # These four are in standard errors.
 _PULL = 2.25  # How much better another cluster must suit an asset.
-_INVITED_PULL = 1.75  # The same, if a steady proposal has the asset there.
+_INVITED_PULL = 0.5  # The same, if a steady proposal has the asset there.
 _PULL_RISE = 4.0  # How much the pull must have risen in a window.
 _SURE_PULL = 5.0  # A pull that needs no rise.
 
@@ -27,13 +27,13 @@ _EXCHANGE = 1.5  # How much sharper a split must be than the one undone to make 
 
 # These two are in windows: how long the estimator has been proposing the very same cluster.
 _STEADY = 1 / 12  # Assets may then move to it with no change in the correlations.
-_SETTLED = 1.0  # It may then split off, or merge clusters, with no such change.
+_SETTLED = 1.5  # It may then split off, or merge clusters, with no such change.
 
 
 def repeats(proposed: Ints, last_proposed: Ints) -> Bools:
     """Which assets are proposed with the same mates as last time, leaving entrants aside."""
     stayed = last_proposed != ABSENT
-    is_repeat = stayed.copy()
+    is_repeat: Bools = stayed.copy()
     if stayed.any():
         now, last = proposed[stayed], last_proposed[stayed]
         shared = _overlap(now, last, int(last.max()) + 1)[now, last]
@@ -145,7 +145,8 @@ def _move(
     scores = pulls(proposal.correlations, labels)
     is_home = _homes(labels, proposal) == proposal.labels[:, None]
     is_at_home = is_home[np.arange(labels.size), labels][:, None]
-    is_invited = is_steady[:, None] & is_home & ~is_at_home
+    # Where most of a proposal changes from fit to fit, a cluster that repeats does so by luck.
+    is_invited = is_steady[:, None] & is_home & ~is_at_home & (is_steady.mean() > 0.5)
     needed = np.where(is_entrant[:, None], 0, np.where(is_invited, _INVITED_PULL, _PULL))
     scores[(is_at_home & ~is_home) | (scores <= needed)] = 0
     if not scores.any():
@@ -202,4 +203,5 @@ def _commonest(labels: Ints) -> int:
 
 def _compact(labels: Ints) -> Ints:
     """The same clusters in the same order, numbered without holes."""
-    return (np.bincount(labels) > 0).cumsum()[labels] - 1
+    numbers: Ints = (np.bincount(labels) > 0).cumsum() - 1
+    return numbers[labels]

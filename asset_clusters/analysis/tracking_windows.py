@@ -68,27 +68,20 @@ class Windows(NamedTuple):
 
 def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[WindowFit]:
     """Each window's fit in turn. They are made in batches, since each holds an N x N matrix."""
-    if n_jobs is None and _is_too_quick_for_threads(windows):
-        n_jobs = 1
+    is_small = windows.length * windows.returns.n_assets < _FEW_CELLS
     size = min(max(_BATCH_BYTES // (8 * windows.returns.n_assets**2), 1), _MAX_BATCH)
     for first in range(0, len(ends), size):
         batch = ends[first : first + size]
         rows = slice(batch[0] - windows.length, batch[-1])
         yield from parallel_map(
-            _fit_window, _narrow(windows, rows), batch, label="", n_jobs=n_jobs, progress=False
+            _fit_window,
+            _narrow(windows, rows),
+            batch,
+            label="",
+            n_jobs=n_jobs,
+            progress=False,
+            is_light=is_small and _is_robust_tree(windows.estimator),
         )
-
-
-def _is_too_quick_for_threads(windows: Windows) -> bool:
-    """Whether fits would only queue for the GIL, and the user has configured no workers."""
-    from joblib import parallel
-
-    return (
-        windows.length * windows.returns.n_assets < _FEW_CELLS
-        and _is_robust_tree(windows.estimator)
-        and parallel.get_active_backend(prefer="threads")[0].uses_threads
-        and parallel.get_active_backend()[1] is None
-    )
 
 
 def _is_robust_tree(estimator: AbstractClustersEstimator) -> bool:
