@@ -89,9 +89,11 @@ def test_an_error_or_ctrl_c_leaves_the_other_tasks_undone(error):
             raise error
 
     with threadpool_limits(2, "blas"):
+        before = blas_threads()  # A peer's solver brings a BLAS that has one thread only.
+        assert 2 in before
         with pytest.raises(error):
             run(work, range(2000), n_jobs=2)
-        assert blas_threads() == {2}
+        assert blas_threads() == before
     assert len(started) < 1000
 
 
@@ -108,11 +110,13 @@ def test_blas_is_limited_in_tasks_and_restored_after_callers_that_overlap():
 
     other = threading.Thread(target=run, args=(second, [0]))
     with threadpool_limits(2, "blas"):
+        before = blas_threads()  # A peer's solver brings a BLAS that has one thread only.
+        assert 2 in before
         assert run(blas_threads, range(2), n_jobs=2) == [{1}, {1}]
         run(first, [0])
         first_is_out.set()
         other.join()
-        assert blas_threads() == {2}
+        assert blas_threads() == before
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
