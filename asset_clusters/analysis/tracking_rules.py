@@ -25,9 +25,10 @@ _ALIKE = 2.0  # The nats of evidence below which two clusters cannot be told apa
 _CHANGE = 1.5  # The factor by which the contrast between two groups must have risen or fallen.
 _EXCHANGE = 1.5  # How much sharper a split must be than the one undone to make room for it.
 
-# These two are in windows: how long the estimator has been proposing the very same cluster.
+# These three are in windows: how long the estimator has been proposing the very same cluster.
 _STEADY = 1 / 12  # Assets may then move to it with no change in the correlations.
 _SETTLED = 1.5  # It may then split off, or merge clusters, with no such change.
+_ALL_SETTLED = 0.5  # The same, if it has been proposing every cluster for that long.
 
 
 def repeats(proposed: Ints, last_proposed: Ints) -> Bools:
@@ -54,7 +55,7 @@ def revise(
         return proposal.labels + next_id
     if repeats(proposal.labels, previous).all():
         return previous
-    is_settled = standing >= _SETTLED
+    is_settled = (standing >= _SETTLED) | (standing.min() >= _ALL_SETTLED)
     admitted = _admit(previous, proposal)
     labels = _merge(admitted, proposal, baseline, is_settled)
     labels = _split(labels, proposal, baseline, is_settled)

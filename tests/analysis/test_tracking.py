@@ -123,7 +123,7 @@ def test_a_drift_too_slow_to_count_as_a_change_is_followed_in_the_end():
     [
         ac.ClustersEstimator(onc="silhouette"),
         ac.ClustersEstimator(ce="spearman", alg="kmeans", onc=3),
-        ac.ClustersEstimator(alg="dbht", onc=ac.StatedCount(k=3, exact=True)),
+        ac.ClustersEstimator(alg="dbht", onc="silhouette"),
         ac.OncEstimator(repeat=1, max_k=4),
     ],
     ids=["silhouette", "k-means", "DBHT", "ONC"],
