@@ -165,7 +165,7 @@ def _spread(values: ac.Floats, style: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the folder that holds the panels")
-    parser.add_argument("--seed", type=int, default=2000, help="the first seed")
+    parser.add_argument("--seed", type=int, default=3000, help="the first seed")
     parser.add_argument("--write", action="store_true", help="fill in docs/tracking.md")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + 20)

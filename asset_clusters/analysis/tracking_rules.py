@@ -24,6 +24,7 @@ _SURE_PULL = 5.0  # A pull that needs no rise.
 _ALIKE = 2.0  # The nats of evidence below which two clusters cannot be told apart.
 _CHANGE = 1.5  # The factor by which the contrast between two groups must have risen or fallen.
 _EXCHANGE = 1.5  # How much sharper a split must be than the one undone to make room for it.
+_COARSE = 0.6  # Splits need no change while they leave the count below this share of the proposed.
 
 # These three are in windows: how long the estimator has been proposing the very same cluster.
 _STEADY = 1 / 12  # Assets may then move to it with no change in the correlations.
@@ -122,7 +123,8 @@ def _split(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Boo
         now = separation(proposal.correlations, members, rest)
         if now.gain <= now.cost:
             continue
-        if not _either_is_mostly(is_settled | baseline.is_new, members, rest):
+        is_coarse = labels.max() + 2 < _COARSE * (proposal.labels.max() + 1)
+        if not (is_coarse or _either_is_mostly(is_settled | baseline.is_new, members, rest)):
             before = separation(baseline.correlations, members, rest)
             if now.strength <= _CHANGE * before.strength:
                 continue
