@@ -27,7 +27,8 @@ def render() -> str:
         for name in sorted(getattr(module, "__all__", None) or _defined_in(module), key=str.lower):
             value = getattr(module, name)
             if (inspect.isclass(value) or inspect.isfunction(value)) and _is_ours(value):
-                lines += [f"### `{name}`", "", f"`{name}{_parameters(value)}`", "", *_prose(value)]
+                call = f"`{name}{parameters}`" if (parameters := _parameters(value)) else ""
+                lines += [f"### `{name}`", "", call, "", *_prose(value)]
                 lines += _members(value) if inspect.isclass(value) else []
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
 

@@ -16,6 +16,7 @@ from asset_clusters.adapters.base import Adapter
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.extras import require
 from asset_clusters.core.factory import factory
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.prices import refuse_prices
@@ -41,15 +42,11 @@ from asset_clusters.tree.agglomeration import agglomerate, pair_distances
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
 
-try:
-    from skfolio.cluster import HierarchicalClustering
-    from skfolio.distance import BaseDistance
-    from skfolio.seriation import BaseSeriation
-except ImportError as error:
-    raise ImportError(
-        "The skfolio adapters need the extra 'skfolio' of asset-clusters: "
-        "pip install 'skfolio>=1.12'"
-    ) from error
+require("skfolio.seriation", extra="skfolio", package="'skfolio>=1.12'")
+
+from skfolio.cluster import HierarchicalClustering  # noqa: E402
+from skfolio.distance import BaseDistance  # noqa: E402
+from skfolio.seriation import BaseSeriation  # noqa: E402
 
 _ROUND_OFF = 1e-7  # The distance of a correlation that misses 1 in its last digits.
 

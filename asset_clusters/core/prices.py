@@ -29,7 +29,7 @@ def to_returns(prices: TableT) -> TableT:
             f"{panel.describe_row(row)}; prices must be positive and finite. Make a missing price "
             "NaN. If these are returns already, use them as they are."
         )
-    _require_oldest_first(panel)
+    require_oldest_first(panel)
     return replace_later_rows(prices, panel, values[1:] / values[:-1] - 1)
 
 
@@ -65,7 +65,8 @@ def refuse_prices(panel: Panel) -> None:
         )
 
 
-def _require_oldest_first(panel: Panel) -> None:
+def require_oldest_first(panel: Panel) -> None:
+    """Refuse dates that fall or repeat."""
     dates: list[Any] = [] if panel.dates is None else list(panel.dates)
     if dates and all(isinstance(date, str) for date in dates):
         try:
@@ -78,5 +79,5 @@ def _require_oldest_first(panel: Panel) -> None:
         if not earlier < later:
             raise InputError(
                 f"Dates must rise, but {panel.describe_row(row)} does not come after {earlier}. "
-                "Sort the prices oldest first and drop repeated dates."
+                "Sort the rows oldest first and drop repeated dates."
             )

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from asset_clusters.core.arrays import EPSILON, Floats, Ints
 from asset_clusters.core.errors import InputError, listing
-from asset_clusters.core.options import check_whole
+from asset_clusters.core.extras import require
+from asset_clusters.core.options import check_choice, check_whole
 from asset_clusters.core.panel import Panel
 
 Table: TypeAlias = ArrayLike | Panel
@@ -196,3 +197,9 @@ def _check_asset_names(names: tuple[Hashable, ...]) -> None:
             f"The column names are dates ({names[0]} to {names[-1]}), so the table looks "
             "transposed. Assets must be columns: pass its transpose, data.T."
         )
+
+
+def build_frame(columns: Mapping[str, object], backend: str) -> object:
+    """A pandas or polars dataframe of results, whose asset names may be of mixed types."""
+    check_choice("backend", backend, ("pandas", "polars"))
+    return require(backend).DataFrame(columns, **({"strict": False} if backend == "polars" else {}))

@@ -1,7 +1,6 @@
 """The evidence behind a clustering, as text, HTML and dataframes."""
 
 import html
-import importlib
 import math
 import textwrap
 from collections.abc import Hashable, Mapping
@@ -10,9 +9,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 import attrs
 import numpy as np
 
-from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_choice
 from asset_clusters.core.partitions import cluster_sums
+from asset_clusters.core.tables import build_frame
 from asset_clusters.core.text import aligned, counted, printable
 
 if TYPE_CHECKING:
@@ -65,16 +64,11 @@ class Summary:
     def to_frame(self, rows: _Rows = "clusters", backend: str = "pandas") -> object:
         """A pandas or polars dataframe with one row per cluster, asset or scored count."""
         check_choice("rows", rows, ("clusters", "assets", "scores"))
-        check_choice("backend", backend, ("pandas", "polars"))
         columns: dict[str, list[object]] = {"k": [*self.scores], "score": [*self.scores.values()]}
         if rows != "scores":
             table = self.clusters if rows == "clusters" else self.assets
             columns = {name: [getattr(row, name) for row in table] for name in table[0]._fields}
-        try:
-            library = importlib.import_module(backend)
-        except ImportError:
-            raise InputError(f"A {backend} frame needs {backend}. Install it first.") from None
-        return library.DataFrame(columns, **({"strict": False} if backend == "polars" else {}))
+        return build_frame(columns, backend)
 
     def headlines(self) -> list[str]:
         """The count, how near the next best counts came, and how many pairs were filled."""

@@ -1,4 +1,4 @@
-from .config import (
+from .config.text import (
     from_dict as from_dict,
     from_json as from_json,
     from_toml as from_toml,
@@ -8,4 +8,4 @@ from .config import (
     to_toml as to_toml,
 )
 from .reader import ReturnsFile as ReturnsFile, read_returns as read_returns
-from .storage import load as load, save as save
+from .storage.files import load as load, save as save

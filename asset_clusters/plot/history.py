@@ -6,8 +6,8 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
-from asset_clusters.analysis.tracking_events import ABSENT
-from asset_clusters.analysis.tracking_result import Tracking
+from asset_clusters.analysis.tracking.events import ABSENT
+from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.plot.labels import PointLabels, name_ticks

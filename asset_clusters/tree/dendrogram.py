@@ -25,11 +25,11 @@ class Dendrogram(AbstractPartitions):
 
     Row r of `merges` is (left, right, height, size) and makes node N + r; ids below N are
     assets. Rows need not be sorted by height. `merges` keeps the sides as they were given, and
-    `linkage_matrix` has them in branch order.
+    `linkage_matrix` has them in branch order. `ordering` is what `ordered` was given, if anything.
     """
 
     merges: Floats = attrs.field(converter=as_linkage_matrix)
-    _ordering: tuple[BranchOrder, Floats] | None = attrs.field(default=None, kw_only=True)
+    ordering: tuple[BranchOrder, Floats] | None = attrs.field(default=None, kw_only=True)
 
     @property
     def n_assets(self) -> int:
@@ -64,9 +64,9 @@ class Dendrogram(AbstractPartitions):
     @cached_property
     def order(self) -> Ints:
         """The assets from left to right."""
-        if self._ordering is None:
+        if self.ordering is None:
             return read_only(self.splits.leaves)
-        return read_only(leaf_order(self.splits, *self._ordering))
+        return read_only(leaf_order(self.splits, *self.ordering))
 
     @property
     def linkage_matrix(self) -> Floats:

@@ -101,7 +101,7 @@ def test_a_pipeline_gets_its_dataframe_with_text_and_names(copies, library):
     X, y = copies
     side = np.where(X[:, 7] > 0, "buy", "sell")
     frame = library.DataFrame({"side": side, "a": X[:, 0], "b": X[:, 1], "noise": X[:, 8]})
-    encoder = make_column_transformer((OneHotEncoder(), ["side"]), remainder="passthrough")
+    encoder = make_column_transformer((OneHotEncoder(), ["side"]), remainder=StandardScaler())
     result = clustered_importance(
         make_pipeline(encoder, Ridge()), frame, y + 2 * (side == "buy"), cv=2, n_repeats=2
     )

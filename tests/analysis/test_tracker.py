@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import asset_clusters as ac
-from asset_clusters.analysis import Tracker, track, tracking_windows
+from asset_clusters.analysis import Tracker, track
+from asset_clusters.analysis.tracking import windows as tracking_windows
 
 N_ROWS = 200
 

@@ -8,8 +8,8 @@ import pytest
 
 import asset_clusters as ac
 from asset_clusters.analysis import Event, Tracking, track
-from asset_clusters.analysis.tracking_evidence import pulls
-from asset_clusters.analysis.tracking_windows import Correlations
+from asset_clusters.analysis.tracking.evidence import pulls
+from asset_clusters.analysis.tracking.windows import Correlations
 from tests.support import blocks
 
 CHANGE = 315

@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 
 from asset_clusters.analysis.inputs import weighted_estimator
-from asset_clusters.analysis.tracking_events import ABSENT
-from asset_clusters.analysis.tracking_evidence import Baseline
-from asset_clusters.analysis.tracking_result import Tracking
-from asset_clusters.analysis.tracking_rules import repeats, revise
-from asset_clusters.analysis.tracking_windows import Windows, fit_windows
+from asset_clusters.analysis.tracking.events import ABSENT
+from asset_clusters.analysis.tracking.evidence import Baseline
+from asset_clusters.analysis.tracking.result import Tracking
+from asset_clusters.analysis.tracking.rules import repeats, revise
+from asset_clusters.analysis.tracking.windows import Windows, fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.limits import require_memory

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.inputs import returns_panel, weighted_estimator
-from asset_clusters.analysis.tracking_events import Event, read_events
-from asset_clusters.analysis.tracking_result import Tracking
-from asset_clusters.analysis.tracking_rows import append_rows
-from asset_clusters.analysis.tracking_state import TrackerState, advance, empty_state
+from asset_clusters.analysis.tracking.events import Event, read_events
+from asset_clusters.analysis.tracking.result import Tracking
+from asset_clusters.analysis.tracking.rows import append_rows
+from asset_clusters.analysis.tracking.state import TrackerState, advance, empty_state
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights
-from asset_clusters.core.prices import _require_oldest_first
+from asset_clusters.core.prices import require_oldest_first
 from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
@@ -49,7 +49,7 @@ def track(
     chosen = weighted_estimator(estimator, weights)
     state = empty_state(window, step, chosen)
     panel = returns_panel(returns)
-    _require_oldest_first(panel)
+    require_oldest_first(panel)
     if panel.n_observations < window:
         raise InputError(
             f"Got {panel.n_observations} rows, fewer than one window of {window}. Give more rows "

@@ -13,9 +13,9 @@ import tomli_w
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, ClustersEstimator
-from asset_clusters.io.config_format import NONE, TYPE, reporting
-from asset_clusters.io.structure import structure
-from asset_clusters.io.unstructure import unstructure
+from asset_clusters.io.config.format import NONE, TYPE, reporting
+from asset_clusters.io.config.structure import structure
+from asset_clusters.io.config.unstructure import unstructure
 
 _BYTE_ORDER_MARK = "\ufeff"
 

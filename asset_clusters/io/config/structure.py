@@ -16,7 +16,7 @@ import cattrs
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.weights import ObsWeights, WeightKind
-from asset_clusters.io.config_format import NONE, TYPE, under
+from asset_clusters.io.config.format import NONE, TYPE, under
 from asset_clusters.registry.names import class_named
 
 # For each simple type: the values that it takes, and its name in messages.

@@ -6,16 +6,16 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from asset_clusters.algorithms.dbht import DBHTDendrogram
-from asset_clusters.analysis.tracking import Tracker, Tracking
-from asset_clusters.analysis.tracking_state import TrackerState
+from asset_clusters.analysis.tracking.state import TrackerState
+from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.component import Component
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.partitions import FlatClustering, as_labels
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.onc import OncResult
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
-from asset_clusters.io.storage_archive import Record
-from asset_clusters.io.storage_names import decode_names, encode_names
+from asset_clusters.io.storage.archive import Record
+from asset_clusters.io.storage.names import decode_names, encode_names
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.ordering import BranchOrder
 
@@ -113,7 +113,7 @@ def _read_flat(record: Record) -> FlatClustering:
 
 def _write_tree(tree: Dendrogram) -> _Table:
     # The recipe for the order is saved, so that saving never waits for the order itself.
-    branchorder, distance = tree._ordering or (None, None)
+    branchorder, distance = tree.ordering or (None, None)
     dbht = None
     if isinstance(tree, DBHTDendrogram):
         dbht = {"groups": tree.groups, "edges": tree.edges, "similarity": tree.similarity}

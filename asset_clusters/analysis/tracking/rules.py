@@ -10,9 +10,9 @@ ago, unless the estimator has long been proposing the very same cluster.
 
 import numpy as np
 
-from asset_clusters.analysis.tracking_events import ABSENT
-from asset_clusters.analysis.tracking_evidence import Baseline, contrasts, pulls, separation
-from asset_clusters.analysis.tracking_windows import Proposal
+from asset_clusters.analysis.tracking.events import ABSENT
+from asset_clusters.analysis.tracking.evidence import Baseline, contrasts, pulls, separation
+from asset_clusters.analysis.tracking.windows import Proposal
 from asset_clusters.core.arrays import Bools, Floats, Ints
 
 # These four are in standard errors.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from asset_clusters.analysis.tracking_windows import Correlations, Proposal
+from asset_clusters.analysis.tracking.windows import Correlations, Proposal
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.partitions import cluster_sums

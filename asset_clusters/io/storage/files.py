@@ -7,9 +7,9 @@ from typing import TypeVar, overload
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, warn
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, as_estimator
-from asset_clusters.io.config import from_dict, to_dict
-from asset_clusters.io.storage_archive import Record, read_archive, write_archive
-from asset_clusters.io.storage_records import KINDS, Saved, estimator_of, from_record, to_record
+from asset_clusters.io.config.text import from_dict, to_dict
+from asset_clusters.io.storage.archive import Record, read_archive, write_archive
+from asset_clusters.io.storage.records import KINDS, Saved, estimator_of, from_record, to_record
 
 _SavedT = TypeVar("_SavedT", bound=Saved)
 

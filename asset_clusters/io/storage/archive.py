@@ -3,13 +3,11 @@
 import json
 import math
 import os
-import secrets
-import shutil
 import struct
 import tokenize
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -21,6 +19,7 @@ from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.limits import require_memory
 from asset_clusters.core.text import printable
+from asset_clusters.io.atomic import replacing
 
 FORMAT = "asset-clusters"
 VERSION = 1
@@ -58,39 +57,13 @@ def write_archive(path: Path, manifest: Mapping[str, object]) -> None:
     content = {"format": FORMAT, "version": VERSION, **manifest}
     text = json.dumps(content, default=name_member, indent=1)
     try:
-        with _replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_MANIFEST), text)
             for name, array in members.values():
                 with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
                     npy.write_array(member, array, version=(1, 0), allow_pickle=False)
     except OSError as error:
         raise InputError(f"Cannot save to {str(path)!r}: {error.strerror or error}.") from error
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A stream whose bytes take the place of `path`, once they are all on the disk."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise OSError("it is read-only, or not an ordinary file. Choose another path")
-    # tempfile would leave the file readable by its owner alone.
-    draft = target.with_name(f".{secrets.token_hex(8)}.saving")
-    try:
-        with draft.open("xb") as stream:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-    with suppress(OSError):  # Windows and some network drives cannot sync a folder.
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 class Record:

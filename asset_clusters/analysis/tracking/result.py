@@ -1,6 +1,5 @@
 """`Tracking`: each asset's cluster in each window."""
 
-import importlib
 import textwrap
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -10,11 +9,12 @@ from typing import TYPE_CHECKING, Literal, final, overload
 import attrs
 import numpy as np
 
-from asset_clusters.analysis.tracking_events import ABSENT, Event, read_events
+from asset_clusters.analysis.tracking.events import ABSENT, Event, read_events
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_choice, whole
 from asset_clusters.core.screening import MIN_OBSERVATIONS
+from asset_clusters.core.tables import build_frame
 from asset_clusters.core.text import aligned, counted, printable
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
@@ -113,18 +113,12 @@ class Tracking:
         `window`, `end` and, if the returns had dates, `date`.
         """
         check_choice("rows", rows, ("labels", "events", "windows"))
-        check_choice("backend", backend, ("pandas", "polars"))
         own = self._columns(rows)
         windows = np.array(own.pop("window"), np.int64)
         columns: dict[str, object] = {"window": windows, "end": self.ends[windows]}
         if self.dates is not None:
             columns["date"] = [self.dates[window] for window in windows.tolist()]
-        try:
-            library = importlib.import_module(backend)
-        except ImportError:
-            raise InputError(f"A {backend} frame needs {backend}. Install it first.") from None
-        options = {"strict": False} if backend == "polars" else {}
-        return library.DataFrame(columns | own, **options)
+        return build_frame(columns | own, backend)
 
     def _columns(self, rows: _Rows) -> dict[str, list[object]]:
         if rows == "events":

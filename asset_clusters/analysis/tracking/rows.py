@@ -6,7 +6,7 @@ import numpy as np
 from asset_clusters.analysis.inputs import returns_panel
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.panel import Panel
-from asset_clusters.core.prices import _require_oldest_first
+from asset_clusters.core.prices import require_oldest_first
 from asset_clusters.core.screening import MIN_OBSERVATIONS, check_cells
 from asset_clusters.core.tables import is_date
 
@@ -33,7 +33,7 @@ def append_rows(held: Panel, new: Panel, window: int) -> Panel:
         resolution=max(held.resolution, new.resolution),
     )
     try:
-        _require_oldest_first(joined)
+        require_oldest_first(joined)
     except TypeError as error:
         raise InputError(f"Give dates of one type and time zone throughout: {error}.") from None
     if joined.n_observations >= min(window, _ROWS_TO_JUDGE):

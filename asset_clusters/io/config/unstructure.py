@@ -10,7 +10,7 @@ import numpy as np
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.io.config_format import TYPE, under
+from asset_clusters.io.config.format import TYPE, under
 from asset_clusters.registry.names import name_of
 
 

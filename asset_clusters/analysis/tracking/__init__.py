@@ -1,0 +1,1 @@
+"""Clusters through time: each window proposes changes, and the evidence decides."""

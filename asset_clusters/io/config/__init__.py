@@ -1,0 +1,1 @@
+"""Estimators as dicts, JSON and TOML."""

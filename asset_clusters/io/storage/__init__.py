@@ -1,0 +1,1 @@
+"""Results and trackers on disk, in one versioned format."""
