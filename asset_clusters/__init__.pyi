@@ -1,4 +1,4 @@
-from . import adapters as adapters, analysis as analysis, io as io
+from . import adapters as adapters, analysis as analysis, io as io, plot as plot, testing as testing
 from .algorithms.base import AbstractClustersAlgorithm as AbstractClustersAlgorithm
 from .algorithms.dbht import DBHT as DBHT, DBHTDendrogram as DBHTDendrogram
 from .algorithms.graphs import minimum_spanning_tree as minimum_spanning_tree, tmfg as tmfg
@@ -43,17 +43,18 @@ from .core.partitions import (
 from .core.prices import to_returns as to_returns
 from .core.screening import screen as screen
 from .core.simulation import SimulatedMarket as SimulatedMarket, simulate_market as simulate_market
+from .core.tables import Table as Table
 from .core.weights import ObsWeights as ObsWeights
-from .dependence.covariance import (
-    Covariance as Covariance,
-    FullMoment as FullMoment,
-    GeneralCovariance as GeneralCovariance,
-    SemiMoment as SemiMoment,
-    SimpleExpectedReturns as SimpleExpectedReturns,
+from .dependence.cleaning.denoise import Denoise as Denoise, Detone as Detone
+from .dependence.cleaning.posdef import Posdef as Posdef
+from .dependence.cleaning.processing import (
+    MatrixProcessing as MatrixProcessing,
+    ProcessedCovariance as ProcessedCovariance,
 )
-from .dependence.denoise import Denoise as Denoise, Detone as Detone
-from .dependence.distance_covariance import DistanceCovariance as DistanceCovariance
-from .dependence.distances import (
+from .dependence.cleaning.step import (
+    AbstractMatrixProcessingAlgorithm as AbstractMatrixProcessingAlgorithm,
+)
+from .dependence.distances.formulas import (
     AbstractDistanceEstimator as AbstractDistanceEstimator,
     CanonicalDistance as CanonicalDistance,
     CorrelationDistance as CorrelationDistance,
@@ -63,35 +64,37 @@ from .dependence.distances import (
     SimpleAbsoluteDistance as SimpleAbsoluteDistance,
     SimpleDistance as SimpleDistance,
 )
+from .dependence.distances.loading import LoadingDistance as LoadingDistance
 from .dependence.estimate import (
     AbstractCovarianceEstimator as AbstractCovarianceEstimator,
     AbstractDistanceAlgorithm as AbstractDistanceAlgorithm,
     Estimate as Estimate,
 )
-from .dependence.gerber import GerberCovariance as GerberCovariance
-from .dependence.information import (
+from .dependence.measures.covariance import (
+    Covariance as Covariance,
+    FullMoment as FullMoment,
+    GeneralCovariance as GeneralCovariance,
+    SemiMoment as SemiMoment,
+    SimpleExpectedReturns as SimpleExpectedReturns,
+)
+from .dependence.measures.distance_covariance import DistanceCovariance as DistanceCovariance
+from .dependence.measures.gerber import GerberCovariance as GerberCovariance
+from .dependence.measures.information import (
     MutualInfoCovariance as MutualInfoCovariance,
     VariationInfoDistance as VariationInfoDistance,
 )
-from .dependence.lower_tail import LowerTailCovariance as LowerTailCovariance
-from .dependence.posdef import Posdef as Posdef
-from .dependence.processed import ProcessedCovariance as ProcessedCovariance
-from .dependence.processing import (
-    AbstractMatrixProcessingAlgorithm as AbstractMatrixProcessingAlgorithm,
-    MatrixProcessing as MatrixProcessing,
-)
-from .dependence.ranks import (
+from .dependence.measures.lower_tail import LowerTailCovariance as LowerTailCovariance
+from .dependence.measures.ranks import (
     KendallCovariance as KendallCovariance,
     SpearmanCovariance as SpearmanCovariance,
 )
+from .dependence.measures.robust import RobustCovariance as RobustCovariance
 from .dependence.ready import (
     from_correlation as from_correlation,
     from_covariance as from_covariance,
     from_distance as from_distance,
 )
 from .dependence.relate import cor_and_dist as cor_and_dist
-from .dependence.residual_loadings import LoadingDistance as LoadingDistance
-from .dependence.robust import RobustCovariance as RobustCovariance
 from .estimators.clusters import Clusters as Clusters, assignments as assignments
 from .estimators.counts import (
     get_k_clusters_from_alg as get_k_clusters_from_alg,
@@ -112,7 +115,7 @@ from .estimators.pipeline import (
     clusterise as clusterise,
 )
 from .estimators.recommended import find_clusters as find_clusters, recommended as recommended
-from .estimators.summary import Summary as Summary
+from .estimators.summary import AssetRow as AssetRow, ClusterRow as ClusterRow, Summary as Summary
 from .registry.discovery import PluginProblem as PluginProblem, Registration as Registration
 from .registry.hooks import hookimpl as hookimpl
 from .registry.names import (
@@ -139,6 +142,7 @@ from .selection.rules import (
 )
 from .tree.dendrogram import Dendrogram as Dendrogram
 from .tree.nodes import ClusterNode as ClusterNode, is_leaf as is_leaf, to_tree as to_tree
+from .tree.ordering import BranchOrder as BranchOrder
 from .tree.preorder import (
     AbstractPreorderBy as AbstractPreorderBy,
     PreorderTreeByID as PreorderTreeByID,

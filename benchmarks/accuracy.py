@@ -30,11 +30,11 @@ KINDS: dict[str, dict[str, float]] = {
 }
 PANELS = {
     "S&P 500, 2015 to 2020": ("sp500_2015_prices", "sp500_2015_groups"),
-    "S&P 500, 2003 to 2008": ("sp500_2003clean_returns", "sp500_2003_groups"),
+    "S&P 500, 2003 to 2007": ("sp500_2003clean_returns", "sp500_2003_groups"),
     "Global stocks, by region": ("global228_prices", "global228_groups"),
     "Asset classes": ("multiasset_prices", "multiasset_groups"),
 }
-UNADJUSTED = {"2003 to 2008, splits unadjusted": ("sp500_2003_prices", "sp500_2003_groups")}
+UNADJUSTED = {"2003 to 2007, splits unadjusted": ("sp500_2003_prices", "sp500_2003_groups")}
 
 Method = Callable[[ac.Floats], ac.Ints]
 

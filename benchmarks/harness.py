@@ -67,6 +67,15 @@ def market(
     return returns
 
 
+def listings(n_assets: int) -> ac.Floats:
+    """A third of the assets list late and a sixth leave early, so some pairs never overlap."""
+    returns, rng = market(n_assets), np.random.default_rng(0)
+    rows = np.arange(len(returns))[:, None]
+    fate, day = rng.random(n_assets), rng.integers(100, len(returns) - 100, n_assets)
+    returns[((fate < 1 / 3) & (rows < day)) | ((fate > 5 / 6) & (rows > day))] = np.nan
+    return returns
+
+
 def _best(run: Callable[[], object], at_least: int) -> float:
     times: list[float] = []
     gc.collect()

@@ -9,7 +9,6 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import asset_clusters as ac
@@ -83,15 +82,10 @@ def separation_ahead(returns: ac.Floats, labels: ac.Ints) -> float:
     return float(np.mean(gaps))
 
 
-def read_panel(path: Path) -> ac.Floats:
-    values = pd.read_csv(path, index_col=0).to_numpy()
-    return ac.to_returns(values) if "prices" in path.name else values
-
-
 def real_rows(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:
     yield ["Panel", "Stocks", "Moved", "skfolio moved", "Separation over skfolio's"]
     for name, file in PANELS.items():
-        whole = read_panel(folder / file)
+        whole = ac.io.read_returns(folder / file).values
         subsets = [_subset(whole, seed) for seed in seeds]
         for size, samples in ((f"All {whole.shape[1]}", [whole]), ("100 at random", subsets)):
             moved, peer_moved, ratio = np.transpose([_compare(sample) for sample in samples])
@@ -111,7 +105,7 @@ def constant_rows(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:
         markets = [ac.simulate_market(**options, n_observations=ROWS, seed=seed) for seed in seeds]
         yield [name, *_stillness([market.returns for market in markets])]
     for name, file in list(PANELS.items())[:2]:
-        whole = read_panel(folder / file)
+        whole = ac.io.read_returns(folder / file).values
         samples = [_normal_twin(_subset(whole, seed), seed) for seed in seeds]
         yield [f"Normal draws, correlated as 100 of the {name}", *_stillness(samples)]
 

@@ -77,7 +77,7 @@ def test_global_state_is_left_as_found_from_the_first_call_on():
         assert state() == before, [f for f in warnings.filters if f not in before[1]]
         print(all(pool in threadpoolctl.threadpool_info() for pool in pools))
     """
-    assert python(program) == "True\n"
+    assert python(program, OPENBLAS_NUM_THREADS="2") == "True\n"
 
 
 @on_linux

@@ -23,15 +23,19 @@ from asset_clusters.core.prices import refuse_prices
 from asset_clusters.core.screening import min_overlap
 from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.dependence import distances
-from asset_clusters.dependence.covariance import Covariance
+from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
+from asset_clusters.dependence.distances.formulas import (
+    AbstractDistanceEstimator,
+    CanonicalDistance,
+    as_distance_estimator,
+)
 from asset_clusters.dependence.estimate import (
     AbstractCovarianceEstimator,
     AbstractDistanceAlgorithm,
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.processed import ProcessedCovariance
+from asset_clusters.dependence.measures.covariance import Covariance
 from asset_clusters.dependence.ready import from_distance
 from asset_clusters.dependence.relate import cor_and_dist
 from asset_clusters.estimators.clusters import Clusters
@@ -42,7 +46,8 @@ from asset_clusters.tree.agglomeration import agglomerate, pair_distances
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
 
-require("skfolio.seriation", extra="skfolio", package="'skfolio>=1.12'")
+for _module in ("skfolio.cluster", "skfolio.seriation"):
+    require(_module, extra="skfolio", package="'skfolio>=1.12'")
 
 from skfolio.cluster import HierarchicalClustering  # noqa: E402
 from skfolio.distance import BaseDistance  # noqa: E402
@@ -56,9 +61,9 @@ def _ce_or_default(ce: AbstractCovarianceEstimator | str | None) -> AbstractCova
 
 
 def _de_or_default(
-    de: distances.AbstractDistanceEstimator | AbstractDistanceAlgorithm | str | None,
-) -> distances.AbstractDistanceEstimator:
-    return distances.as_distance_estimator(distances.CanonicalDistance() if de is None else de)
+    de: AbstractDistanceEstimator | AbstractDistanceAlgorithm | str | None,
+) -> AbstractDistanceEstimator:
+    return as_distance_estimator(CanonicalDistance() if de is None else de)
 
 
 class Distance(Adapter, BaseDistance):
@@ -86,7 +91,7 @@ class Distance(Adapter, BaseDistance):
     def __init__(
         self,
         ce: AbstractCovarianceEstimator | str | None = None,
-        de: distances.AbstractDistanceEstimator | AbstractDistanceAlgorithm | str | None = None,
+        de: AbstractDistanceEstimator | AbstractDistanceAlgorithm | str | None = None,
     ) -> None:
         self.ce = ce
         self.de = de

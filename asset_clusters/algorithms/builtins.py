@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from asset_clusters.algorithms import dbht, hierarchical, kmeans, linkages, similarities
+from asset_clusters.algorithms import hierarchical, kmeans, linkages, similarities
+from asset_clusters.algorithms.dbht import DBHT
 from asset_clusters.core.component import Component
 from asset_clusters.registry.hooks import hookimpl
 
@@ -26,7 +27,7 @@ def asset_clusters_components() -> Mapping[str, type[Component]]:
     return {
         "hierarchical": hierarchical.HClustAlgorithm,
         "kmeans": kmeans.KMeansAlgorithm,
-        "dbht": dbht.DBHT,
+        "dbht": DBHT,
         "maximum_distance_similarity": similarities.MaximumDistanceSimilarity,
         "exponential_similarity": similarities.ExponentialSimilarity,
         "general_exponential_similarity": similarities.GeneralExponentialSimilarity,

@@ -23,13 +23,13 @@ from asset_clusters.algorithms.similarities import (
     as_similarity,
     run_similarity,
 )
-from asset_clusters.algorithms.twins import first_twins
-from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.arrays import Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import choice
 from asset_clusters.core.partitions import as_labels, number_by_first_member
+from asset_clusters.core.twins import first_twins
 from asset_clusters.tree.dendrogram import Dendrogram
 
 _MIN_ASSETS = 9
@@ -41,10 +41,6 @@ def _groups(labels: ArrayLike) -> Ints:
 
 def _edges(pairs: ArrayLike) -> Ints:
     return read_only(np.array(pairs, dtype=np.int64))
-
-
-def _similarity(matrix: ArrayLike) -> Floats:
-    return read_only(np.asarray(matrix, dtype=np.float64))
 
 
 @final
@@ -63,7 +59,7 @@ class DBHTDendrogram(Dendrogram):
 
     groups: Ints = attrs.field(kw_only=True, converter=_groups)
     edges: Ints = attrs.field(kw_only=True, converter=_edges)
-    similarity: Floats = attrs.field(kw_only=True, converter=_similarity)
+    similarity: Floats = attrs.field(kw_only=True, converter=read_only_floats)
 
     def __attrs_post_init__(self) -> None:
         size = self.n_assets

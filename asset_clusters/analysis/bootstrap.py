@@ -1,6 +1,5 @@
 """`stability`: how much of a clustering survives a block bootstrap."""
 
-import textwrap
 from collections import Counter
 from typing import NamedTuple, final
 
@@ -18,7 +17,7 @@ from asset_clusters.core.parallel import check_n_jobs, parallel_map
 from asset_clusters.core.progress import check_progress
 from asset_clusters.core.screening import MIN_OBSERVATIONS
 from asset_clusters.core.tables import Table
-from asset_clusters.core.text import aligned, counted, printable
+from asset_clusters.core.text import aligned, counted, some_names
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
@@ -66,11 +65,10 @@ class Stability:
         for label, confidence in enumerate(self.cluster_confidence.tolist()):
             members = np.flatnonzero(result.labels == label)
             doubtful = members[self.asset_confidence[members] < _DOUBTFUL * confidence]
-            names = ", ".join(
-                f"{printable(result.assets[member])} ({self.asset_confidence[member]:.2f})"
+            shown = some_names(
+                f"{result.assets[member]} ({self.asset_confidence[member]:.2f})"
                 for member in sorted(doubtful.tolist(), key=self.asset_confidence.__getitem__)
             )
-            shown = textwrap.shorten(names, 60, placeholder=" ...")
             rows.append([str(label), str(members.size), f"{confidence:.2f}", shown])
         return (
             f"{counted(result.k, 'cluster')} of {counted(len(result.assets), 'asset')}\n"

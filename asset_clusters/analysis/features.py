@@ -13,7 +13,7 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.partitions import number_by_first_member
-from asset_clusters.dependence.pearson import pearson
+from asset_clusters.dependence.pairwise.pearson import pearson
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 

@@ -1,7 +1,6 @@
 """`clustered_importance`: what a model loses when a whole group of features is shuffled."""
 
 import inspect
-import textwrap
 import warnings
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, Protocol, final
@@ -16,8 +15,9 @@ from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.parallel import check_n_jobs, parallel_map
+from asset_clusters.core.partitions import groups_of
 from asset_clusters.core.progress import check_progress
-from asset_clusters.core.text import aligned, counted, printable
+from asset_clusters.core.text import aligned, counted, some_names
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
@@ -49,10 +49,7 @@ class Importance:
     @property
     def groups(self) -> dict[int, list[Hashable]]:
         """The feature names in each group, by label."""
-        return {
-            label: [self.features[j] for j in np.flatnonzero(self.labels == label)]
-            for label in range(len(self.drops))
-        }
+        return groups_of(self.labels, self.features)
 
     @property
     def importances(self) -> Floats:
@@ -75,8 +72,7 @@ class Importance:
         means, errors, groups = self.importances, self.standard_errors, self.groups
         rows = [["group", "importance", "error", "features"]]
         for label in np.argsort(-means, kind="stable").tolist():
-            names = ", ".join(map(printable, groups[label]))
-            shown = textwrap.shorten(names, 60, placeholder=" ...")
+            shown = some_names(groups[label])
             rows.append([str(label), f"{means[label]:.4g}", f"{errors[label]:.2g}", shown])
         return (
             f"{counted(len(groups), 'group')} of {counted(len(self.features), 'feature')}; "

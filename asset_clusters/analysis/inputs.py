@@ -14,8 +14,8 @@ from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator, as_estimator, clusterise
-from asset_clusters.estimators.recommended import recommended
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.estimators.recommended import estimator_or_default
 
 
 def returns_panel(returns: Table) -> Panel:
@@ -41,7 +41,7 @@ def weighted_estimator(
 
     Given `n_observations`, whatever weights it then holds must be of that length.
     """
-    chosen = recommended() if estimator is None else as_estimator(estimator)
+    chosen = estimator_or_default(estimator)
     if weights is not None:
         chosen = factory(chosen, weights)
         if not held_weights(chosen):

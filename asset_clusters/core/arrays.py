@@ -2,14 +2,18 @@
 
 from typing import TypeAlias, TypeVar
 
+import attrs
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)
+
+SAME_ARRAY = attrs.cmp_using(eq=np.array_equal, require_same_type=False)
+"""The `eq` of an attrs field that holds an array, or None."""
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -25,3 +29,8 @@ def read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+def read_only_floats(values: ArrayLike) -> Floats:
+    """Converter for a field that holds a `read_only` array of float64."""
+    return read_only(np.asarray(values, dtype=np.float64))

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only
+from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only_floats
+from asset_clusters.core.errors import InputError
 from asset_clusters.core.jit import kernel
+from asset_clusters.core.text import date_text
 from asset_clusters.core.threads import map_row_blocks
 
 
@@ -21,10 +23,6 @@ class ColumnSummary(NamedTuple):
     high: Floats
 
 
-def _panel_values(values: Floats) -> Floats:
-    return read_only(np.asarray(values, dtype=np.float64))
-
-
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Panel:
     """Numbers with their names: `values` is (n_observations, n_assets), with NaN for gaps.
@@ -33,10 +31,19 @@ class Panel:
     the numbers came in.
     """
 
-    values: Floats = attrs.field(converter=_panel_values)
+    values: Floats = attrs.field(converter=read_only_floats)
     assets: tuple[Hashable, ...]
     dates: Sequence[Hashable] | None = None
     resolution: float = EPSILON
+
+    def __attrs_post_init__(self) -> None:
+        if self.values.ndim != 2 or self.values.shape[1] != len(self.assets):
+            raise InputError(
+                f"A panel of {len(self.assets)} assets needs one column of values for each; got "
+                f"shape {self.values.shape}."
+            )
+        if self.dates is not None and len(self.dates) != len(self.values):
+            raise InputError(f"Got {len(self.dates)} dates for {len(self.values)} rows.")
 
     @property
     def n_observations(self) -> int:
@@ -88,7 +95,7 @@ class Panel:
 
     def describe_row(self, row: int) -> str:
         """A row as a message should name it."""
-        return f"row {row}" + ("" if self.dates is None else f" ({self.dates[row]})")
+        return f"row {row}" + ("" if self.dates is None else f" ({date_text(self.dates[row])})")
 
 
 @kernel()

@@ -2,19 +2,16 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 from asset_clusters.core.blas import one_blas_thread
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.progress import check_progress, quietly, with_progress
-from asset_clusters.core.threads import thread_count
+from asset_clusters.core.threads import IS_IN_TASK, thread_count
 
 _Shared = TypeVar("_Shared")
 _Task = TypeVar("_Task")
 _R = TypeVar("_R")
-
-_is_in_task = ContextVar("is_in_task", default=False)
 
 
 def check_n_jobs(n_jobs: int | None, name: str = "n_jobs") -> None:
@@ -44,7 +41,7 @@ def parallel_map(
     check_progress(progress)
     results: Iterable[_R]
     with one_blas_thread():
-        if n_jobs == 1 or len(tasks) <= 1 or _is_in_task.get():
+        if n_jobs == 1 or len(tasks) <= 1 or IS_IN_TASK.get():
             results = (_run(function, task, shared) for task in tasks)
         else:
             results = _through_joblib(function, shared, tasks, n_jobs, is_light)
@@ -77,12 +74,12 @@ def _through_joblib(
 
 
 def _run(function: Callable[[_Shared, _Task], _R], task: _Task, shared: _Shared) -> _R:
-    token = _is_in_task.set(True)
+    token = IS_IN_TASK.set(True)
     try:
         with one_blas_thread(), quietly():
             return function(shared, task)
     finally:
-        _is_in_task.reset(token)
+        IS_IN_TASK.reset(token)
 
 
 def _on_cluster(client: Any, shared: _Shared) -> _Shared:

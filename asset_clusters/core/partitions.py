@@ -1,12 +1,13 @@
 """Partitions of the assets: what an algorithm produces and a selection rule scores."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.jit import kernel
 
@@ -58,10 +59,8 @@ class FlatClustering:
     `assignments` holds the algorithm's own labels, and `costs` each asset's cost if it has any.
     """
 
-    assignments: Ints = attrs.field(converter=as_labels, eq=attrs.cmp_using(eq=np.array_equal))
-    costs: Floats | None = attrs.field(
-        default=None, converter=_optional_costs, eq=attrs.cmp_using(eq=np.array_equal)
-    )
+    assignments: Ints = attrs.field(converter=as_labels, eq=SAME_ARRAY)
+    costs: Floats | None = attrs.field(default=None, converter=_optional_costs, eq=SAME_ARRAY)
 
     @property
     def n_assets(self) -> int:
@@ -88,6 +87,15 @@ def number_by_first_member(labels: Ints) -> Ints:
             seen += 1
         renamed[asset] = new_label[labels[asset]]
     return renamed
+
+
+def groups_of(labels: Ints, names: Sequence[Hashable]) -> dict[int, list[Hashable]]:
+    """The names under each label, in rising order of label. A negative label is no group."""
+    groups: dict[int, list[Hashable]] = {}
+    for name, label in zip(names, labels.tolist(), strict=True):
+        if label >= 0:
+            groups.setdefault(label, []).append(name)
+    return dict(sorted(groups.items()))
 
 
 def cluster_sums(rows: Floats, labels: Ints, k: int) -> Floats:

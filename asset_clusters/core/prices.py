@@ -2,6 +2,7 @@
 
 import datetime
 from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from asset_clusters.core.arrays import Bools
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.panel import Panel
-from asset_clusters.core.tables import TableT, as_panel, replace_later_rows
+from asset_clusters.core.tables import TableT, as_panel, is_date, replace_later_rows
 
 
 def to_returns(prices: TableT) -> TableT:
@@ -50,7 +51,7 @@ def looks_like_prices(panel: Panel) -> Bools:
 
 def refuse_prices(panel: Panel) -> None:
     """Raise if most columns are prices, or one is a price that dwarfs the returns beside it."""
-    if panel.summary.low.max() < 0:
+    if panel.summary.low.max(initial=-1) < 0:
         return
     prices = looks_like_prices(panel)
     if prices.mean() <= 0.5:
@@ -68,16 +69,19 @@ def refuse_prices(panel: Panel) -> None:
 def require_oldest_first(panel: Panel) -> None:
     """Refuse dates that fall or repeat."""
     dates: list[Any] = [] if panel.dates is None else list(panel.dates)
-    if dates and all(isinstance(date, str) for date in dates):
+    if all(isinstance(date, str) for date in dates):
         try:
             dates = [datetime.datetime.fromisoformat(date) for date in dates]
         except ValueError:
             return  # Other spellings do not reveal their order.
-    if not all(isinstance(date, datetime.date | np.datetime64) for date in dates):
+    elif not all(is_date(str(d) if isinstance(d, Integral) else d) for d in dates[:1] + dates[-1:]):
         return
-    for row, (earlier, later) in enumerate(pairwise(dates), start=1):
-        if not earlier < later:
-            raise InputError(
-                f"Dates must rise, but {panel.describe_row(row)} does not come after {earlier}. "
-                "Sort the rows oldest first and drop repeated dates."
-            )
+    try:
+        row = next((n for n, (a, b) in enumerate(pairwise(dates), start=1) if not a < b), None)
+    except TypeError as error:
+        raise InputError(f"Give dates of one type and time zone throughout: {error}.") from None
+    if row is not None:
+        raise InputError(
+            f"Dates must rise, but {panel.describe_row(row)} does not come after "
+            f"{panel.describe_row(row - 1)}. Sort the rows oldest first and drop repeated dates."
+        )

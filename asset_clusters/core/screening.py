@@ -9,6 +9,7 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.tables import Table, TableT, as_panel, keep_assets
+from asset_clusters.core.text import some_clauses
 from asset_clusters.core.weights import ObsWeights
 
 MIN_OBSERVATIONS = 3
@@ -128,8 +129,7 @@ def _refuse_markers(panel: Panel) -> None:
 def _require_usable(panel: Panel, where: str = "") -> None:
     if reasons := unusable_assets(panel):
         named = [f"asset {panel.assets[column]!r} {why}" for column, why in reasons.items()]
-        rest = f"; and {len(named) - 5} more" if len(named) > 5 else ""
         raise InputError(
-            f"Cannot cluster{where}: {'; '.join(named[:5])}{rest}. "
+            f"Cannot cluster{where}: {some_clauses(named)}. "
             "`usable, reasons = screen(returns)` sets such assets aside."
         )

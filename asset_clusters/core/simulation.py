@@ -37,7 +37,7 @@ def simulate_market(
     neighbour's. `tail` gives every shock a Student-t law with those degrees of freedom.
     `volatility` is the deviation of a persistent log-volatility that all assets share.
     """
-    for size in sizes or [0]:
+    for size in list(sizes) or [0]:
         check_whole("Each size", size, 1)
     check_whole("n_observations", n_observations, 1)
     check_whole("seed", seed, 0)

@@ -1,6 +1,7 @@
 """Plain text for terminals."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 
 
 def printable(name: object) -> str:
@@ -28,3 +29,18 @@ def aligned(rows: Sequence[Sequence[str]], n_numeric: int = 0) -> str:
         ).rstrip()
         for row in rows
     )
+
+
+def some_names(names: Iterable[object]) -> str:
+    """As many names as fit in a table's cell."""
+    return textwrap.shorten(", ".join(map(printable, names)), 60, placeholder=" ...")
+
+
+def some_clauses(clauses: Sequence[str]) -> str:
+    """The first five clauses, and a count of the rest."""
+    return "; ".join(clauses[:5]) + (f"; and {len(clauses) - 5} more" if clauses[5:] else "")
+
+
+def date_text(date: object) -> str:
+    """A row's label, without a time of midnight."""
+    return printable(date).removesuffix(" 00:00:00")

@@ -8,10 +8,14 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import TypeVar
 
 _Task = TypeVar("_Task")
 _R = TypeVar("_R")
+
+IS_IN_TASK = ContextVar("is_in_task", default=False)
+"""True inside a task of `parallel_map`, which has one core to itself."""
 
 _BLOCK_CELLS = 400_000
 
@@ -25,7 +29,7 @@ def thread_count() -> int:
 
 def thread_map(function: Callable[[_Task], _R], tasks: Sequence[_Task]) -> list[_R]:
     """`[function(task) for task in tasks]` on all cores; for tasks of 0.2 ms to 0.5 s each."""
-    n_threads = min(thread_count(), len(tasks)) if len(tasks) > 1 else 1
+    n_threads = min(thread_count(), len(tasks)) if len(tasks) > 1 and not IS_IN_TASK.get() else 1
     if n_threads == 1:
         return [function(task) for task in tasks]
     waiting = list(enumerate(tasks))[::-1]

@@ -3,19 +3,15 @@
 from collections.abc import Mapping
 
 from asset_clusters.core.component import Component
-from asset_clusters.dependence import (
+from asset_clusters.dependence.cleaning import denoise, posdef, processing
+from asset_clusters.dependence.distances import formulas, loading
+from asset_clusters.dependence.measures import (
     covariance,
-    denoise,
     distance_covariance,
-    distances,
     gerber,
     information,
     lower_tail,
-    posdef,
-    processed,
-    processing,
     ranks,
-    residual_loadings,
     robust,
 )
 from asset_clusters.registry.hooks import hookimpl
@@ -33,7 +29,7 @@ def asset_clusters_components() -> Mapping[str, type[Component]]:
         "mutual_information": information.MutualInfoCovariance,
         "lower_tail": lower_tail.LowerTailCovariance,
         "general_covariance": covariance.GeneralCovariance,
-        "processed_covariance": processed.ProcessedCovariance,
+        "processed_covariance": processing.ProcessedCovariance,
         "simple_expected_returns": covariance.SimpleExpectedReturns,
         "full": covariance.FullMoment,
         "semi": covariance.SemiMoment,
@@ -41,13 +37,13 @@ def asset_clusters_components() -> Mapping[str, type[Component]]:
         "posdef": posdef.Posdef,
         "denoise": denoise.Denoise,
         "detone": denoise.Detone,
-        "distance": distances.Distance,
-        "distance_distance": distances.DistanceDistance,
-        "loading": residual_loadings.LoadingDistance,
-        "simple": distances.SimpleDistance,
-        "absolute": distances.SimpleAbsoluteDistance,
-        "log": distances.LogDistance,
-        "correlation": distances.CorrelationDistance,
+        "distance": formulas.Distance,
+        "distance_distance": formulas.DistanceDistance,
+        "loading": loading.LoadingDistance,
+        "simple": formulas.SimpleDistance,
+        "absolute": formulas.SimpleAbsoluteDistance,
+        "log": formulas.LogDistance,
+        "correlation": formulas.CorrelationDistance,
         "variation_of_information": information.VariationInfoDistance,
-        "canonical": distances.CanonicalDistance,
+        "canonical": formulas.CanonicalDistance,
     }

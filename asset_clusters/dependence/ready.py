@@ -4,15 +4,15 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from asset_clusters.core.arrays import Floats
+from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.gram import rescale_to_correlation
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import check_number
 from asset_clusters.core.screening import MIN_OBSERVATIONS
 from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.dependence.gram import rescale_to_correlation
 
 _SLACK = 1e-6  # Covers single precision, and files written with seven digits.
 
@@ -41,8 +41,8 @@ def from_correlation(matrix: Table, *, n_observations: float | None = None) -> E
             f"{values[i, j] / (roots[i] * roots[j]):.6g}, outside [-1, 1]. Correct the matrix."
         )
     return Estimate(
-        correlation=values,
         volatility=rescale_to_correlation(values),
+        correlation=read_only(values),
         assets=assets,
         n_observations=_checked_count(n_observations),
     )
@@ -61,8 +61,8 @@ def from_distance(matrix: Table, *, n_observations: float | None = None) -> Esti
     """
     distance, assets = distance_matrix(matrix)
     return Estimate(
-        correlation=similarity_from_distance(distance),
-        distance=distance,
+        correlation=read_only(similarity_from_distance(distance)),
+        distance=read_only(distance),
         assets=assets,
         n_observations=_checked_count(n_observations),
     )

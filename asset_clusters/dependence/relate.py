@@ -7,7 +7,10 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.screening import as_returns
 from asset_clusters.core.tables import Table
 from asset_clusters.dependence.contracts import checked_distance, checked_estimate
-from asset_clusters.dependence.distances import AbstractDistanceEstimator, as_distance_estimator
+from asset_clusters.dependence.distances.formulas import (
+    AbstractDistanceEstimator,
+    as_distance_estimator,
+)
 from asset_clusters.dependence.estimate import (
     AbstractCovarianceEstimator,
     AbstractDistanceAlgorithm,

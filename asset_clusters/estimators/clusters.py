@@ -8,23 +8,23 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import instance, whole
-from asset_clusters.core.partitions import FlatClustering, number_by_first_member, silhouettes
+from asset_clusters.core.partitions import (
+    FlatClustering,
+    groups_of,
+    number_by_first_member,
+    silhouettes,
+)
 from asset_clusters.estimators.summary import Summary, summarise
+from asset_clusters.selection.choice import best_first
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
-
-_SAME_ARRAY = attrs.cmp_using(eq=np.array_equal, require_same_type=False)
-
-
-def _matrix(matrix: ArrayLike) -> Floats:
-    return read_only(np.asarray(matrix, dtype=np.float64))
 
 
 def _optional_matrix(matrix: ArrayLike | None) -> Floats | None:
-    return None if matrix is None else _matrix(matrix)
+    return None if matrix is None else read_only_floats(matrix)
 
 
 def _names(assets: Iterable[Hashable]) -> tuple[Hashable, ...]:
@@ -54,9 +54,9 @@ class Clusters:
     """
 
     res: Dendrogram | FlatClustering = attrs.field(validator=instance(Dendrogram, FlatClustering))
-    S: Floats = attrs.field(converter=_matrix, eq=_SAME_ARRAY)
-    D: Floats = attrs.field(converter=_matrix, eq=_SAME_ARRAY)
-    P: Floats | None = attrs.field(default=None, converter=_optional_matrix, eq=_SAME_ARRAY)
+    S: Floats = attrs.field(converter=read_only_floats, eq=SAME_ARRAY)
+    D: Floats = attrs.field(converter=read_only_floats, eq=SAME_ARRAY)
+    P: Floats | None = attrs.field(default=None, converter=_optional_matrix, eq=SAME_ARRAY)
     k: int = attrs.field(validator=whole(1))
     assets: tuple[Hashable, ...] = attrs.field(
         default=attrs.Factory(lambda self: range(len(self.D)), takes_self=True), converter=_names
@@ -85,16 +85,13 @@ class Clusters:
     def labels(self) -> Ints:
         """Each column's cluster, from 0 to k - 1, numbered by each cluster's first member."""
         if isinstance(self.res, Dendrogram):
-            return self.res.labels(self.k)
-        return number_by_first_member(self.res.assignments)
+            return read_only(self.res.labels(self.k))
+        return read_only(number_by_first_member(self.res.assignments))
 
     @property
     def groups(self) -> dict[int, list[Hashable]]:
         """The asset names in each cluster, by label."""
-        groups: dict[int, list[Hashable]] = {label: [] for label in range(self.k)}
-        for asset, label in zip(self.assets, self.labels.tolist(), strict=True):
-            groups[label].append(asset)
-        return groups
+        return groups_of(self.labels, self.assets)
 
     @property
     def order(self) -> Ints:
@@ -106,7 +103,12 @@ class Clusters:
     @cached_property
     def silhouettes(self) -> Floats:
         """Each asset's silhouette on the matrix that was clustered; 0 if alone, or if k is 1."""
-        return silhouettes(self.D if self.P is None else self.P, self.labels)
+        return read_only(silhouettes(self.D if self.P is None else self.P, self.labels))
+
+    @property
+    def has_correlation(self) -> bool:
+        """Whether `S` is the measured dependence, and not the algorithm's own similarity."""
+        return isinstance(self.res, FlatClustering) or self.res.own_similarity() is None
 
     @property
     def linkage_matrix(self) -> Floats:
@@ -116,9 +118,10 @@ class Clusters:
     @property
     def runners_up(self) -> list[int]:
         """The three next best counts that could have been selected, best first."""
-        ranked = sorted((-score, k) for k, score in self.scores.items() if score > -np.inf)
         tree = self.res if isinstance(self.res, Dendrogram) else None
-        return [k for _, k in ranked if k != self.k and (tree is None or tree.admits(k))][:3]
+        return [
+            k for k in best_first(self.scores) if k != self.k and (tree is None or tree.admits(k))
+        ][:3]
 
     def cut(self, k: int) -> Self:
         """The same tree at exactly k clusters; of tied merges, the later ones are undone."""

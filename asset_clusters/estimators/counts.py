@@ -40,8 +40,8 @@ def optimal_number_clusters(
         matrix = _distances(distance)
         return onc.choose(run_algorithm(as_algorithm(res), matrix), matrix, estimate)[:2]
     tree = as_dendrogram(res)
-    if distance is None and isinstance(onc.alg, int):
-        return onc.choose(tree, read_only(np.zeros((tree.n_assets, tree.n_assets)))).k
+    if distance is None and isinstance(onc.alg, int | StatedCount):
+        return onc.choose(tree, read_only(1 - np.eye(tree.n_assets))).k
     matrix = _distances(distance)
     if len(matrix) != tree.n_assets:
         raise InputError(

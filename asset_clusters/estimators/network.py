@@ -15,7 +15,6 @@ from asset_clusters.algorithms.similarities import (
     as_similarity,
     run_similarity,
 )
-from asset_clusters.algorithms.twins import first_twins
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
@@ -24,7 +23,9 @@ from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import choice, whole
 from asset_clusters.core.tables import Table
 from asset_clusters.core.threads import interruptible
-from asset_clusters.dependence.distances import (
+from asset_clusters.core.twins import first_twins
+from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
+from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,
     CanonicalDistance,
     Distance,
@@ -35,7 +36,6 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.processed import ProcessedCovariance
 from asset_clusters.dependence.relate import relate
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, cluster_distances

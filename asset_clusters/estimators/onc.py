@@ -6,27 +6,28 @@ from typing import Literal, final, overload
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints
 from asset_clusters.core.errors import InputError, warn
 from asset_clusters.core.factory import FPROP
-from asset_clusters.core.options import check_whole, instance, whole
+from asset_clusters.core.options import instance, whole
 from asset_clusters.core.panel import Panel
+from asset_clusters.core.parallel import check_n_jobs
 from asset_clusters.core.partitions import FlatClustering
 from asset_clusters.core.tables import Table
-from asset_clusters.dependence.distances import Distance, root_of_complement
+from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
+from asset_clusters.dependence.distances.formulas import Distance, root_of_complement
 from asset_clusters.dependence.estimate import (
     AbstractCovarianceEstimator,
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.processed import ProcessedCovariance
 from asset_clusters.dependence.ready import from_correlation, square_matrix
 from asset_clusters.dependence.relate import relate
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.onc_search import Partition, Settings, find_partition
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
-_SAME_ARRAY = attrs.cmp_using(eq=np.array_equal)
+_SAME_ARRAY = SAME_ARRAY
 
 
 @final
@@ -65,8 +66,7 @@ class OncEstimator(AbstractClustersEstimator):
     )
 
     def __attrs_post_init__(self) -> None:
-        if self.n_jobs not in (None, -1):
-            check_whole("OncEstimator.n_jobs, unless it is -1 or None,", self.n_jobs, 1)
+        check_n_jobs(self.n_jobs, "OncEstimator.n_jobs")
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
         estimate, _ = relate(Distance(), self.ce, data, axis)

@@ -12,7 +12,8 @@ from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.tables import Table
-from asset_clusters.dependence.distances import (
+from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
+from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,
     CanonicalDistance,
     Distance,
@@ -23,7 +24,6 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.processed import ProcessedCovariance
 from asset_clusters.dependence.relate import relate
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.registry.names import describe, resolve
@@ -46,9 +46,9 @@ class AbstractClustersEstimator(Component):
 class ClustersEstimator(AbstractClustersEstimator):
     """Four steps: covariance `ce`, distance `de`, algorithm `alg`, and the count `onc`.
 
-    The defaults are the specification's, and its rule seldom finds the true count: start from
-    `recommended()` unless you need those numbers. `factory` reaches `ce` and `de` only, since no
-    observations remain after them.
+    The defaults are those of PortfolioOptimisers.jl, whose rule seldom finds the true count: start
+    from `recommended()` unless you need those numbers. `factory` reaches `ce` and `de` only, since
+    no observations remain after them.
     """
 
     ce: AbstractCovarianceEstimator = attrs.field(

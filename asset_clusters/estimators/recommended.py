@@ -11,9 +11,9 @@ from asset_clusters.core.options import check_whole
 from asset_clusters.core.prices import refuse_prices
 from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.dependence.residual_loadings import LoadingDistance
-from asset_clusters.dependence.robust import RobustCovariance
+from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import (
     AbstractClustersEstimator,

@@ -13,6 +13,7 @@ from asset_clusters.core.options import check_choice
 from asset_clusters.core.partitions import cluster_sums
 from asset_clusters.core.tables import build_frame
 from asset_clusters.core.text import aligned, counted, printable
+from asset_clusters.dependence.ready import similarity_from_distance
 
 if TYPE_CHECKING:
     import pandas
@@ -26,7 +27,7 @@ _Rows = Literal["clusters", "assets", "scores"]
 class ClusterRow(NamedTuple):
     """One cluster. `central_asset` is the member most similar to the others, and leads `members`.
 
-    `mean_correlation` is the mean of `S` over its pairs, and NaN for a cluster of one.
+    `mean_correlation` is the mean over its pairs, and NaN for a cluster of one.
     """
 
     cluster: int
@@ -136,8 +137,10 @@ def _rounded(score: float) -> str:
 def summarise(result: "Clusters") -> Summary:
     """Gather the evidence in one pass over each of the two matrices."""
     labels, silhouettes = result.labels, result.silhouettes
-    sums = cluster_sums(result.S, labels, result.k)
-    closeness = sums[labels, np.arange(labels.size)] - result.S.diagonal()
+    # Where S is DBHT's similarity, the correlation is what the distances imply.
+    rho = result.S if result.has_correlation else similarity_from_distance(result.D)
+    sums = cluster_sums(rho, labels, result.k)
+    closeness = sums[labels, np.arange(labels.size)] - rho.diagonal()
     ranked = np.lexsort((-closeness.round(10), labels))
     clusters = []
     for label, members in enumerate(np.split(ranked, np.bincount(labels).cumsum()[:-1])):

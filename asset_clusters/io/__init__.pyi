@@ -1,4 +1,4 @@
-from .config.text import (
+from .config.documents import (
     from_dict as from_dict,
     from_json as from_json,
     from_toml as from_toml,

@@ -10,6 +10,7 @@ from asset_clusters.analysis.tracking.events import ABSENT
 from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.text import date_text
 from asset_clusters.plot.labels import PointLabels, name_ticks
 from asset_clusters.plot.style import PALETTE, axes_or_new, check_drawable, keep_spines
 
@@ -42,7 +43,7 @@ def membership(tracking: Tracking, *, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(-0.5, n_windows - 0.5), ylim=(n_assets - 0.5, -0.5))
     ax.set_xlabel("Last row of the window" if tracking.dates is None else "End of the window")
     ends = tracking.dates or (tracking.ends - 1).tolist()
-    dates = [str(end).removesuffix(" 00:00:00") for end in ends]
+    dates = [date_text(end) for end in ends]
     name_ticks(ax.xaxis, dates, room=0.7 * max(map(len, dates)) + 2)
     ax.yaxis.tick_right()
     name_ticks(ax.yaxis, [tracking.assets[asset] for asset in order.tolist()])

@@ -11,7 +11,6 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import ArrayLike
 
-from asset_clusters.algorithms.dbht import DBHTDendrogram
 from asset_clusters.analysis.bootstrap import Stability
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
@@ -74,7 +73,7 @@ def heatmap(
     # The diagonal says nothing, and would use up much of the scale.
     values = cells[~np.eye(len(cells), dtype=bool)] if len(cells) > 1 else cells
     low, high = float(values.min()), float(values.max())
-    if isinstance(result.res, DBHTDendrogram) or not np.allclose(result.S.diagonal(), 1):
+    if not result.has_correlation or not np.allclose(result.S.diagonal(), 1):
         return _draw(result, cells, _Scale("Similarity", "Blues", low, high), rows, figure)
     reach = max(high, -low, _LEAST_REACH)
     scale = _Scale("Correlation", "RdBu", -reach, reach, lowest_shown=min(low, 0))

@@ -15,6 +15,7 @@ from asset_clusters.core.errors import InputError, PluginError, warn
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import check_whole, whole
 from asset_clusters.core.partitions import AbstractPartitions, FlatClustering
+from asset_clusters.core.twins import first_twins
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.selection.candidates import Candidates
@@ -49,7 +50,7 @@ class OptimalNumberClusters(Component):
     """Chooses the number of clusters by the rule `alg`, or takes a stated integer.
 
     The answer never exceeds `max_k`, nor the rule's own ceiling, which is floor(sqrt(N)) for a
-    stated integer and for the specification's rules.
+    stated integer and for `SecondOrderDifference` and `SilhouetteScore`.
     """
 
     max_k: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(1)))
@@ -105,9 +106,13 @@ def valid_k_clusters(tree: TreeLike, scores: Mapping[int, float] | ArrayLike) ->
     return _best_count(scores, as_dendrogram(tree).admits) or 1
 
 
+def best_first(scores: Mapping[int, float]) -> list[int]:
+    """The counts that could win, by falling score; of equal scores, the smaller count first."""
+    return [k for _, k in sorted((-score, k) for k, score in scores.items() if score > -math.inf)]
+
+
 def _best_count(scores: Mapping[int, float], admits: Callable[[int], bool]) -> int | None:
-    ranked = sorted((-score, k) for k, score in scores.items() if score > -math.inf)
-    return next((k for _, k in ranked if admits(k)), None)
+    return next(filter(admits, best_first(scores)), None)
 
 
 def _stated_count(rule: StatedCount, candidates: Candidates) -> int:
@@ -133,8 +138,7 @@ def _require_possible(k: int, candidates: Candidates) -> None:
         limit = "max_k" if candidates.max_k < candidates.n_assets else "the number of assets"
         raise InputError(f"k={k} is more than {limit}, {candidates.max_k}. Ask for fewer clusters.")
     if not candidates.admits(k):
-        first_twin = (candidates.distance == 0).argmax(axis=1)
-        n_distinct = np.count_nonzero(first_twin == np.arange(candidates.n_assets))
+        n_distinct = np.unique(first_twins(candidates.distance)).size
         if k > n_distinct:
             raise InputError(
                 f"k={k} is more than the number of distinct assets, {n_distinct}: the others are "

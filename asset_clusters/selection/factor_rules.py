@@ -9,7 +9,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import number
-from asset_clusters.core.threads import interruptible
+from asset_clusters.core.spectrum import eigenvalues
 from asset_clusters.selection.candidates import Candidates
 from asset_clusters.selection.rules import AbstractOptimalNumberClustersAlgorithm
 from asset_clusters.selection.split_evidence import SplitEvidence, weigh_splits
@@ -87,10 +87,7 @@ class EigenvalueCount(AbstractOptimalNumberClustersAlgorithm):
 
     def scores(self, candidates: Candidates) -> Mapping[int, float]:
         edge = (1 + np.sqrt(candidates.n_assets / _n_observations(self, candidates))) ** 2
-        eigenvalues = interruptible(
-            lambda: np.linalg.eigvalsh(candidates.similarity), is_long=candidates.n_assets > 1500
-        )
-        excesses = np.cumsum(eigenvalues[::-1][: candidates.max_k] - edge)
+        excesses = np.cumsum(eigenvalues(candidates.similarity)[::-1][: candidates.max_k] - edge)
         return dict(enumerate(excesses.tolist(), start=1))
 
 

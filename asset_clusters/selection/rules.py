@@ -1,4 +1,4 @@
-"""The contract of a selection rule, a stated count, and the specification's two rules."""
+"""The contract of a selection rule, a stated count, and the two rules of PortfolioOptimisers.jl."""
 
 import math
 from abc import abstractmethod

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.arrays import Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.partitions import (
@@ -58,8 +58,7 @@ class Dendrogram(AbstractPartitions):
                 f"A tree of {self.n_assets} assets needs a square distance matrix of that size; "
                 f"got shape {np.shape(distance)}."
             )
-        matrix = read_only(np.asarray(distance, dtype=np.float64))
-        return attrs.evolve(self, ordering=(branchorder, matrix))
+        return attrs.evolve(self, ordering=(branchorder, read_only_floats(distance)))
 
     @cached_property
     def order(self) -> Ints:

@@ -12,7 +12,7 @@ from skfolio import distance, moments
 from skfolio.utils.stats import cov_nearest
 
 import asset_clusters as ac
-from benchmarks.harness import Job, market
+from benchmarks.harness import Job, listings, market
 
 _Call = Callable[[ac.Floats], object]
 
@@ -50,22 +50,13 @@ def _pandas(method: str) -> _Call:
     return lambda returns: pd.DataFrame(returns).corr(method)
 
 
-def _listings(n_assets: int) -> ac.Floats:
-    """A third of the assets list late and a sixth leave early, so some pairs never overlap."""
-    returns, rng = market(n_assets), np.random.default_rng(0)
-    rows = np.arange(len(returns))[:, None]
-    fate, day = rng.random(n_assets), rng.integers(100, len(returns) - 100, n_assets)
-    returns[((fate < 1 / 3) & (rows < day)) | ((fate > 5 / 6) & (rows > day))] = np.nan
-    return returns
-
-
 def _gaps() -> Iterator[Job]:
     pearson = partial(_job, ours=ac.Covariance().cor, peer_name="pandas", peer=_pandas("pearson"))
     yield pearson("Pearson, 5% gaps", market(50, gaps=0.05))
     yield pearson("Pearson, 5% gaps", market(500, gaps=0.05), target=10)
     yield pearson("Pearson, 5% gaps", market(2000, gaps=0.05), target=10, peer_assets=500)
     yield pearson("Pearson, 50% gaps", market(2000, gaps=0.5), target=10, peer_assets=300)
-    yield pearson("Pearson, late listings, filled", _listings(2000), peer_assets=500)
+    yield pearson("Pearson, late listings, filled", listings(2000), peer_assets=500)
     yield pearson("Pearson, 5% gaps", market(200, 100_000, gaps=0.05), peer_assets=50)
     for name, ours in (("Spearman", ac.SpearmanCovariance()), ("Kendall", ac.KendallCovariance())):
         returns, peer = market(200, gaps=0.05), _pandas(name.lower())
@@ -128,7 +119,7 @@ def _processing() -> Iterator[Job]:
     for n_assets in (500, 2000):
         yield _job(
             "Pearson, late listings, repaired",
-            _listings(n_assets),
+            listings(n_assets),
             ac.ProcessedCovariance().cor,
             "pandas, then skfolio's clipping",
             lambda returns: cov_nearest(pd.DataFrame(returns).corr().fillna(0).to_numpy()),

@@ -1,4 +1,4 @@
-"""The specification's estimator: labels, the silhouette rule and the optimal leaf order."""
+"""`ClustersEstimator()`: labels, the silhouette rule and the optimal leaf order."""
 
 from collections.abc import Iterator
 

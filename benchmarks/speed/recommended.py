@@ -8,7 +8,7 @@ import polars as pl
 from skfolio.cluster import HierarchicalClustering
 
 import asset_clusters as ac
-from benchmarks.harness import Job, market
+from benchmarks.harness import Job, listings, market
 from benchmarks.peers import skfolio_labels
 
 
@@ -28,7 +28,7 @@ def jobs() -> Iterator[Job]:
     yield _many_calls(market(10, 250))
     for share in (0.05, 0.4):
         yield _gaps(market(500, gaps=share), f"{share:.0%} gaps")
-    yield _gaps(_listed_and_delisted(market(1000, 2520)), "listings and delistings")
+    yield _gaps(listings(1000), "listings and delistings")
     yield _huge()
 
 
@@ -56,14 +56,6 @@ def _many_calls(returns: ac.Floats) -> Job:
         peer=lambda: [skfolio_labels(returns).max() for _ in range(1000)],
         peer_scale=10,
     )
-
-
-def _listed_and_delisted(returns: ac.Floats) -> ac.Floats:
-    rng, (n_rows, n_assets) = np.random.default_rng(0), returns.shape
-    first = rng.integers(-n_rows, n_rows - 250, n_assets)
-    last = first.clip(0) + rng.integers(250, 2 * n_rows, n_assets)
-    rows = np.arange(n_rows)[:, None]
-    return np.where((first <= rows) & (rows < last), returns, np.nan)
 
 
 def _gaps(returns: ac.Floats, shape: str) -> Job:

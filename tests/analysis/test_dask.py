@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import attrs
+import distributed
 import joblib
 import numpy as np
 import pytest
@@ -14,8 +15,6 @@ from sklearn.linear_model import Ridge
 import asset_clusters as ac
 from asset_clusters import analysis
 from asset_clusters.core.parallel import parallel_map
-
-distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture(scope="module")

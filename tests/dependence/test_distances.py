@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 import asset_clusters as ac
-from asset_clusters.dependence import profiles
+from asset_clusters.dependence.distances import profiles
 from tests.dependence import oracles
 from tests.dependence.markets import assert_correlation, assert_distance, tied_returns, with_gaps
 

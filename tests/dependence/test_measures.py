@@ -1,5 +1,6 @@
 """Agreement with the peers, and each measure's own options."""
 
+import importlib
 import tracemalloc
 from functools import partial
 
@@ -16,7 +17,7 @@ from tests.dependence.markets import assert_correlation, tied_returns, with_gaps
 
 @pytest.fixture(scope="module")
 def riskfolio():
-    return pytest.importorskip("riskfolio")
+    return importlib.import_module("riskfolio")
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
-from asset_clusters.dependence import posdef
+from asset_clusters.dependence.cleaning import posdef
 from tests.dependence import oracles
 from tests.dependence.markets import assert_correlation, tied_returns, with_gaps
 from tests.support import block_correlation, blocks

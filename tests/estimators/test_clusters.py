@@ -13,7 +13,7 @@ import asset_clusters as ac
 from tests.support import blocks
 
 ESTIMATORS = [ac.ClustersEstimator(), ac.recommended()]
-each_estimator = pytest.mark.parametrize("cle", ESTIMATORS, ids=["specification", "recommended"])
+each_estimator = pytest.mark.parametrize("cle", ESTIMATORS, ids=["default", "recommended"])
 
 
 @pytest.fixture

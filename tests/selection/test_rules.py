@@ -91,7 +91,7 @@ def test_a_stated_count_is_replaced_with_a_warning(stated, max_k, expected):
 
 
 @given(st.lists(st.integers(1, 6), min_size=48, max_size=48), st.integers(1, 9), st.integers(1, 9))
-def test_stated_count_follows_the_specifications_search(heights, stated, max_k):
+def test_stated_count_goes_to_the_nearest_valid_cut(heights, stated, max_k):
     heights = np.cumsum(np.array(heights) > 4) + 1
     tree = ac.Dendrogram(linkage_from([(0, 1), *((49 + i, i + 2) for i in range(47))], heights))
     ceiling = min(7, max_k)

@@ -1,6 +1,5 @@
 """`Tracking`: each asset's cluster in each window."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from functools import cached_property
@@ -10,12 +9,20 @@ import attrs
 import numpy as np
 
 from asset_clusters.analysis.tracking.events import ABSENT, Event, read_events
-from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_choice, whole
+from asset_clusters.core.partitions import groups_of
 from asset_clusters.core.screening import MIN_OBSERVATIONS
 from asset_clusters.core.tables import build_frame
-from asset_clusters.core.text import aligned, counted, printable
+from asset_clusters.core.text import (
+    aligned,
+    counted,
+    date_text,
+    printable,
+    some_clauses,
+    some_names,
+)
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
 if TYPE_CHECKING:
@@ -46,7 +53,7 @@ class Tracking:
         estimator: The estimator that proposed the changes, if known.
     """
 
-    labels: Ints = attrs.field(converter=_labels, eq=attrs.cmp_using(eq=np.array_equal))
+    labels: Ints = attrs.field(converter=_labels, eq=SAME_ARRAY)
     assets: tuple[Hashable, ...]
     window: int = attrs.field(validator=whole(MIN_OBSERVATIONS, _MOST_ROWS))
     step: int = attrs.field(validator=whole(1, _MOST_ROWS))
@@ -94,11 +101,7 @@ class Tracking:
     @property
     def groups(self) -> dict[int, list[Hashable]]:
         """The asset names in each cluster of the last window, by id."""
-        groups: dict[int, list[Hashable]] = {}
-        for asset, label in zip(self.assets, self.labels[-1:].ravel().tolist(), strict=False):
-            if label != ABSENT:
-                groups.setdefault(label, []).append(asset)
-        return dict(sorted(groups.items()))
+        return groups_of(self.labels[-1], self.assets) if len(self.labels) else {}
 
     @overload
     def to_frame(
@@ -153,19 +156,17 @@ class Tracking:
         cells = [["cluster", "size", "since", "members"]]
         for label, members in self.groups.items():
             since = self._when(int((self.labels == label).any(axis=1).argmax()))
-            names = textwrap.shorten(", ".join(map(printable, members)), 60, placeholder=" ...")
-            cells.append([str(label), str(len(members)), since, names])
+            cells.append([str(label), str(len(members)), since, some_names(members)])
         lines += ["", f"In the last window ({self._when(-1)}):", aligned(cells, n_numeric=2)]
         if aside := self.set_aside[-1]:
             named = [f"{printable(asset)} {reason}" for asset, reason in aside.items()]
-            rest = f"; and {len(named) - 5} more" if len(named) > 5 else ""
-            lines.append(f"Set aside: {'; '.join(named[:5])}{rest}")
+            lines.append(f"Set aside: {some_clauses(named)}")
         return "\n".join(lines)
 
     def _when(self, window: int) -> str:
         if self.dates is None:
             return f"row {self.ends[window] - 1}"
-        return printable(self.dates[window]).removesuffix(" 00:00:00")
+        return date_text(self.dates[window])
 
     def __repr__(self) -> str:
         return f"Tracking(<{len(self.labels)} windows>, <{len(self.assets)} assets>)"

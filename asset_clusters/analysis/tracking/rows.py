@@ -32,10 +32,7 @@ def append_rows(held: Panel, new: Panel, window: int) -> Panel:
         dates=None if new.dates is None else [*(held.dates or ()), *new.dates],
         resolution=max(held.resolution, new.resolution),
     )
-    try:
-        require_oldest_first(joined)
-    except TypeError as error:
-        raise InputError(f"Give dates of one type and time zone throughout: {error}.") from None
+    require_oldest_first(joined)
     if joined.n_observations >= min(window, _ROWS_TO_JUDGE):
         returns_panel(joined)
     return joined

@@ -5,7 +5,6 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
-from asset_clusters.analysis.inputs import weighted_estimator
 from asset_clusters.analysis.tracking.events import ABSENT
 from asset_clusters.analysis.tracking.evidence import Baseline
 from asset_clusters.analysis.tracking.result import Tracking
@@ -18,6 +17,7 @@ from asset_clusters.core.panel import Panel
 from asset_clusters.core.parallel import check_n_jobs
 from asset_clusters.core.progress import check_progress, with_progress
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.estimators.recommended import estimator_or_default
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -78,7 +78,7 @@ def advance(
     check_n_jobs(n_jobs)
     check_progress(progress)
     past, assets = state.result, returns.assets
-    window, step, estimator = past.window, past.step, weighted_estimator(past.estimator)
+    window, step, estimator = past.window, past.step, estimator_or_default(past.estimator)
     offset = state.n_rows - state.rows.n_observations
     n_rows = offset + returns.n_observations
     ends = range(window + step * len(past.labels), n_rows + 1, step)

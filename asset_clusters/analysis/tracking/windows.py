@@ -14,7 +14,7 @@ from asset_clusters.core.panel import Panel
 from asset_clusters.core.parallel import parallel_map
 from asset_clusters.core.screening import MIN_OBSERVATIONS, min_overlap, unusable_assets
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.dependence.robust import RobustCovariance
+from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.pipeline import (
     AbstractClustersEstimator,
     ClustersEstimator,

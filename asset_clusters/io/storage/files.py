@@ -7,7 +7,7 @@ from typing import TypeVar, overload
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, warn
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, as_estimator
-from asset_clusters.io.config.text import from_dict, to_dict
+from asset_clusters.io.config.documents import from_dict, to_dict
 from asset_clusters.io.storage.archive import Record, read_archive, write_archive
 from asset_clusters.io.storage.records import KINDS, Saved, estimator_of, from_record, to_record
 

@@ -2,7 +2,6 @@
 
 import datetime
 import decimal
-import importlib
 import math
 import uuid
 import zoneinfo
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.extras import require
 
 
 def encode_names(names: Iterable[Hashable]) -> list[object]:
@@ -70,13 +70,6 @@ def _in_zone(moment: datetime.datetime, zone: str | None) -> datetime.datetime:
     return moment if zone is None else moment.astimezone(zoneinfo.ZoneInfo(zone))
 
 
-def _pandas() -> Any:
-    try:
-        return importlib.import_module("pandas")
-    except ImportError:
-        raise InputError("Its names or dates are pandas objects. Install pandas first.") from None
-
-
 _DECODERS: dict[str, Callable[..., Hashable]] = {
     "bytes": bytes.fromhex,
     "date": datetime.date.fromisoformat,
@@ -84,10 +77,10 @@ _DECODERS: dict[str, Callable[..., Hashable]] = {
     "datetime64": np.datetime64,
     "decimal": decimal.Decimal,
     "float": float,
-    "period": lambda ordinal, frequency: _pandas().Period(ordinal=ordinal, freq=frequency),
+    "period": lambda ordinal, frequency: require("pandas").Period(ordinal=ordinal, freq=frequency),
     "time": datetime.time.fromisoformat,
     "timedelta": datetime.timedelta,
-    "timestamp": lambda text, zone: _in_zone(_pandas().Timestamp(text), zone),
+    "timestamp": lambda text, zone: _in_zone(require("pandas").Timestamp(text), zone),
     "tuple": lambda *parts: decode_names(parts),
     "uuid": lambda text: uuid.UUID(str(text)),
 }

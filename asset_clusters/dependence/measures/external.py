@@ -10,8 +10,8 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_choice
 from asset_clusters.dependence.contracts import read_foreign
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.dependence.ready import from_covariance
-from asset_clusters.dependence.sample import Sample
 
 ModelName: TypeAlias = Literal["ledoit_wolf", "oas"]
 

@@ -1,4 +1,4 @@
-"""`MatrixProcessing`: the steps that clean a correlation matrix, and their order."""
+"""The steps that clean a correlation matrix, in order, and the estimator that runs them."""
 
 from collections.abc import Iterable
 from typing import Literal, TypeAlias, cast, final, get_args
@@ -7,14 +7,21 @@ import attrs
 
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import check_choice, instance
-from asset_clusters.dependence.denoise import Denoise, Detone
-from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.dependence.posdef import Posdef
-from asset_clusters.dependence.step import AbstractMatrixProcessingAlgorithm
+from asset_clusters.core.panel import Panel
+from asset_clusters.dependence.cleaning.denoise import Denoise, Detone
+from asset_clusters.dependence.cleaning.posdef import Posdef
+from asset_clusters.dependence.cleaning.step import AbstractMatrixProcessingAlgorithm
+from asset_clusters.dependence.contracts import checked_estimate
+from asset_clusters.dependence.estimate import (
+    AbstractCovarianceEstimator,
+    AbstractDistanceAlgorithm,
+    Estimate,
+    as_covariance_estimator,
+)
+from asset_clusters.dependence.measures.covariance import Covariance
 from asset_clusters.registry.names import resolve
-
-__all__ = ["AbstractMatrixProcessingAlgorithm", "MatrixProcessing"]
 
 StepName: TypeAlias = Literal["pdm", "dn", "dt", "alg"]
 
@@ -51,7 +58,9 @@ class MatrixProcessing(Component):
     dt: Detone | None = attrs.field(
         default=None, validator=attrs.validators.optional(instance(Detone))
     )
-    alg: AbstractMatrixProcessingAlgorithm | None = attrs.field(default=None, converter=_as_step)
+    alg: AbstractMatrixProcessingAlgorithm | None = attrs.field(
+        default=None, converter=_as_step, metadata=FPROP
+    )
     order: tuple[StepName, ...] = attrs.field(
         default=cast("tuple[StepName, ...]", get_args(StepName)), converter=_as_order
     )
@@ -80,3 +89,28 @@ class MatrixProcessing(Component):
     def _chosen_steps(self) -> list[str]:
         """The steps that are there only because they were asked for."""
         return [name for name in ("dn", "dt", "alg") if getattr(self, name) is not None]
+
+
+@final
+@attrs.frozen(kw_only=True)
+class ProcessedCovariance(AbstractCovarianceEstimator):
+    """The estimator `ce`, then the steps of `mp`.
+
+    The defaults give Pearson's correlation, repaired only if gaps have made it indefinite.
+    """
+
+    ce: AbstractCovarianceEstimator = attrs.field(
+        factory=Covariance, converter=as_covariance_estimator, metadata=FPROP
+    )
+    mp: MatrixProcessing = attrs.field(
+        factory=MatrixProcessing, validator=instance(MatrixProcessing), metadata=FPROP
+    )
+
+    def estimate(self, returns: Panel) -> Estimate:
+        return self.mp.apply(checked_estimate(self.ce, returns))
+
+    def adopt(self, ready: Estimate) -> Estimate:
+        return self.mp.apply(self.ce.adopt(ready))
+
+    def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
+        return self.ce.canonical_distance()

@@ -6,20 +6,20 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.gram import gram
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number
 from asset_clusters.core.panel import Panel
-from asset_clusters.dependence.distances import LEAST_DEPENDENCE, LogDistance
+from asset_clusters.dependence.distances.formulas import LEAST_DEPENDENCE, LogDistance
 from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.dependence.gram import gram
-from asset_clusters.dependence.pairs import (
+from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
     Pairs,
     measure_pairs,
     snap_to_perfect,
 )
-from asset_clusters.dependence.sample import Sample
-from asset_clusters.dependence.sorting import Positions, sort_series
+from asset_clusters.dependence.pairwise.sample import Sample
+from asset_clusters.dependence.pairwise.sorting import Positions, sort_series
 
 
 @final

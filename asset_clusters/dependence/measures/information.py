@@ -12,15 +12,15 @@ from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import instance
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.weights import ObsWeights, optional_weights
-from asset_clusters.dependence.bins import EDGE_SLACK, BinRule, bin_counter, check_bins
 from asset_clusters.dependence.estimate import AbstractDistanceAlgorithm, Estimate, needs_returns
-from asset_clusters.dependence.pairs import (
+from asset_clusters.dependence.pairwise.bins import EDGE_SLACK, BinRule, bin_counter, check_bins
+from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
     Pairs,
     measure_pairs,
     snap_to_perfect,
 )
-from asset_clusters.dependence.sample import Sample
+from asset_clusters.dependence.pairwise.sample import Sample
 
 
 @final

@@ -11,9 +11,9 @@ from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.weights import ObsWeights, optional_weights
-from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
-from asset_clusters.dependence.pearson import correlate
-from asset_clusters.dependence.sample import Sample
+from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
+from asset_clusters.dependence.pairwise.pearson import correlate
+from asset_clusters.dependence.pairwise.sample import Sample
 
 _OUTLIER = 5.0  # Deviations beyond which a return says nothing about its asset's scale.
 _TRIMMING_ROUNDS = 2  # One huge error hides the lesser ones until it is gone.
@@ -48,6 +48,11 @@ class RobustCovariance(AbstractCovarianceEstimator):
         return attrs.evolve(
             sample.estimate(matrix, is_gram=True, squares=squares), volatility=scale
         )
+
+    def adopt(self, ready: Estimate) -> Estimate:
+        if self.clip != RobustCovariance().clip:
+            raise needs_returns(f"RobustCovariance(clip={self.clip})")
+        return super().adopt(ready)
 
 
 def _trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.options import check_choice, check_whole
-from asset_clusters.dependence.pairs import Pairs
-from asset_clusters.dependence.pearson import pearson_matrix
-from asset_clusters.dependence.sample import Sample
+from asset_clusters.dependence.pairwise.pairs import Pairs
+from asset_clusters.dependence.pairwise.pearson import pearson_matrix
+from asset_clusters.dependence.pairwise.sample import Sample
 
 BinRule: TypeAlias = Literal["hacine_gharbi_ravier", "freedman_diaconis", "scott", "knuth"]
 

@@ -11,8 +11,8 @@ from asset_clusters.core.panel import Panel
 from asset_clusters.core.screening import min_overlap, weighted_rows
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.dependence.gaps import fill_unknown_pairs
-from asset_clusters.dependence.histories import Histories
+from asset_clusters.dependence.pairwise.fill import fill_unknown_pairs
+from asset_clusters.dependence.pairwise.histories import Histories
 
 _LEAST_SHARE = 1e-100  # Products of smaller weights would underflow, so those count as zero.
 _LEAST_COUNT = 2

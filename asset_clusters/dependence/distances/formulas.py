@@ -13,12 +13,12 @@ from asset_clusters.core.factory import FPROP, held_weights, map_weights
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import choice, whole
 from asset_clusters.dependence.contracts import checked_distance
+from asset_clusters.dependence.distances.profiles import Metric, profile_distances
 from asset_clusters.dependence.estimate import (
     AbstractCovarianceEstimator,
     AbstractDistanceAlgorithm,
     Estimate,
 )
-from asset_clusters.dependence.profiles import Metric, profile_distances
 from asset_clusters.registry.names import registered, resolve
 
 LEAST_DEPENDENCE = EPSILON**0.5

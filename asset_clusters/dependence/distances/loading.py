@@ -9,12 +9,12 @@ from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number, whole
 from asset_clusters.core.threads import interruptible, map_row_blocks
-from asset_clusters.dependence.distances import AbstractDistanceEstimator
+from asset_clusters.dependence.distances.formulas import AbstractDistanceEstimator
 from asset_clusters.dependence.estimate import Estimate
 
 _SPARE_VECTORS = 4  # They speed up the others, and show where the noise begins.
 _ITERATIONS = 3
-_TERMS_AT_ONCE = 5
+_TERMS_AT_ONCE = 5  # As many as the kernel's inner loop spells out.
 
 
 @final
@@ -103,9 +103,9 @@ def _blend(
         rho, row, half = correlation[i], distance[i - first_row], halves[i]
         for j in range(row.size):
             row[j] = share * (1.0 - rho[j]) - (half + halves[j])
-        for f in range(0, len(terms), 5):
+        for f in range(0, len(terms), _TERMS_AT_ONCE):
             a, b, c, d, e = terms[f], terms[f + 1], terms[f + 2], terms[f + 3], terms[f + 4]
-            own = signed[f : f + 5, i]
+            own = signed[f:, i]
             p, q, r, s, t = own[0], own[1], own[2], own[3], own[4]
             for j in range(row.size):
                 row[j] = row[j] + p * a[j] + q * b[j] + r * c[j] + s * d[j] + t * e[j]

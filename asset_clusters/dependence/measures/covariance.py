@@ -14,9 +14,14 @@ from asset_clusters.core.screening import as_returns
 from asset_clusters.core.tables import Table
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
-from asset_clusters.dependence.external import CovarianceModel, ModelName, check_model, fit_model
-from asset_clusters.dependence.pearson import column_means, pearson
-from asset_clusters.dependence.sample import Sample
+from asset_clusters.dependence.measures.external import (
+    CovarianceModel,
+    ModelName,
+    check_model,
+    fit_model,
+)
+from asset_clusters.dependence.pairwise.pearson import column_means, pearson
+from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.registry.names import resolve
 
 

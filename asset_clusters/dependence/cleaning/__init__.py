@@ -1,0 +1,1 @@
+"""Steps from one correlation matrix to a cleaner one."""

@@ -1,0 +1,1 @@
+"""From an estimate of dependence to distances."""

@@ -1,0 +1,1 @@
+"""Covariance estimators, one family a file."""
