@@ -7,5 +7,5 @@ from .config.documents import (
     to_json as to_json,
     to_toml as to_toml,
 )
-from .reader import ReturnsFile as ReturnsFile, read_returns as read_returns
+from .market_data.reader import ReturnsFile as ReturnsFile, read_returns as read_returns
 from .storage.files import load as load, save as save

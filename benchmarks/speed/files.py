@@ -39,7 +39,7 @@ def _job(name: str, path: Path, prices: pd.DataFrame, load: Callable[[], pd.Data
         ours=lambda: read_returns(path),
         peer_name="pandas",
         peer=lambda: load().pct_change(),
-        target=1,
+        target=2,
     )
 
 

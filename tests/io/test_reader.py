@@ -10,7 +10,8 @@ from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
-from asset_clusters.io import read_returns, sheets
+from asset_clusters.io import read_returns
+from asset_clusters.io.market_data import sheets
 
 NAN = np.nan
 DAYS = [dt.date(2021, 5, day) for day in (10, 11, 12, 13, 14)]
@@ -172,9 +173,9 @@ def read(tmp_path):
     return read
 
 
-@pytest.fixture(params=[sheets._BLOCK, 20], ids=["one block", "a block a line"])
+@pytest.fixture(params=[2**20, 100], ids=["one block", "small blocks"])
 def _blocks(request, monkeypatch):
-    monkeypatch.setattr(sheets, "_BLOCK", request.param)
+    monkeypatch.setattr(sheets, "_block_size", lambda width: request.param + 8 * width)
 
 
 @pytest.mark.usefixtures("_blocks")

@@ -12,7 +12,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
-from asset_clusters.io import read_returns, sheets
+from asset_clusters.io import read_returns
+from asset_clusters.io.market_data import files
 
 PRICES = pd.DataFrame(
     {"AA": [50, 51, 49.98, 52.479], "7203": [2000, np.nan, 1980, 1999.8]},
@@ -129,25 +130,23 @@ def test_workbook(tmp_path):
         read_returns(path, encoding="cp1252")
 
 
-@pytest.mark.parametrize(
-    ("name", "module", "hint"),
-    [
-        ("a.xlsx", "python_calamine", "'excel'.*pip install python-calamine"),
-        ("a.parquet", "pyarrow", "'parquet'.*pip install pyarrow"),
-    ],
-)
-def test_a_damaged_file_and_a_missing_extra(tmp_path, monkeypatch, name, module, hint):
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
+def test_a_damaged_file(tmp_path, name):
     (path := tmp_path / name).write_text("Something else")
     with pytest.raises(ac.InputError, match="Cannot read"):
         read_returns(path)
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ac.InputError, match=hint):
+
+
+def test_a_missing_extra(tmp_path, monkeypatch):
+    (path := tmp_path / "a.xlsx").touch()
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    with pytest.raises(ac.InputError, match="'excel'.*pip install python-calamine"):
         read_returns(path)
 
 
 @pytest.mark.parametrize("name", ["big.csv", "big.csv.gz", "big.zip"])
 def test_the_size_limit_is_on_unpacked_text(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(sheets, "MAX_BYTES", 5000)
+    monkeypatch.setattr(files, "MAX_BYTES", 5000)
     pd.concat([PRICES] * 200).to_csv(tmp_path / name)
     with pytest.raises(ac.InputError, match="past the limit"):
         read_returns(tmp_path / name)

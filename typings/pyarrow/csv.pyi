@@ -1,5 +1,38 @@
-from typing import IO
+from collections.abc import Callable
 
-from pyarrow import Table
+from pyarrow import BufferReader, DataType, Table
 
-def write_csv(data: Table, output_file: IO[bytes]) -> None: ...
+class InvalidRow:
+    number: int
+
+class ReadOptions:
+    def __init__(
+        self, *, use_threads: bool, block_size: int, skip_rows: int, column_names: list[str]
+    ) -> None: ...
+
+class ParseOptions:
+    def __init__(
+        self,
+        *,
+        delimiter: str,
+        newlines_in_values: bool,
+        ignore_empty_lines: bool,
+        invalid_row_handler: Callable[[InvalidRow], str] | None,
+    ) -> None: ...
+
+class ConvertOptions:
+    def __init__(
+        self,
+        *,
+        column_types: dict[str, DataType],
+        include_columns: list[str],
+        null_values: list[str],
+        decimal_point: str,
+    ) -> None: ...
+
+def read_csv(
+    input_file: BufferReader,
+    read_options: ReadOptions,
+    parse_options: ParseOptions,
+    convert_options: ConvertOptions,
+) -> Table: ...

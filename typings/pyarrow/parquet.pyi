@@ -1,6 +1,4 @@
-from typing import IO
-
-from pyarrow import Table
+from pyarrow import BufferReader, Table
 
 class FileMetaData:
     num_rows: int
@@ -8,5 +6,5 @@ class FileMetaData:
 
 class ParquetFile:
     metadata: FileMetaData
-    def __init__(self, source: IO[bytes]) -> None: ...
+    def __init__(self, source: BufferReader) -> None: ...
     def read(self) -> Table: ...

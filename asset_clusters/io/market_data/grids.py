@@ -9,7 +9,7 @@ from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.limits import require_memory
 from asset_clusters.core.text import counted
-from asset_clusters.io.dates import Stamps
+from asset_clusters.io.market_data.dates import Stamps
 
 
 class Grid(NamedTuple):

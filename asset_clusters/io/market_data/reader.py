@@ -14,13 +14,13 @@ from asset_clusters.core.options import check_choice
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.prices import to_returns
 from asset_clusters.core.text import printable
-from asset_clusters.io import headers, units
-from asset_clusters.io.dates import DATE_ORDERS
-from asset_clusters.io.grids import Grid, gather, join
-from asset_clusters.io.layouts import Layout, find_layout
-from asset_clusters.io.pieces import to_pieces
-from asset_clusters.io.records import read_records
-from asset_clusters.io.sheets import open_sheets
+from asset_clusters.io.market_data import headers, units
+from asset_clusters.io.market_data.dates import DATE_ORDERS
+from asset_clusters.io.market_data.files import open_sheets
+from asset_clusters.io.market_data.grids import Grid, gather, join
+from asset_clusters.io.market_data.layouts import Layout, find_layout
+from asset_clusters.io.market_data.pieces import to_pieces
+from asset_clusters.io.market_data.records import read_records
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from asset_clusters.io import headers
-from asset_clusters.io.cells import Holds, decimal_marks, holds, quoted
-from asset_clusters.io.dates import counts_days
-from asset_clusters.io.sheets import Sheet
-from asset_clusters.io.starts import Head, find_head
+from asset_clusters.io.market_data import headers
+from asset_clusters.io.market_data.cells import Holds, decimal_marks, holds, quoted
+from asset_clusters.io.market_data.dates import counts_days
+from asset_clusters.io.market_data.heads import Head, find_head
+from asset_clusters.io.market_data.sheets import Sheet
 
 _MAX_LONG_COLUMNS = 30
+_USUAL_GAPS = {"", "-", ".", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "null", "NULL", "None"}
 
 
 @attrs.frozen(kw_only=True)
@@ -23,6 +24,7 @@ class Layout:
     `dates` has several columns if the assets bring their own, and `clock` has the time of day, if
     any. `texts` may hold the tickers of a long table, and the header says so if `has_tickers`.
     `assets` names each column of values, and `field` is what they hold, if the header tells.
+    `gaps` has the spellings of a gap that are worth telling the parser.
     """
 
     sheet: Sheet
@@ -36,6 +38,7 @@ class Layout:
     assets: dict[int, str]
     field: str | None
     decimal: str
+    gaps: list[str]
 
     def title(self, column: int) -> str:
         """A column as a message names it."""
@@ -44,10 +47,11 @@ class Layout:
 
 
 class _Column(NamedTuple):
-    """The words in a column's header, its first few cells that are no gaps, and how they look."""
+    """The words in a column's header, its first few cells, apart from gaps, and how they look."""
 
     words: set[str]
     cells: list[str]
+    gaps: set[str]
     looks: Holds
 
     @property
@@ -86,6 +90,7 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None) -> Layout:
         assets=names.assets,
         field=names.field,
         decimal=decimal or _decimal_mark(head, numbers),
+        gaps=[*_USUAL_GAPS.union(*(column.gaps for column in columns))],
     )
 
 
@@ -98,7 +103,7 @@ def _column(head: Head, j: int) -> _Column:
     cells = [cell for cell, look in looks.items() if look is not Holds.GAP]
     # Repeated names come back from pandas as Date.1 and Date.2.
     words = {re.sub(r"(?<=^date)\d+$", "", headers.word(row[j])) for row in head.header}
-    return _Column(words, cells, usual if cells else Holds.GAP)
+    return _Column(words, cells, looks.keys() - cells, usual if cells else Holds.GAP)
 
 
 def _date_columns(columns: list[_Column]) -> list[int]:

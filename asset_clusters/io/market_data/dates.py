@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.errors import InputError
-from asset_clusters.io.cells import NUMERIC, Holds, holds, plain, quoted
+from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, plain, quoted
 
 Stamps: TypeAlias = NDArray[Any]
 """Row numbers as integers, days as datetime64[D], or times as datetime64[us]."""

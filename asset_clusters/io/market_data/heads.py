@@ -4,10 +4,10 @@ from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from asset_clusters.io import headers
-from asset_clusters.io.cells import NUMERIC, Holds, holds, quoted
-from asset_clusters.io.dates import counts_days
-from asset_clusters.io.sheets import Row, Sheet, tabbed
+from asset_clusters.io.market_data import headers
+from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, quoted
+from asset_clusters.io.market_data.dates import counts_days
+from asset_clusters.io.market_data.sheets import EVERY_LINE, Row, Sheet, TextSheet
 
 _SAMPLE_ROWS = 30
 _SAMPLE_CELLS = 300
@@ -108,14 +108,14 @@ def _is_transposed(header: Row, sample: list[Row]) -> bool:
 
 def _transpose(sheet: Sheet, header: Row) -> Sheet:
     width, rows = len(header.cells), []
-    for row in (row for row in sheet.rows() if row.line >= header.line):
+    for row in sheet.rows(EVERY_LINE[header.line - 1 :]):
         if len(row.cells) == width:
             rows.append(row.cells)
         elif _n_filled(row) > 1:
             raise sheet.fault(row.line, f"has {len(row.cells)} cells, not {width}. Correct it.")
-    notices = [*sheet.notices, "The dates run across the header, so each row is an asset."]
-    blocks = tabbed(zip(*rows, strict=True))
-    return Sheet(path=sheet.path, blocks=blocks, unit="column", notices=notices)
+    turned = TextSheet.of_rows(sheet.path, sheet.stem, zip(*rows, strict=True), "column")
+    turned.notices.extend([*sheet.notices, "The dates run across, so each row is an asset."])
+    return turned
 
 
 def _header_rows(above: list[Row], width: int) -> list[Row]:

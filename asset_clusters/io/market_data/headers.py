@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from asset_clusters.core.errors import listing
-from asset_clusters.io.cells import CURRENCIES, plain
-from asset_clusters.io.sheets import Sheet
+from asset_clusters.io.market_data.cells import CURRENCIES, plain
+from asset_clusters.io.market_data.sheets import Sheet
 
 Kind: TypeAlias = Literal["prices", "returns"]
 

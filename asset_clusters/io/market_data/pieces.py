@@ -9,13 +9,13 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.text import printable
-from asset_clusters.io import dates
-from asset_clusters.io.cells import Holds, holds, plain, quoted
-from asset_clusters.io.dates import Stamps
-from asset_clusters.io.grids import Piece
-from asset_clusters.io.headers import EVERY_COLUMN
-from asset_clusters.io.layouts import Layout
-from asset_clusters.io.records import Labels, Records
+from asset_clusters.io.market_data import dates
+from asset_clusters.io.market_data.cells import Holds, holds, plain, quoted
+from asset_clusters.io.market_data.dates import Stamps
+from asset_clusters.io.market_data.grids import Piece
+from asset_clusters.io.market_data.headers import EVERY_COLUMN
+from asset_clusters.io.market_data.layouts import Layout
+from asset_clusters.io.market_data.records import Labels, Records
 
 _MAX_BAR_COLUMNS = 10
 

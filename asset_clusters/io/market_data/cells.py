@@ -54,6 +54,15 @@ def holds(cell: str) -> Holds:
     return _holds(_shape(cell)) if len(cell) <= _LONGEST else Holds.TEXT
 
 
+def looks(cells: Iterable[str]) -> set[Holds]:
+    """Everything that some cells look like."""
+    return set(map(holds, _shapes(cells)))
+
+
+def _shapes(cells: Iterable[str]) -> set[str]:
+    return set(_shape("\0".join(cells)).decode().split("\0"))
+
+
 def _shape(cell: str) -> bytes:
     """Cells that differ only in their digits are judged once."""
     return cell.encode(errors="replace").translate(_DIGITS_ALIKE)
@@ -105,8 +114,7 @@ def to_number(cell: str, decimal: str) -> float:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which some cell would be no number."""
-    shapes = map(bytes.decode, set(map(_shape, cells)))
-    fitting = ({mark for mark in ".," if _is_number(shape, mark)} for shape in shapes)
+    fitting = ({mark for mark in ".," if _is_number(shape, mark)} for shape in _shapes(cells))
     return {marks.pop() for marks in fitting if len(marks) == 1}
 
 

@@ -10,9 +10,9 @@ from asset_clusters.core.panel import Panel
 from asset_clusters.core.prices import looks_like_prices
 from asset_clusters.core.screening import GAP_MARKERS
 from asset_clusters.core.text import counted
-from asset_clusters.io.grids import Grid, Piece
-from asset_clusters.io.headers import Kind, kind_of
-from asset_clusters.io.sheets import Sheet
+from asset_clusters.io.market_data.grids import Grid, Piece
+from asset_clusters.io.market_data.headers import Kind, kind_of
+from asset_clusters.io.market_data.sheets import Sheet
 
 _CHOOSE = "Give kind='prices' (--prices) or kind='returns' (--returns)."
 _ENOUGH_ROWS = 20
@@ -26,7 +26,7 @@ def blank_markers(grid: Grid, notices: list[str]) -> None:
     if not (is_low := values < -60).any():
         return
     is_marker = np.zeros_like(is_low)
-    is_marker[is_low] = np.isin(values[is_low], GAP_MARKERS)
+    is_marker[is_low] = np.isin(values[is_low].astype(np.float32), GAP_MARKERS.astype(np.float32))
     is_marker &= is_marker.sum(axis=0) > (is_low & ~is_marker).sum(axis=0)
     if is_marker.any():
         markers = ", ".join(f"{marker:g}" for marker in sorted(set(values[is_marker].tolist())))

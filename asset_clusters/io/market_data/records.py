@@ -1,0 +1,200 @@
+"""The body of a table: which rows are records, and their labels and numbers.
+
+Arrow's arrays reach NumPy as tensors and through DLPack, because `to_numpy` imports pandas.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.text import counted
+from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, quoted, to_number
+from asset_clusters.io.market_data.layouts import Layout
+from asset_clusters.io.market_data.sheets import EVERY_LINE, Body, Request, Row, TextSheet
+
+_STAMPS = {Holds.DATE, *NUMERIC}
+
+
+class Labels(NamedTuple):
+    """A column of text: its distinct cells in order of appearance, and the one in each row."""
+
+    texts: list[str]
+    codes: Ints
+
+    def keep(self, is_kept: Bools) -> "Labels":
+        """Some of the rows, without the cells that only the others had."""
+        is_used = np.bincount(self.codes[is_kept], minlength=len(self.texts)) > 0
+        texts = [text for text, used in zip(self.texts, is_used, strict=True) if used]
+        return Labels(texts, (is_used.cumsum() - 1)[self.codes[is_kept]])
+
+
+class Records(NamedTuple):
+    """`values` is (n_rows, n_assets); `had_percent` marks the columns that had percent signs."""
+
+    lines: Ints
+    labels: dict[int, Labels]
+    values: Floats
+    had_percent: Bools
+
+
+def read_records(layout: Layout) -> Records:
+    """Every record of the first table."""
+    sheet, columns = layout.sheet, [*layout.dates, *layout.clock, *layout.texts]
+    width, numbers = len(layout.titles), list(layout.assets)
+    request = Request(layout.first_line, width, columns, numbers, layout.decimal, layout.gaps)
+    body = sheet.body(request)
+    labels = list(map(_labels, body.labels))
+    is_kept, misfits = _sift(layout, body, labels[: len(layout.dates)])
+    if misfits:  # Records that Arrow could not split are squared up, and all are read again.
+        rows = list(sheet.rows({*body.lines[is_kept].tolist(), *misfits}))
+        squared = ((row.cells + [""] * width)[:width] for row in rows)
+        tidy = TextSheet.of_rows(sheet.path, sheet.stem, squared, sheet.unit)
+        body = tidy.body(request._replace(first_line=1))
+        if body.skipped:
+            raise sheet.error("has a row that is too long to read. Close its quotes.")
+        body = body._replace(lines=np.array([row.line for row in rows]))
+        labels, is_kept = list(map(_labels, body.labels)), np.ones(len(rows), np.bool_)
+    values, had_percent = _numbers(layout, body, is_kept)
+    if not is_kept.all():
+        labels, values = [column.keep(is_kept) for column in labels], values[is_kept]
+    by_column = dict(zip(columns, labels, strict=True))
+    return Records(body.lines[is_kept], by_column, values, had_percent)
+
+
+def _labels(column: pa.ChunkedArray) -> Labels:
+    encoded = column.combine_chunks()
+    texts = [(text or "").strip().strip('"') for text in encoded.dictionary.to_pylist()]
+    return Labels(texts, _positions(encoded.indices))
+
+
+def _positions(indices: pa.Array) -> Ints:
+    return np.from_dlpack(indices).astype(np.int64)
+
+
+def _sift(layout: Layout, body: Body, keys: list[Labels]) -> tuple[Bools, list[int]]:
+    """Which rows of the body are records, and which skipped lines are records too."""
+    is_kept = np.full(len(body.lines), not keys and pa.string() not in body.numbers.schema.types)
+    for texts, codes in keys:
+        if looks(texts) <= _STAMPS:
+            is_kept[:] = True
+        else:
+            is_kept |= np.array([holds(text) in _STAMPS for text in texts], np.bool_)[codes]
+    doubtful, misfits = {*body.skipped, *body.lines[~is_kept].tolist()}, list[int]()
+    for row in layout.sheet.rows(doubtful) if doubtful else ():
+        if not _is_record(layout, row):
+            if row.cells not in layout.header:  # Files joined end to end repeat their header.
+                layout.sheet.notices.append(_explain_end(layout, row))
+                return is_kept & (body.lines < row.line), misfits
+        elif row.line in body.skipped:
+            _require_width(layout, row)
+            misfits.append(row.line)
+        else:
+            is_kept[np.searchsorted(body.lines, row.line)] = True
+    return is_kept, misfits
+
+
+def _is_record(layout: Layout, row: Row) -> bool:
+    has_numbers = any(holds(cell) in NUMERIC for cell in row.cells)
+    if not layout.dates:
+        return looks(row.cells) == {Holds.GAP} or (has_numbers and row.cells not in layout.header)
+    keys = [row.cells[j] for j in layout.dates if j < len(row.cells)]
+    # A mistyped date makes a record too, which is refused later.
+    return any(
+        holds(k) in _STAMPS or (k[:1].isdigit() and (has_numbers or "\n" in k)) for k in keys
+    )
+
+
+def _require_width(layout: Layout, row: Row) -> None:
+    """Only unnamed cells at the end may be left out, and only empty ones added."""
+    titles, (line, cells) = layout.titles, row
+    is_unlike = not layout.header and len(cells) != len(titles)
+    if is_unlike or any(cells[len(titles) :]) or any(titles[len(cells) :]):
+        fix = (
+            "Put quotes around numbers and names that hold the separator."
+            if len(cells) > len(titles)
+            else "Complete it, with an empty cell for each gap."
+        )
+        raise layout.sheet.fault(
+            line, f"has {counted(len(cells), 'cell')} where the table has {len(titles)}. {fix}"
+        )
+
+
+def _explain_end(layout: Layout, stray: Row) -> str:
+    """Accept a row that is no record as a footer or the start of another table, or refuse it."""
+    sheet, key = layout.sheet, [*layout.dates, 0][0]
+    corners = [row[key : key + 1] for row in layout.header]
+    shown = quoted(sheet.separator.join(stray.cells).strip(sheet.separator))
+    for row in sheet.rows(EVERY_LINE[stray.line - 1 :]):
+        if _is_record(layout, row):
+            raise sheet.fault(
+                stray.line,
+                f"has no {'date' if layout.dates else 'numbers'} but lies among the records: "
+                f"{shown}. Correct or delete it.",
+            )
+        is_named = sum(holds(cell) is Holds.TEXT for cell in row.cells) > 1
+        if row.cells in layout.header or (is_named and row.cells[key : key + 1] in corners):
+            return f"Read the first of several tables, which ends before {sheet.unit} {stray.line}."
+    return f"Left out the footer that starts with {shown}."
+
+
+def _numbers(layout: Layout, body: Body, is_kept: Bools) -> tuple[Floats, Bools]:
+    """The values of all rows, and which columns have percent signs in the rows that are kept."""
+
+    def refuse(is_faulty: Bools, problem: str) -> None:
+        if is_faulty.any() and (is_faulty := is_faulty & is_kept[:, None]).any():
+            row, n = divmod(int(is_faulty.argmax()), is_faulty.shape[1])
+            cell, title = body.numbers.column(n)[row].as_py(), layout.title([*layout.assets][n])
+            shown = quoted(cell.strip()) if isinstance(cell, str) else cell
+            raise layout.sheet.fault(body.lines[row], f"has {shown} in {title}, {problem}")
+
+    table, had_percent = body.numbers, np.zeros(len(layout.assets), np.bool_)
+    if pa.string() in table.schema.types:
+        cleaned = [_clean(column, layout.decimal) for column in table.columns]
+        values, has_sign, is_text, has_other_mark = map(np.column_stack, zip(*cleaned, strict=True))
+        refuse(is_text, "which is not a number. Correct or empty the cell.")
+        fix = "Correct it, or give decimal= (--decimal)."
+        refuse(has_other_mark, f"which is no number with {layout.decimal!r} for decimals. {fix}")
+        is_nonzero = np.abs(values) > 0
+        had_percent = np.logical_or.reduce((has_sign & is_nonzero)[is_kept])
+        is_bare = had_percent & is_nonzero & ~has_sign
+        refuse(is_bare, "whose other numbers have percent signs. Write them all alike.")
+    else:
+        values = _matrix(table)
+    refuse(np.isinf(values), "which is not finite. Correct or empty the cell.")
+    return values, had_percent
+
+
+def _matrix(table: pa.Table) -> Floats:
+    batches = [batch for batch in table.to_batches() if len(batch)]
+    blocks = [np.asarray(batch.to_tensor(null_to_nan=True)) for batch in batches]
+    return np.concatenate([np.empty((0, table.num_columns)), *blocks])
+
+
+def _clean(column: pa.ChunkedArray, decimal: str) -> tuple[Floats, Bools, Bools, Bools]:
+    """A column's values, and which cells have a percent sign, are text, or have the wrong mark."""
+    flags = np.zeros((3, len(column)), np.bool_)
+    if column.type != pa.string():
+        return _matrix(pa.Table.from_arrays([column], [""]))[:, 0], flags[0], flags[1], flags[2]
+    from pyarrow import compute
+
+    # Arrow converts the cells that hold only digits and marks; the rest are read once each.
+    encoded = column.dictionary_encode("encode").combine_chunks()
+    cells, group = encoded.dictionary, ",."[decimal == ","]
+    pattern = rf"^-?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{decimal}]\d+)?$"
+    plain = compute.indices_nonzero(compute.match_substring_regex(cells, pattern))
+    digits = compute.replace_substring(cells.take(plain), group, "")
+    values, flags = np.full(len(cells), np.nan), np.zeros((3, len(cells)), np.bool_)
+    numbers = compute.replace_substring(digits, decimal, ".").cast(pa.float64())
+    if len(plain):
+        values[_positions(plain)] = np.from_dlpack(numbers)
+    for n in np.flatnonzero(np.isnan(values)).tolist():
+        cell = (cells[n].as_py() or "").strip()
+        cell = cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell  # Quoted after a space.
+        try:
+            values[n], flags[0, n] = to_number(cell, decimal), "%" in cell
+        except ValueError:
+            flags[2 if holds(cell) in NUMERIC else 1, n] = True
+    codes = _positions(encoded.indices)
+    return values[codes], flags[0, codes], flags[1, codes], flags[2, codes]
