@@ -6,7 +6,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError, listing, warn
-from asset_clusters.core.options import check_number, check_whole
+from asset_clusters.core.options import check_number, check_type, check_whole
 from asset_clusters.estimators.clusters import Clusters
 
 
@@ -23,6 +23,7 @@ def group_caps(
     Returns:
         A, (n_caps, len(assets)), with 1 where an asset is in the capped cluster; b, (n_caps,).
     """
+    check_type("result", result, Clusters)
     caps = cap if isinstance(cap, Mapping) else dict.fromkeys(range(result.k), cap)
     for label, share in caps.items():
         check_whole("A cluster's label in cap", label, 0, result.k - 1)

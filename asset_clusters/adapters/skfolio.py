@@ -267,7 +267,8 @@ def _check_factor_rule(
 def _as_correlation(distance: Panel, n_observations: float | None = None) -> Estimate:
     """The correlation behind distances of the form sqrt((1 - rho) / 2) or sqrt(1 - rho)."""
     exact = np.where(np.abs(distance.values) < _ROUND_OFF, 0, distance.values)
-    ready = from_distance(attrs.evolve(distance, values=exact), n_observations=n_observations)
+    count = n_observations if distance.summary.high.max() <= 1 + _ROUND_OFF else None
+    ready = from_distance(attrs.evolve(distance, values=exact), n_observations=count)
     correlation = ready.correlation
     # A correlation matrix sums to a variance. Well below zero, the first form cannot be the one.
     if correlation.sum() < -distance.n_assets / 2:

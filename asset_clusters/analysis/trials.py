@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from asset_clusters.analysis.inputs import returns_panel, row_weights, weighted_estimator
 from asset_clusters.analysis.luck import weigh_luck
 from asset_clusters.core.arrays import Floats
+from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.parallel import check_n_jobs
 from asset_clusters.core.progress import check_progress
@@ -23,6 +24,8 @@ from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 
 _NORMAL = NormalDist()
+
+_IMPOSSIBLE_SHARPE = 5.0
 
 
 @final
@@ -125,6 +128,12 @@ def effective_trials(
     spreads = np.sqrt(np.einsum("it,it,it->i", shares, deviations, deviations))
     counts = 1 / np.einsum("it,it->i", shares, shares)
     sharpe_ratios = means / spreads * np.sqrt(1 - 1 / counts)
+
+    if np.median(sharpe_ratios) > _IMPOSSIBLE_SHARPE and abs(np.median(summary.mean) - 1) < 0.1:
+        raise InputError(
+            f"The typical trial has a Sharpe ratio of {np.median(sharpe_ratios):.3g} per row, so "
+            "these look like gross returns such as 1.01. Subtract 1."
+        )
 
     scale = shares / spreads[:, None]
     best, p_value, effective_count = weigh_luck(

@@ -30,6 +30,8 @@ def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
     chosen = ac.recommended() if options.config is None else ac.io.read_config(options.config)
     changes: dict[str, tuple[str, object]] = {}
     if options.linkage is not None:
+        if not isinstance(alg := getattr(chosen, "alg", chosen), ac.HClustAlgorithm):
+            raise InputError(f"--linkage does not apply to the config's {type(alg).__name__}.")
         changes["alg"] = "--linkage", ac.HClustAlgorithm(linkage=_name(options.linkage))
     if options.dependence is not None:
         ce = ac.ProcessedCovariance(ce=_name(options.dependence)).ce

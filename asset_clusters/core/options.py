@@ -41,6 +41,13 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise InputError(f"Unknown {name} {value!r}. Use one of {listing(choices, most=99)}.")
 
 
+def check_type(name: str, value: object, *kinds: type) -> None:
+    """Refuse a value of any other type."""
+    if not isinstance(value, kinds):
+        expected = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"{name} must be of type {expected}; got {type(value).__name__}.")
+
+
 def whole(low: int, high: int | None = None) -> Validator:
     """Validator form of `check_whole`."""
     return lambda owner, field, value: check_whole(_path(owner, field), value, low, high)
@@ -59,16 +66,9 @@ def choice(*choices: object) -> Validator:
 
 
 def instance(*kinds: type) -> Validator:
-    """A validator that refuses values of any other type."""
+    """Validator form of `check_type`."""
 
-    def validate(owner: object, field: _Named, value: object) -> None:
-        if not isinstance(value, kinds):
-            expected = " or ".join(kind.__name__ for kind in kinds)
-            raise InputError(
-                f"{_path(owner, field)} must be of type {expected}; got {type(value).__name__}."
-            )
-
-    return validate
+    return lambda owner, field, value: check_type(_path(owner, field), value, *kinds)
 
 
 def _path(owner: object, field: _Named) -> str:

@@ -14,6 +14,8 @@ from asset_clusters.core.weights import ObsWeights
 
 MIN_OBSERVATIONS = 3
 
+_SINGLE_ROUNDING = 5e-7  # In the returns of prices that were held in single precision.
+
 # Vendors' spellings of a gap, and the two commonest after a division by 100.
 GAP_MARKERS = np.array([-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999, -0.9999, -9.99])
 
@@ -65,8 +67,9 @@ def unusable_assets(panel: Panel) -> dict[int, str]:
     # Cash returns come from a ratio near 1, so their round-off is absolute, not relative.
     absolute = min(8 * EPSILON, 1e-6 * span.max(initial=0))
     rounding = np.maximum(max(1e-10, 4 * panel.resolution) * np.abs(mean), absolute)
+    is_cash = (span <= _SINGLE_ROUNDING) & (20 * span < np.abs(mean))
     reasons = {}
-    for column in np.flatnonzero((counts < needed) | (span <= rounding)).tolist():
+    for column in np.flatnonzero((counts < needed) | (span <= rounding) | is_cash).tolist():
         if counts[column] == 0:
             reasons[column] = "has no observations"
         elif counts[column] < needed:

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -24,7 +24,9 @@ _DATE_TEXT = re.compile(
     r"\s*(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?"
     r"|[A-Za-z]{3,9} \d\d?, \d{4}|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d)([ T]\d\d?:.*)?\s*"
 )
-_ROW_LABEL_NAME = re.compile(r".*date.*|time(stamp)?|day|month|year|period|index|row|unnamed: 0|")
+_ROW_LABEL_NAME = re.compile(
+    r".*date.*|time(stamp)?|yyyy.*|day|month|year|period|index|row|unnamed: 0|"
+)
 
 
 def as_panel(data: Table, axis: int = 0, *, has_named_rows: bool = False) -> Panel:
@@ -85,10 +87,22 @@ def replace_later_rows(data: TableT, panel: Panel, values: Floats) -> TableT:
     return cast(TableT, result)
 
 
+def require_same_rows(weights: object, panel: Panel) -> None:
+    """Refuse a pandas series of weights that lists the panel's rows in another order."""
+    index = getattr(weights, "index", None)
+    if panel.dates is not None and isinstance(index, Iterable):
+        labels, dates = list(index), list(panel.dates)
+        if labels != dates and set(labels) == set(dates):
+            raise InputError(
+                "The weights list the dates in another order than the returns, and are matched by "
+                "position. Pass weights.loc[returns.index]."
+            )
+
+
 def is_date(label: object) -> bool:
-    """Whether a row or column label is a date, or text that spells one."""
-    if isinstance(label, str):
-        return _DATE_TEXT.fullmatch(label) is not None
+    """Whether a row or column label is a date, or text or a number that spells one."""
+    if isinstance(label, str | int | np.integer):
+        return _DATE_TEXT.fullmatch(str(label)) is not None
     return isinstance(label, datetime.date | np.datetime64) or hasattr(label, "to_timestamp")
 
 
@@ -113,14 +127,17 @@ def _matrix(data: object) -> tuple[Floats, float]:
     try:
         array = np.asarray(data)
     except ValueError:
-        raise InputError("The rows differ in length. Pad short histories with NaN.") from None
+        raise InputError(
+            f"Got a {type(data).__name__} whose items differ in length, not a table. Pad short "
+            "histories with NaN; if this came from screen, pass only its first item."
+        ) from None
     if array.ndim != 2:
         came = {0: f"a {type(data).__name__}", 1: f"a vector of {array.size} values"}
         raise InputError(
             "Expected a table with one row per observation and one column per asset; got "
-            f"{came.get(array.ndim, f'an array of shape {array.shape}')}. Stack several series "
-            "with numpy.column_stack, read a file with asset_clusters.io.read_returns, and pass "
-            "condensed distances through from_distance."
+            f"{came.get(array.ndim, f'an array of shape {array.shape}')}. Make columns of series "
+            "with numpy.column_stack or to_frame, and read a file with "
+            "asset_clusters.io.read_returns."
         )
     numbers = _numbers(array)
     if numbers is None:

@@ -57,9 +57,15 @@ def from_distance(matrix: Table, *, n_observations: float | None = None) -> Esti
     """Wrap an (N, N) distance matrix, to be clustered as it is.
 
     The similarity is 1 - 2 D^2, which inverts the simple distance; if any distance exceeds 1,
-    all are first divided by the largest.
+    all are first divided by the largest, and it is then no correlation.
     """
     distance, assets = distance_matrix(matrix)
+    if n_observations is not None and distance.max() > 1 + _SLACK:
+        raise InputError(
+            f"n_observations serves the rules that read a correlation from sqrt((1 - rho) / 2), "
+            f"but these distances reach {distance.max():.3g}. Halve sqrt(2 (1 - rho)), pass the "
+            "correlation to from_correlation, or leave n_observations out and state k."
+        )
     return Estimate(
         correlation=read_only(similarity_from_distance(distance)),
         distance=read_only(distance),

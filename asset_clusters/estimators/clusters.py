@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.options import instance, whole
+from asset_clusters.core.options import check_type, instance, whole
 from asset_clusters.core.partitions import (
     FlatClustering,
     groups_of,
@@ -143,4 +143,5 @@ class Clusters:
 
 def assignments(result: Clusters) -> Ints:
     """Each asset's cluster: a copy of `result.labels`."""
+    check_type("result", result, Clusters)
     return result.labels.copy()

@@ -77,7 +77,8 @@ class Summary:
         lines = [f"{counted(k, 'cluster')} of {counted(len(self.assets), 'asset')}"]
         if k in self.scores and self.runners_up:
             others = ", ".join(f"k={n} ({_rounded(self.scores[n])})" for n in self.runners_up)
-            lines.append(f"Score {_rounded(self.scores[k])}; runners-up: {others}")
+            title = "runners-up" if self.scores[k] >= self.scores[self.runners_up[0]] else "best"
+            lines.append(f"Score {_rounded(self.scores[k])}; {title}: {others}")
         if self.filled_pairs:
             lines.append(
                 f"{counted(self.filled_pairs, 'pair')} shared too few rows; their correlation "

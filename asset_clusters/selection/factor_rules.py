@@ -21,6 +21,7 @@ _FIRM_RANGE = 8.0  # The factor by which the costs could change and leave the co
 _FIRM_SHARE = 0.8
 _SMALL_CLUSTER = 8  # Below this mean size, groups of one or two can hide from the evidence.
 _GAP_BONUS = 4.0
+_MOST_BONUS = 2.0  # Among levels, or the gap below the first split would outweigh all sectors.
 
 
 @final
@@ -56,11 +57,11 @@ class FactorEvidence(AbstractOptimalNumberClustersAlgorithm):
             tree.splits, candidates.similarity, n_observations, candidates.coverage
         )
         gaps = _gaps(evidence.strength)[:n_counts]
-        bonus = _GAP_BONUS * np.log(gaps)
+        bonus = _GAP_BONUS * np.log(gaps).clip(max=2)
         scores = _running_total(evidence.gain - evidence.cost)[:n_counts] + bonus
         best = int(scores.argmax())
         if best and gaps[best] < _CLEAR_GAP:
-            levels = self._levels(evidence.strength)[:n_counts] + bonus
+            levels = self._levels(evidence.strength)[:n_counts] + np.minimum(bonus, _MOST_BONUS)
             are_small = candidates.n_assets <= _SMALL_CLUSTER * (best + 1)
             if (are_small and best <= levels.argmax()) or not _is_firm(evidence, best):
                 scores = levels

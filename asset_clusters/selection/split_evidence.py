@@ -10,16 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
 from asset_clusters.core.jit import kernel
 from asset_clusters.selection.tree_sums import node_moments
 from asset_clusters.tree.splits import Splits
 
-_LEAST_CONTRAST = 0.04  # Sides whose common parts correlate above exp(-this) are one group.
-_LEAST_CONTRAST_AT_ROOT = 0.07  # With no outside, unequal betas cannot be told from a contrast.
-_SURE_CONTRAST = 0.15  # Unequal betas cannot explain more; correlated groups can lean this far.
+# Two sides are one group while their common parts correlate above exp(-margin). The margin is at
+# least a share of the contrast that the market alone would leave between two real groups.
+_LEAST_MARGIN, _MOST_MARGIN = 0.04, 0.15
+_LEAST_MARGIN_AT_ROOT = 0.07  # With no outside, unequal betas cannot be told from a contrast.
+_MARGIN_SHARE = 0.2
 _ALLOWANCE = 2.0  # Standard errors by which the sides' ties to the outside may differ freely.
 _WEAKEST_MEMBER = 0.5  # The least share of its group's loading that a member is taken to have.
+_NEAR_COPIES = 0.95  # Two share classes of one firm have no group of their own.
+_LEAST_SHARED = 25
+_LEAST_COVERAGE = 1e-3  # Less would vanish in the differences of running sums.
+_CHANCE_ROWS = 5  # On so few rows, assets correlate perfectly by chance.
 
 
 class SplitEvidence(NamedTuple):
@@ -37,25 +43,34 @@ class SplitEvidence(NamedTuple):
 def weigh_splits(
     splits: Splits, correlation: Floats, n_observations: float, coverage: Floats | None
 ) -> SplitEvidence:
-    """Test every split in two passes over the correlation matrix."""
+    """Test every split in two passes over the correlation matrix.
+
+    Each asset counts by its `coverage`, so that a short history cannot blur a whole group.
+    """
     leaves, bounds, parts, _ = splits
-    running = np.zeros((2, leaves.size + 1))
-    np.cumsum((correlation @ np.ones(leaves.size))[leaves], out=running[0, 1:])
-    np.cumsum(
-        np.ones(leaves.size) if coverage is None else 1 / coverage[leaves], out=running[1, 1:]
+    shares = np.ones(leaves.size) if coverage is None else np.maximum(coverage, _LEAST_COVERAGE)
+    assets = np.array([shares, shares**2, shares * (correlation @ shares)])[:, leaves]
+    running = np.zeros((3, leaves.size + 1))
+    np.cumsum(assets, axis=1, out=running[:, 1:])
+    weighted = (
+        correlation if coverage is None else read_only(correlation * shares * shares[:, None])
     )
-    evidence, nodes = np.empty((3, len(parts))), np.empty((len(parts), 2))
-    moments = node_moments(splits, correlation)
-    _weigh(bounds, parts, moments, running, float(n_observations), nodes, evidence)
+    has_twin_ends = correlation[leaves[bounds[:, 0]], leaves[bounds[:, 2] - 1]] == 1
+    evidence, nodes = np.empty((3, len(parts))), np.empty((len(parts), 3))
+    moments = node_moments(splits, weighted)
+    _weigh(bounds, parts, moments, has_twin_ends, running, float(n_observations), nodes, evidence)
     return SplitEvidence(*evidence)
 
 
 class _Side(NamedTuple):
+    """Sums over one side's assets, each weighted by its coverage."""
+
     size: float
-    block: float  # The sum of the side's correlations with itself.
-    copies: float  # The ordered pairs that are one asset: the diagonal, and exact duplicates.
-    total: float  # The sum of its correlations with all assets.
-    rows: float  # Its effective number of observations.
+    block: float  # Of the side's correlations with itself.
+    copies: float  # Of the ordered pairs that are one asset: the diagonal, and exact duplicates.
+    total: float  # Of its correlations with all assets.
+    share: float  # The mean coverage.
+    n_copies: float  # How many assets it has, if all are copies of one; or else 0.
 
 
 @kernel()
@@ -63,22 +78,30 @@ def _weigh(
     bounds: Ints,
     parts: Ints,
     moments: Floats,
+    has_twin_ends: Bools,
     running: Floats,
     n_observations: float,
     nodes: Floats,
     evidence: Floats,
 ) -> None:
-    n_assets = len(parts) + 1
+    whole_size, whole_block = running[0, -1], running[2, -1]
+    market = whole_block - running[1, -1]
+    market /= max(whole_size**2 - running[1, -1], 1e-300)
     for split in range(len(parts) - 1, -1, -1):
-        a = _side(bounds[split, :2], parts[split, 0], nodes, running, n_observations)
-        b = _side(bounds[split, 1:], parts[split, 1], nodes, running, n_observations)
-        size = a.size + b.size
-        block = size + 2 * moments[split, 0] * moments[split, 1]
+        a = _side(bounds[split, :2], parts[split, 0], nodes, running)
+        b = _side(bounds[split, 1:], parts[split, 1], nodes, running)
+        block = a.size * a.share + b.size * b.share + 2 * moments[split, 0] * moments[split, 1]
+        are_copies = a.n_copies > 0 and b.n_copies > 0 and has_twin_ends[split]
         nodes[split, 0] = block
-        nodes[split, 1] = size * size if moments[split, 3] == 1 else a.copies + b.copies
+        nodes[split, 1] = (a.size + b.size) ** 2 if are_copies else a.copies + b.copies
+        nodes[split, 2] = a.n_copies + b.n_copies if are_copies else 0.0
         across = (block - a.block - b.block) / 2
-        outside = running[0, n_assets] - 2 * (a.total + b.total) + block
-        evidence[0, split] = _gain(a, b, across, outside, size == n_assets)
+        outside = 0.0 if split == 0 else abs(whole_block - 2 * (a.total + b.total) + block)
+        # A pair has only the rows that both assets have, but was not measured on very few.
+        share = min(a.share, b.share)
+        shared = max(n_observations * share**2, min(n_observations * share, _LEAST_SHARED))
+        rows = max(shared - _CHANCE_ROWS, 1e-9)
+        evidence[0, split] = _gain(a, b, across, outside, market, rows)
         n_a, n_b = a.size**2 / a.copies, b.size**2 / b.copies  # Duplicates are named once.
         naming = n_a * np.log((n_a + n_b) / n_a) + n_b * np.log((n_a + n_b) / n_b)
         evidence[1, split] = naming + 0.5 * np.log(n_observations + 1)
@@ -87,40 +110,47 @@ def _weigh(
 
 
 @kernel()
-def _side(span: Ints, part: int, nodes: Floats, running: Floats, n_observations: float) -> _Side:
+def _side(span: Ints, part: int, nodes: Floats, running: Floats) -> _Side:
     start, stop = span[0], span[1]
-    size = float(stop - start)
-    block, copies = (1.0, 1.0) if part < 0 else (nodes[part, 0], nodes[part, 1])
-    rows = n_observations * size / (running[1, stop] - running[1, start])
-    return _Side(size, block, copies, running[0, stop] - running[0, start], rows)
+    size, squares = running[0, stop] - running[0, start], running[1, stop] - running[1, start]
+    total = running[2, stop] - running[2, start]
+    if part < 0:
+        return _Side(size, squares, squares, total, squares / size, 1.0)
+    return _Side(size, nodes[part, 0], nodes[part, 1], total, squares / size, nodes[part, 2])
 
 
 @kernel()
-def _gain(a: _Side, b: _Side, across: float, outside: float, is_root: bool) -> float:
+def _gain(a: _Side, b: _Side, across: float, outside: float, market: float, rows: float) -> float:
     """The log-likelihood ratio of two factors against one, for the two sides' mean returns."""
-    rows, between = (a.rows if a.rows < b.rows else b.rows), across / (a.size * b.size)
-    if a.copies == a.size**2:
-        a, b = b, a
-    within_a = (a.block - a.copies) / (a.size**2 - a.copies)
-    if b.copies == b.size**2:
-        # One asset has no factor of its own to show, but it can fail to share the other side's.
-        if a.copies == a.size**2:
-            within_a = 1.0 if a.size > 1 and b.size > 1 else 0.0
-        shortfall = _WEAKEST_MEMBER * within_a - between
-        if within_a <= 0 or shortfall <= 0:
-            return 0.0
-        return rows / 2 * shortfall**2 / (a.block / a.size**2)
-    within_b = (b.block - b.copies) / (b.size**2 - b.copies)
-    if within_a <= 0 or within_b <= 0:
+    between = across / (a.size * b.size)
+    if a.n_copies > 0 and b.n_copies > 0:
+        are_blocks = a.n_copies > 2 and b.n_copies > 2
+        return _lone_gain(1.0, 1.0, between, rows) if are_blocks else 0.0
+    within_a = 1.0 if a.n_copies > 0 else (a.block - a.copies) / (a.size**2 - a.copies)
+    within_b = 1.0 if b.n_copies > 0 else (b.block - b.copies) / (b.size**2 - b.copies)
+    if within_a > within_b:
+        a, b, within_a, within_b = b, a, within_b, within_a
+    if not within_a > 0:
         return 0.0
-    likeness = between / np.sqrt(within_a * within_b)
+    is_pair = b.size**2 < 2.5 * b.copies
+    if b.n_copies > 0 or (is_pair and within_a < _NEAR_COPIES < within_b):
+        return _lone_gain(within_a, a.block / a.size**2, between, rows)
+    common = np.sqrt(within_a * within_b)
+    likeness = between / common
     noise = (1 / within_a - 1) * a.copies / a.size**2 + (1 / within_b - 1) * b.copies / b.size**2
-    margin = _LEAST_CONTRAST_AT_ROOT
-    if not is_root:
+    margin = _LEAST_MARGIN_AT_ROOT
+    if outside > 0:
         tie_a = (a.total - a.block - across) / (a.size * np.sqrt(within_a))
         tie_b = (b.total - b.block - across) / (b.size * np.sqrt(within_b))
-        error = np.sqrt(abs((2 - 2 * likeness + noise) * outside) / rows)
+        error = np.sqrt(abs(2 - 2 * likeness + noise) * outside / rows)
         lean = (abs(tie_a - tie_b) - _ALLOWANCE * error) / (abs(tie_a + tie_b) / 2 + error)
-        margin = min(max(lean, _LEAST_CONTRAST), _SURE_CONTRAST)
-    excess = 2 * (1 - likeness * (np.exp(margin) if likeness > 0 else 1.0)) / noise
+        margin = max(lean, _LEAST_MARGIN)
+    margin = min(max(margin, _MARGIN_SHARE * (1 - market / common)), _MOST_MARGIN)
+    excess = 2 * (1 - likeness * (np.exp(margin) if likeness > 0 else 1.0)) / max(noise, 1e-12)
     return float(rows / 2 * (excess - np.log(1 + excess))) if excess > 0 else 0.0
+
+
+@kernel()
+def _lone_gain(within: float, variance: float, between: float, rows: float) -> float:
+    """One asset has no factor of its own to show, but it can fail to share a group's."""
+    return rows / 2 * max(_WEAKEST_MEMBER * within - between, 0.0) ** 2 / variance

@@ -280,3 +280,8 @@ def test_frames(history):
     assert history.to_frame("windows")["n_assets"].tolist() == [4, 5, 4]
     events = history.to_frame("events", backend="polars")
     assert events.filter(pl.col("kind") == "split")["end", "assets"].rows() == [(15, ["c"])]
+
+
+def test_an_exact_count_holds():
+    estimator = attrs.evolve(ac.recommended(), onc=ac.StatedCount(k=5, exact=True))
+    assert set(track(ac.simulate_market((5, 4, 3), 1000).returns, estimator=estimator).k) == {5}

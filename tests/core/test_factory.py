@@ -86,3 +86,16 @@ def test_estimators_print_as_a_tree():
         "   └─ alg: MeanValue\n"
         "      └─ w: None"
     )
+
+
+def test_weights_reach_a_custom_cleaning_step():
+    @attrs.frozen(kw_only=True)
+    class Step(ac.AbstractMatrixProcessingAlgorithm):
+        w: ac.ObsWeights | None = attrs.field(default=None, metadata=ac.WPROP)
+
+        def process(self, estimate):
+            return estimate.correlation
+
+    assert (
+        ac.factory(ac.ProcessedCovariance(mp=ac.MatrixProcessing(alg=Step())), OLD).mp.alg.w == OLD
+    )

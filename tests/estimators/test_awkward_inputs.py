@@ -283,3 +283,44 @@ def test_weights_are_used_or_refused(frame):
         ac.find_clusters(frame, weights=-np.ones(250))
     with pytest.raises(ac.InputError, match="ready matrix"):
         ac.find_clusters(ac.from_correlation(frame.corr(), n_observations=250), weights=[1] * 250)
+
+
+def test_running_totals_and_gross_returns(frame):
+    for call in (ac.find_clusters, ac.analysis.effective_trials):
+        with pytest.raises(ac.InputError, match="running totals"):
+            call(frame.cumsum())
+    with pytest.raises(ac.InputError, match="gross returns"):
+        ac.analysis.effective_trials(1 + frame)
+    assert ac.find_clusters(frame.rolling(3).sum()).k == 3
+
+
+def test_a_correlation_sorted_by_group_is_not_taken_for_prices():
+    with pytest.raises(ac.InputError, match="from_correlation"):
+        ac.find_clusters(block_correlation([30, 30, 30]))
+
+
+@pytest.mark.parametrize("dates", [DATES.to_period("D"), DATES.strftime("%Y%m%d").astype(int)])
+def test_other_kinds_of_date(frame, dates):
+    with pytest.raises(ac.InputError, match="oldest first"):
+        ac.to_returns(1 + frame.set_axis(dates[::-1]))
+    with pytest.raises(ac.InputError, match="transpose"):
+        ac.find_clusters(frame.set_axis(dates).T)
+
+
+def test_weights_in_another_order_of_dates(frame):
+    weights = pd.Series(np.arange(1.0, 251), index=DATES)
+    assert ac.find_clusters(frame, weights=weights).k == 3
+    with pytest.raises(ac.InputError, match="another order"):
+        ac.find_clusters(frame, weights=weights[::-1])
+
+
+def test_cash_from_single_precision_prices(frame):
+    prices = (1 + frame).cumprod().assign(CASH=CASH[1:]).astype(np.float32)
+    assert list(ac.screen(ac.to_returns(prices))[1]) == ["CASH"]
+
+
+def test_no_assets_or_too_few_names():
+    with pytest.raises(ac.InputError, match="no assets"):
+        ac.find_clusters(np.empty((10, 0)))
+    with pytest.raises(ac.InputError, match="one column of values for each"):
+        ac.Panel(values=np.ones((10, 5)), assets=("a", "b"))

@@ -146,3 +146,37 @@ def test_robust_covariance_matches_its_description():
     row_variance = (np.minimum(scores**2, 25).sum(axis=1, keepdims=True) + 4) / (33 + 4)
     expected = 1 - cdist(*[np.clip(scores / np.sqrt(row_variance), -4, 4).T] * 2, "cosine")
     np.testing.assert_allclose(ac.RobustCovariance().cor(returns), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_delisted", [1, 11])
+def test_assets_with_no_recent_weight_do_not_hide_the_groups(n_delisted):
+    returns = ac.simulate_market(n_observations=1500, seed=3).returns
+    returns[300:, :n_delisted] = np.nan
+    assert ac.find_clusters(returns, weights=ac.ObsWeights.exponential(1500, 126)).k == 4
+
+
+@pytest.mark.parametrize(("n_rows", "gaps"), [(4, 0), (8, 0), (150, 0.6), (500, 0.7)])
+def test_little_data_invents_no_groups(n_rows, gaps):
+    returns = ac.simulate_market([60], n_rows, group=0).returns
+    returns[np.random.default_rng(0).random(returns.shape) < gaps] = np.nan
+    assert ac.find_clusters(returns).k == 1
+
+
+def test_copies_and_near_copies_found_no_group():
+    market = ac.simulate_market()
+    second_class = market.returns[:, 0] + np.random.default_rng(1).normal(0, 0.002, 500)
+    result = ac.find_clusters(np.column_stack([market.returns, second_class]))
+    assert result.labels.tolist() == [*market.labels, 0]
+    assert ac.find_clusters(np.tile(market.returns, 2)).labels.tolist() == [*market.labels] * 2
+
+
+def test_an_absurd_tick_changes_nothing(planted):
+    planted.returns[3, 2] = 1e6
+    assert ac.find_clusters(planted.returns).labels.tolist() == planted.labels.tolist()
+
+
+def test_distances_on_another_scale_imply_no_correlation(planted):
+    distance = 2 * ac.cor_and_dist("simple", "pearson", planted.returns)[1]
+    with pytest.raises(ac.InputError, match="Halve"):
+        ac.from_distance(distance, n_observations=250)
+    assert ac.find_clusters(ac.from_distance(distance), k=3).labels.tolist() == [*planted.labels]

@@ -25,7 +25,7 @@ def standardised(values):
 def fit(distance, rule, linkage="ward", max_k=None):
     onc = ac.OptimalNumberClusters(alg=rule, max_k=max_k)
     estimator = ac.ClustersEstimator(alg=ac.HClustAlgorithm(linkage=linkage), onc=onc)
-    return ac.clusterise(estimator, ac.from_distance(distance, n_observations=100))
+    return ac.clusterise(estimator, ac.from_distance(distance))
 
 
 MEASURES = [

@@ -157,7 +157,11 @@ def _move(
     has_risen = scores - pulls(baseline.correlations, labels) > _PULL_RISE
     is_exempt = is_invited | (scores > _SURE_PULL) | (is_entrant | baseline.is_new)[:, None]
     scores[~(has_risen | is_exempt)] = 0
-    return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), labels)
+    moved = np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), labels)
+    # Moves may end a cluster, but not take the count below the proposed one.
+    while np.unique(moved).size <= min(labels.max(), proposal.labels.max()):
+        moved = np.where(labels == np.setdiff1d(labels, moved)[0], labels, moved)
+    return moved
 
 
 def _inherit_ids(labels: Ints, previous: Ints, next_id: int) -> Ints:

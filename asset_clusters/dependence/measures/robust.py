@@ -67,7 +67,7 @@ def _trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
         variance = square - mean**2
         # An asset that seldom moves has nothing but outliers, and keeps them.
         varies = variance > 1e-10 * square + 1e-24
-        centre += np.where(varies, mean * scale, 0)
+        centre += mean * scale
         scale = scale * np.sqrt(np.where(varies, variance, 1))
     return centre, scale
 

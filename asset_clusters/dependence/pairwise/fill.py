@@ -34,7 +34,7 @@ def fill_unknown_pairs(
     correlation.put(cells, 0)
     known_mean = (correlation.sum() - n_assets) / (unknown.size - cells.size - n_assets)
     correlation.put(cells, known_mean)
-    model = _FactorModel(correlation, coverage)
+    model = _FactorModel(correlation, coverage, cells.size / unknown.size)
     implied = np.full(first.size, known_mean)
     for done in with_progress(range(_MAX_ROUNDS), total=_MAX_ROUNDS, label="Filling pairs"):
         previous = implied
@@ -53,8 +53,11 @@ class _FactorModel:
     Unweighted, the sampling error of a short history would pass for a factor of its own.
     """
 
-    def __init__(self, correlation: Floats, coverage: Floats) -> None:
+    def __init__(self, correlation: Floats, coverage: Floats, unknown_share: float) -> None:
         size = len(correlation)
+        # Set on planted markets: true factors inflate the rest in a small matrix, and in a large
+        # one they show at first only through the known pairs.
+        self.margin = max(0.5, 1.25 - 4 / size) * (1 - unknown_share * min(0.5, size / 400))
         self.weights = coverage / coverage.mean()
         self.noise = max(_LEAST_NOISE, 1 - abs(float(correlation.mean())))
         # Dealing the random rows out by each asset's strength keeps column order out of it.
@@ -82,9 +85,7 @@ class _FactorModel:
         squares += ((1 - self.noise) ** 2 - 1) * (weights @ weights)
         top = variances[: size // 2]
         rest = (squares - np.cumsum(top**2)).clip(0) / (size - 1 - np.arange(top.size))
-        # Set on planted markets: in a small matrix, true factors inflate the rest.
-        margin = max(0.5, 1.25 - 4 / size)
-        clear = np.flatnonzero(top > margin * (2 * np.sqrt(rest) + rest / self.noise) + 1e-9)
+        clear = np.flatnonzero(top > self.margin * (2 * np.sqrt(rest) + rest / self.noise) + 1e-9)
         return int(clear.max(initial=0)) + 1
 
 
