@@ -118,6 +118,10 @@ SAME_PRICES = {
     "empty columns": with_cells(WIDE, lambda cells: ["", *cells, ""]),
     "separator after each record": WIDE.replace("\n", ",\n").replace("CC,", "CC"),
     "notes": with_lines(WIDE, lambda rows: [rows[0] + ",Note", *(r + ",ok" for r in rows[1:])]),
+    "notes of several lines": with_lines(
+        WIDE, lambda rows: [rows[0] + ",Note", *(r + ',"a\n2021-06-01,1,2,3,b"' for r in rows[1:])]
+    ),
+    "spaces before quoted thousands": table(sep=", ", cell='"{:,.3f}"'),
     "date last": with_cells(WIDE, lambda cells: [*cells[1:], cells[0]]),
     "index": with_lines(WIDE, lambda rows: [f"{n or ''},{row}" for n, row in enumerate(rows)]),
     "no corner": table("AA,BB,CC"),
@@ -173,9 +177,10 @@ def read(tmp_path):
     return read
 
 
-@pytest.fixture(params=[2**20, 100], ids=["one block", "small blocks"])
+@pytest.fixture(params=[2**20, 100], ids=["one block", "small blocks on threads"])
 def _blocks(request, monkeypatch):
-    monkeypatch.setattr(sheets, "_block_size", lambda width: request.param + 8 * width)
+    monkeypatch.setattr(sheets, "_block_size", lambda _, width: request.param + 8 * width)
+    monkeypatch.setattr(sheets, "_WORTH_THREADS", request.param)
 
 
 @pytest.mark.usefixtures("_blocks")
@@ -225,6 +230,9 @@ REFUSED = {
     long().replace("AA", "aa", 1): "line 2 has 'aa' where other rows have 'AA'",
     long().replace("AA", "", 1): "line 2 names no asset",
     long("Wann,Was,Kurs,Menge", "{0},{1},{2},7"): "field=.*'Kurs', 'Menge'",
+    long("Year,Month,Day,Ticker,Close", "{0:%Y,%m,%d},{1},{2}"): "month in separate columns",
+    long("date,ticker,field,value", "{0},{1},open,{2}\n{0},{1},close,{2}"): "'open', 'close'",
+    'Date,AA,Note\n2021-05-10,50,"a\nb"\n2021-05-11,51.5,c\n2021-05-12,x,d': "line 5 has 'x'",
     BLOCKS.replace("44330,7.79", ",7.79"): "line 6 has a value of 'CC' but no date",
     with_cells(BLOCKS, reversed): "column of dates for each asset",
 }

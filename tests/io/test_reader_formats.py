@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import subprocess
 import sys
 import zipfile
 
@@ -110,6 +111,25 @@ def test_another_encoding_must_be_named(tmp_path, encoding):
 def test_parquet(tmp_path, frame):
     frame.to_parquet(tmp_path / "prices.parquet")
     check(read_returns(tmp_path / "prices.parquet"))
+
+
+def test_a_marker_in_single_precision_is_a_gap(tmp_path):
+    returns = pd.DataFrame(RETURNS, PRICES.index[1:], PRICES.columns) * 100
+    returns.fillna(-99.99).astype("float32").to_parquet(tmp_path / "returns.parquet")
+    check(read_returns(tmp_path / "returns.parquet"))
+
+
+def test_reading_does_not_import_pandas(tmp_path):
+    PRICES.to_csv(tmp_path / "plain.csv")
+    PRICES.to_csv(tmp_path / "signs.csv", float_format="$%g")
+    PRICES.to_parquet(tmp_path / "prices.parquet")
+    program = (
+        "import sys; from asset_clusters.io import read_returns; "
+        "read_returns(sys.argv[1]); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True).split()
+    assert "pyarrow" in modules
+    assert "pandas" not in modules
 
 
 def test_workbook(tmp_path):

@@ -3,9 +3,10 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import repeat
 
 CURRENCIES = "USD|EUR|GBP|GBX|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
 
@@ -51,31 +52,29 @@ NUMERIC = (Holds.WHOLE, Holds.NUMBER)
 
 def holds(cell: str) -> Holds:
     """What a cell looks like, under either decimal mark."""
-    return _holds(_shape(cell)) if len(cell) <= _LONGEST else Holds.TEXT
+    return looks([cell])[0]
 
 
-def looks(cells: Iterable[str]) -> set[Holds]:
-    """Everything that some cells look like."""
-    return set(map(holds, _shapes(cells)))
+def looks(cells: Iterable[str]) -> list[Holds]:
+    """What each cell looks like."""
+    return list(map(_holds, _shapes(cells)))
 
 
-def _shapes(cells: Iterable[str]) -> set[str]:
-    return set(_shape("\0".join(cells)).decode().split("\0"))
-
-
-def _shape(cell: str) -> bytes:
+def _shapes(cells: Iterable[str]) -> Iterator[bytes]:
     """Cells that differ only in their digits are judged once."""
-    return cell.encode(errors="replace").translate(_DIGITS_ALIKE)
+    return map(bytes.translate, map(str.encode, cells), repeat(_DIGITS_ALIKE))
 
 
 @lru_cache(maxsize=4096)
 def _holds(shape: bytes) -> Holds:
+    if len(shape) > _LONGEST:
+        return Holds.TEXT
     text = plain(shape.decode())
     if _GAP.fullmatch(text):
         return Holds.GAP
     if text.isdecimal():
         return Holds.WHOLE
-    if _is_number(text, ".") or _is_number(text, ","):
+    if _fitting_marks(shape):
         return Holds.NUMBER
     return Holds.DATE if _DATE.fullmatch(text) else Holds.TEXT
 
@@ -94,32 +93,26 @@ def quoted(cell: str) -> str:
 
 def to_number(cell: str, decimal: str) -> float:
     """The value of a cell: NaN for a gap, a hundredth after a percent sign, else ValueError."""
-    if decimal == "." and "," not in cell and cell[-1:].isdigit():
-        try:
-            return float(cell)
-        except ValueError:
-            pass
-    text, scale = cell, 1
-    if not (cell[-1:].isdigit() and _is_bare(cell, decimal)):
-        text = _CURRENCY.sub("", plain(cell)).strip()
-        if _GAP.fullmatch(text):
-            return math.nan
-        scale = 100 if "%" in text else 1
-        text = _sign_first(text.replace("%", "", 1).strip())
-        if not _is_bare(text, decimal):
-            raise ValueError(cell)
+    text = _CURRENCY.sub("", plain(cell)).strip()
+    if _GAP.fullmatch(text):
+        return math.nan
+    scale = 100 if "%" in text else 1
+    text = _sign_first(text.replace("%", "", 1).strip())
+    if len(text) > _LONGEST or not _NUMBERS[decimal].fullmatch(text):
+        raise ValueError(cell)
     text = text.replace(",", "") if decimal == "." else text.replace(".", "").replace(",", ".")
     return float(text.replace(" ", "").replace("'", "")) / scale
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which some cell would be no number."""
-    fitting = ({mark for mark in ".," if _is_number(shape, mark)} for shape in _shapes(cells))
-    return {marks.pop() for marks in fitting if len(marks) == 1}
+    fitting = map(_fitting_marks, set(_shapes(cells)))
+    return {marks for marks in fitting if len(marks) == 1}
 
 
-def _is_bare(text: str, decimal: str) -> bool:
-    return len(text) <= _LONGEST and _NUMBERS[decimal].fullmatch(text) is not None
+@lru_cache(maxsize=4096)
+def _fitting_marks(shape: bytes) -> str:
+    return "".join(mark for mark in ".," if _is_number(shape.decode(), mark))
 
 
 def _sign_first(text: str) -> str:

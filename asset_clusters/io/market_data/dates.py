@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.errors import InputError
-from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, plain, quoted
+from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, plain, quoted
 
 Stamps: TypeAlias = NDArray[Any]
 """Row numbers as integers, days as datetime64[D], or times as datetime64[us]."""
@@ -35,7 +35,7 @@ def to_moments(labels: Sequence[str], order: str | None, fault: Fault) -> list[d
         with suppress(ValueError):
             return list(map(datetime.fromisoformat, labels))
     labels = [plain(label) for label in labels]
-    if all(holds(label) in NUMERIC for label in labels):
+    if set(looks(labels)) <= set(NUMERIC):
         return _from_numbers(labels, fault)
     readings, failures = {}, []
     for candidate in [order] if order else _possible_orders(labels):
@@ -70,7 +70,7 @@ def to_moments(labels: Sequence[str], order: str | None, fault: Fault) -> list[d
 
 def local_days(moments: Sequence[datetime]) -> Stamps:
     """The days as written, whatever the offset from UTC."""
-    ordinals = np.array([moment.toordinal() for moment in moments], np.int64)
+    ordinals = np.fromiter(map(datetime.toordinal, moments), np.int64)
     return (ordinals - _EPOCH.toordinal()).astype("datetime64[D]")
 
 

@@ -77,11 +77,13 @@ def _unpacked(path: PurePath) -> PurePath:
     return path.with_suffix("") if path.suffix.lower() in _OPENERS else path
 
 
-def _read(path: PurePath, stream: IO[bytes]) -> bytes:
-    parts = []
-    while part := stream.read(2**26):
+def _read(path: Path, stream: IO[bytes]) -> bytes:
+    """The unpacked size is known only by reading."""
+    _require_size(path, step := max(path.stat().st_size, 2**12))
+    parts, size = [], 0
+    while part := stream.read(step):
         parts.append(part)
-        _require_size(path, sum(map(len, parts)))
+        _require_size(path, size := size + len(part))
     return b"".join(parts)
 
 

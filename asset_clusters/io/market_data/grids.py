@@ -66,8 +66,9 @@ def gather(pieces: Sequence[Piece], notices: list[str]) -> Grid:
     for piece in pieces:
         starts = (np.searchsorted(stamps, piece.stamps) * len(assets))[piece.rows, None]
         places = starts + np.array([position[asset] for asset in piece.assets])[piece.columns]
-        is_present = ~np.isnan(piece.values)
-        places, values = places[is_present], piece.values[is_present]
+        places, values = places.ravel(), piece.values.ravel()
+        if (is_gap := np.isnan(values)).any():
+            places, values = places[~is_gap], values[~is_gap]
         cells[places] = values
         placed.append((places, values))
     if n_repeats := sum(len(values) for _, values in placed) - np.count_nonzero(~np.isnan(cells)):
@@ -108,6 +109,8 @@ def _conflict(pieces: Sequence[Piece], stamp: object, asset: str) -> InputError:
         hint = f" If {asset!r} is no asset, give it as field= (--field) to name each by its file."
     elif len(pieces[0].columns) == 1 and len(found) > 2:
         hint = " Whole dates must stand in one column, and tickers in a column headed ticker."
+    elif len(pieces[0].columns) > 1:
+        hint = " If the rows hold several fields, such as open and close, keep those of one."
     return InputError(
         f"Asset {asset!r} has two values for {stamp}: {value:.10g} in {here} and {other:.10g} in "
         f"{there}. Keep one of them.{hint}"

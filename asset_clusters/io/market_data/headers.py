@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from asset_clusters.core.errors import listing
@@ -29,7 +30,7 @@ _OTHER_FIELDS = ("open", "high", "low", "volume", "vol", "pxopen", "pxhigh", "px
                  "dividends", "stocksplits", "change", "openint", "bid", "ask", "vwap")
 # fmt: on
 _VALUES = (*_ADJUSTED, *_CLOSES, *_RETURNS, "value")
-_FIELDS = frozenset({*_VALUES, *_OTHER_FIELDS})
+FIELDS = frozenset({*_VALUES, *_OTHER_FIELDS})
 _MAX_FIELDS = 30
 _ANY_FIELD = "|".join(["adj[ ._]close", *_VALUES, *_OTHER_FIELDS])
 _COMPOUNDS = (
@@ -46,11 +47,11 @@ class Names(NamedTuple):
     field: str | None
 
 
+@lru_cache(maxsize=2**14)
 def word(name: str) -> str:
     """A name without letter case, spaces, punctuation or a trailing unit in brackets."""
-    if not name.isalnum():
-        name = re.sub(r"(?<=.)[(\[][^(\[]*[)\]]$|[\W_]", "", name)
-    return plain(name).casefold()
+    letters = plain(re.sub(r"(?<=.)[(\[][^(\[]*[)\]]$|[\W_]", "", name)).casefold()
+    return re.sub(r"^date\d+$", "date", letters)  # pandas renames repeats Date.1 and Date.2.
 
 
 def kind_of(field: str) -> Kind | None:
@@ -139,7 +140,7 @@ def _split_compounds(names: list[str]) -> list[list[str]] | None:
 def _names_fields(names: Sequence[str]) -> bool:
     """Whether these are names such as Open and Close. LOW, NAV and Value may be assets too."""
     words = [word(name) for name in names if name]
-    known = [name for name in words if name in _FIELDS]
+    known = [name for name in words if name in FIELDS]
     if len(set(words)) <= _MAX_FIELDS and not {"close", "volume", *_ADJUSTED}.isdisjoint(known):
         return True
     is_telling = len(set(known)) > 2 or not set(known).isdisjoint(_VALUES)

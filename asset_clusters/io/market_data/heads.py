@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from asset_clusters.io.market_data import headers
-from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, quoted
+from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, quoted
 from asset_clusters.io.market_data.dates import counts_days
 from asset_clusters.io.market_data.sheets import EVERY_LINE, Row, Sheet, TextSheet
 
@@ -49,21 +49,21 @@ def _n_filled(row: Row) -> int:
 
 def _split(sheet: Sheet) -> tuple[list[Row], list[Row]]:
     """The rows above the first record, and the first records that hold numbers."""
-    rows, looks, numeric, n_keyed = [], [], [], 0
+    rows, kinds, numeric, n_keyed = [], [], [], 0
     for position, row in enumerate(islice(sheet.rows(), _MAX_LEADING_ROWS)):
-        look = [holds(cell) for cell in row.cells]
-        if any(kind in look for kind in NUMERIC):
+        look = looks(row.cells)
+        if Holds.NUMBER in look or Holds.WHOLE in look:
             numeric.append(position)
         elif Holds.TEXT in look and Holds.DATE not in look and n_keyed > 1:
             break  # Another table may follow, with other columns.
         n_keyed += look[0] in (*NUMERIC, Holds.DATE)
         rows.append(row)
-        looks.append(look)
+        kinds.append(look)
         if len(numeric) >= max(5, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(look))):
             break
     if not rows:
         raise sheet.error("is empty. Export it again.")
-    start = _first_record(rows, looks, numeric) if numeric else len(rows)
+    start = _first_record(rows, kinds, numeric) if numeric else len(rows)
     if start == len(rows):
         raise sheet.error(
             f"has no rows of numbers; it starts with {quoted(sheet.separator.join(rows[0].cells))}."
@@ -72,18 +72,18 @@ def _split(sheet: Sheet) -> tuple[list[Row], list[Row]]:
     return rows[:start], [rows[start], *(rows[i] for i in numeric if i > start)]
 
 
-def _first_record(rows: list[Row], looks: list[list[Holds]], numeric: list[int]) -> int:
+def _first_record(rows: list[Row], kinds: list[list[Holds]], numeric: list[int]) -> int:
     # Titles and export details fill few cells, and a header fills most.
     fullest = max(map(_n_filled, rows))
     top = next(i for i, row in enumerate(rows) if 2 * _n_filled(row) > fullest)
-    date_columns = Counter(looks[i].index(Holds.DATE) for i in numeric if Holds.DATE in looks[i])
+    date_columns = Counter(kinds[i].index(Holds.DATE) for i in numeric if Holds.DATE in kinds[i])
     column, n_dated = [*date_columns.most_common(1), (0, 0)][0]
     if n_dated > 2 or 3 * n_dated >= len(numeric):
-        is_dated = [row[column : column + 1] == [Holds.DATE] for row in looks]
+        is_dated = [row[column : column + 1] == [Holds.DATE] for row in kinds]
 
         def is_mistyped(i: int) -> bool:
             key = "".join(rows[i].cells[column : column + 1])
-            return Holds.NUMBER in looks[i] or (i in numeric and key[:1].isdigit())
+            return Holds.NUMBER in kinds[i] or (i in numeric and key[:1].isdigit())
 
         starts = (i for i in numeric if is_dated[i] and (i >= top or all(is_dated[i : i + 2])))
         start = next(starts, numeric[-1])
@@ -94,13 +94,13 @@ def _first_record(rows: list[Row], looks: list[list[Holds]], numeric: list[int])
     start = next((i for i in numeric if i >= top), numeric[0])
     # Tickers such as 7203 make a header look like a record.
     is_titled = any(headers.word(cell) in headers.DATES for cell in rows[start].cells)
-    is_unlike_next = start == top and looks[start] not in looks[start + 1 : start + 2]
-    return start + (Holds.NUMBER not in looks[start] and (is_titled or is_unlike_next))
+    is_unlike_next = start == top and kinds[start] not in kinds[start + 1 : start + 2]
+    return start + (Holds.NUMBER not in kinds[start] and (is_titled or is_unlike_next))
 
 
 def _is_transposed(header: Row, sample: list[Row]) -> bool:
     labels = [cell for cell in header.cells[1:] if holds(cell) not in (Holds.TEXT, Holds.GAP)]
-    if 2 * len(labels) <= _n_filled(header) or Holds.DATE in map(holds, sample[0].cells):
+    if 2 * len(labels) <= _n_filled(header) or Holds.DATE in looks(sample[0].cells):
         return False
     is_named = any(holds(row.cells[0]) is Holds.TEXT for row in sample)
     return holds(labels[0]) is Holds.DATE or (is_named and counts_days(labels))

@@ -1,19 +1,21 @@
 """What each column of a table is for."""
 
 import re
-from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
+from asset_clusters.core.errors import listing
 from asset_clusters.io.market_data import headers
-from asset_clusters.io.market_data.cells import Holds, decimal_marks, holds, quoted
+from asset_clusters.io.market_data.cells import Holds, decimal_marks, holds, looks, quoted
 from asset_clusters.io.market_data.dates import counts_days
 from asset_clusters.io.market_data.heads import Head, find_head
 from asset_clusters.io.market_data.sheets import Sheet
 
 _MAX_LONG_COLUMNS = 30
+_COUNTER_NAMES = {*headers.COUNTERS, *headers.DATES}
 _USUAL_GAPS = {"", "-", ".", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "null", "NULL", "None"}
 
 
@@ -51,20 +53,23 @@ class _Column(NamedTuple):
 
     words: set[str]
     cells: list[str]
-    gaps: set[str]
+    gaps: list[str]
     looks: Holds
 
     @property
     def is_counter(self) -> bool:
         """Whether it holds whole numbers under a name that no asset has."""
-        names = {*headers.COUNTERS, *headers.DATES}
-        return self.looks is Holds.WHOLE and bool(self.words) and self.words <= names
+        return self.looks is Holds.WHOLE and bool(self.words) and self.words <= _COUNTER_NAMES
 
 
 def find_layout(sheet: Sheet, field: str | None, decimal: str | None) -> Layout:
     """Work out the layout from the first rows."""
     head = sheet, header, sample = find_head(sheet)
-    columns = [_column(head, j) for j in range(len(sample[0].cells))]
+    columns = [
+        _column(cells[: len(header)], cells[len(header) :])
+        for cells in zip(*header, *(row.cells for row in sample), strict=True)
+    ]
+    _refuse_split_dates(sheet, columns)
     dates = _date_columns(columns)
     rest = [j for j in range(len(columns)) if j not in dates]
     clock = [j for j in rest if dates and _is_clock(columns[j])][:1]
@@ -72,6 +77,7 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None) -> Layout:
     rest = [j for j in rest if j not in (*clock, *tickers) and not columns[j].is_counter]
     texts = [j for j in rest if columns[j].looks is Holds.TEXT]
     numbers = [j for j in rest if columns[j].looks is not Holds.TEXT]
+    _refuse_stacked_fields(sheet, [columns[j] for j in texts], len(numbers))
     _require_table(head, columns, dates, [] if tickers else texts, numbers)
     dates = dates[:1] if tickers else _dates_in_use(head, columns, dates, numbers)
     if header:
@@ -94,16 +100,29 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None) -> Layout:
     )
 
 
-def _column(head: Head, j: int) -> _Column:
-    looks = {row.cells[j]: holds(row.cells[j]) for row in head.sample}
-    counts = Counter(looks.values())
-    usual = max((Holds.NUMBER, Holds.WHOLE, Holds.DATE, Holds.TEXT), key=counts.__getitem__)
-    if counts[Holds.NUMBER] and usual is not Holds.DATE:
+def _column(names: Sequence[str], sample: Sequence[str]) -> _Column:
+    cells = list(dict.fromkeys(sample))
+    kinds, gaps = looks(cells), []
+    usual = max((Holds.NUMBER, Holds.WHOLE, Holds.DATE, Holds.TEXT), key=kinds.count)
+    if usual is not Holds.DATE and Holds.NUMBER in kinds:
         usual = Holds.NUMBER
-    cells = [cell for cell, look in looks.items() if look is not Holds.GAP]
-    # Repeated names come back from pandas as Date.1 and Date.2.
-    words = {re.sub(r"(?<=^date)\d+$", "", headers.word(row[j])) for row in head.header}
-    return _Column(words, cells, looks.keys() - cells, usual if cells else Holds.GAP)
+    if Holds.GAP in kinds:
+        gaps = [cell for cell, kind in zip(cells, kinds, strict=True) if kind is Holds.GAP]
+        cells = [cell for cell in cells if cell not in gaps]
+    return _Column(set(map(headers.word, names)), cells, gaps, usual if cells else Holds.GAP)
+
+
+def _refuse_split_dates(sheet: Sheet, columns: list[_Column]) -> None:
+    words = {
+        word for column in columns if column.looks is not Holds.NUMBER for word in column.words
+    }
+    if {"year", "month"} <= words and not any(
+        column.looks is Holds.DATE or column.words & {*headers.SURE_DATES} for column in columns
+    ):
+        raise sheet.error(
+            "has the year and the month in separate columns. Put whole dates, such as 2024-03-06 "
+            "or 2024-03, in one column headed date."
+        )
 
 
 def _date_columns(columns: list[_Column]) -> list[int]:
@@ -126,6 +145,15 @@ def _date_columns(columns: list[_Column]) -> list[int]:
     if wholes[:1] == [0] and len(columns) > 1 and set(_steps(columns[0])) == {1}:
         return [0]
     return [j for j in wholes if columns[j].is_counter][:1]
+
+
+def _refuse_stacked_fields(sheet: Sheet, texts: list[_Column], n_numbers: int) -> None:
+    for column in texts if n_numbers == 1 else ():
+        if len(column.cells) > 1 and {*map(headers.word, column.cells)} <= headers.FIELDS:
+            raise sheet.error(
+                f"has a row for each of the fields {listing(column.cells)}. Keep the rows of one "
+                "field, or give each field its own column."
+            )
 
 
 def _is_numbered(column: _Column) -> bool:

@@ -67,11 +67,12 @@ def _stamps(
     """The stamps, and for each column of dates the stamp of each row, or -1 where it has none."""
     sheet, labels = layout.sheet, records.labels
     keys = [_with_clock(labels[j], [labels[c] for c in layout.clock]) for j in layout.dates]
-    texts = list(dict.fromkeys(text for key in keys for text in key.texts))
+    texts, rows = keys[0].texts, [keys[0].codes]
     if len(keys) > 1:
+        texts = list(dict.fromkeys(text for key in keys for text in key.texts))
         texts = [text for text in texts if holds(text) is not Holds.GAP]
-    position = {text: n for n, text in enumerate(texts)}
-    rows = [np.array([position.get(t, -1) for t in key.texts], np.int64)[key.codes] for key in keys]
+        position = {text: n for n, text in enumerate(texts)}
+        rows = [np.array([position.get(t, -1) for t in key.texts])[key.codes] for key in keys]
 
     def fault(n: int, problem: str) -> InputError:
         return sheet.fault(min(records.lines[r == n].min(initial=2**62) for r in rows), problem)

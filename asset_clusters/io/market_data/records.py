@@ -3,6 +3,7 @@
 Arrow's arrays reach NumPy as tensors and through DLPack, because `to_numpy` imports pandas.
 """
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -44,18 +45,17 @@ def read_records(layout: Layout) -> Records:
     sheet, columns = layout.sheet, [*layout.dates, *layout.clock, *layout.texts]
     width, numbers = len(layout.titles), list(layout.assets)
     request = Request(layout.first_line, width, columns, numbers, layout.decimal, layout.gaps)
-    body = sheet.body(request)
+    body = sheet.body(request) or _squared(layout, request)
     labels = list(map(_labels, body.labels))
-    is_kept, misfits = _sift(layout, body, labels[: len(layout.dates)])
-    if misfits:  # Records that Arrow could not split are squared up, and all are read again.
-        rows = list(sheet.rows({*body.lines[is_kept].tolist(), *misfits}))
-        squared = ((row.cells + [""] * width)[:width] for row in rows)
-        tidy = TextSheet.of_rows(sheet.path, sheet.stem, squared, sheet.unit)
-        body = tidy.body(request._replace(first_line=1))
-        if body.skipped:
-            raise sheet.error("has a row that is too long to read. Close its quotes.")
-        body = body._replace(lines=np.array([row.line for row in rows]))
-        labels, is_kept = list(map(_labels, body.labels)), np.ones(len(rows), np.bool_)
+    is_kept = _surely_records(body, labels[: len(layout.dates)])
+    if doubtful := {*body.skipped, *body.lines[~is_kept].tolist()}:
+        rows, end = _records_among(layout, doubtful)
+        if any(row.line in body.skipped for row in rows):
+            body = _squared(layout, request)
+            labels, is_kept = list(map(_labels, body.labels)), np.ones(len(body.lines), np.bool_)
+        else:
+            is_kept |= np.isin(body.lines, [row.line for row in rows])
+            is_kept &= body.lines < end
     values, had_percent = _numbers(layout, body, is_kept)
     if not is_kept.all():
         labels, values = [column.keep(is_kept) for column in labels], values[is_kept]
@@ -73,32 +73,43 @@ def _positions(indices: pa.Array) -> Ints:
     return np.from_dlpack(indices).astype(np.int64)
 
 
-def _sift(layout: Layout, body: Body, keys: list[Labels]) -> tuple[Bools, list[int]]:
-    """Which rows of the body are records, and which skipped lines are records too."""
-    is_kept = np.full(len(body.lines), not keys and pa.string() not in body.numbers.schema.types)
+def _surely_records(body: Body, keys: list[Labels]) -> Bools:
+    """The rows that have a date or, in a table without dates, nothing but numbers."""
+    is_sure = np.full(len(body.lines), not keys and pa.string() not in body.numbers.schema.types)
     for texts, codes in keys:
-        if looks(texts) <= _STAMPS:
-            is_kept[:] = True
-        else:
-            is_kept |= np.array([holds(text) in _STAMPS for text in texts], np.bool_)[codes]
-    doubtful, misfits = {*body.skipped, *body.lines[~is_kept].tolist()}, list[int]()
-    for row in layout.sheet.rows(doubtful) if doubtful else ():
-        if not _is_record(layout, row):
-            if row.cells not in layout.header:  # Files joined end to end repeat their header.
-                layout.sheet.notices.append(_explain_end(layout, row))
-                return is_kept & (body.lines < row.line), misfits
-        elif row.line in body.skipped:
-            _require_width(layout, row)
-            misfits.append(row.line)
-        else:
-            is_kept[np.searchsorted(body.lines, row.line)] = True
-    return is_kept, misfits
+        is_sure |= np.fromiter(map(_STAMPS.__contains__, looks(texts)), np.bool_)[codes]
+    return is_sure
+
+
+def _records_among(layout: Layout, lines: Container[int]) -> tuple[list[Row], int]:
+    """The records on some lines, and the line at which the table ends."""
+    rows = []
+    for row in layout.sheet.rows(lines):
+        if _is_record(layout, row):
+            rows.append(_at_full_width(layout, row))
+        elif row.cells not in layout.header:  # Files joined end to end repeat their header.
+            if (notice := _explain_end(layout, row)) not in layout.sheet.notices:
+                layout.sheet.notices.append(notice)
+            return rows, row.line
+    return rows, EVERY_LINE.stop
+
+
+def _squared(layout: Layout, request: Request) -> Body:
+    """The body from records that were rewritten, each on one line and with all its cells."""
+    sheet = layout.sheet
+    rows, _ = _records_among(layout, EVERY_LINE[layout.first_line - 1 :])
+    square = TextSheet.of_rows(sheet.path, sheet.stem, (row.cells for row in rows), sheet.unit)
+    if not (body := square.body(request._replace(first_line=1))):
+        raise sheet.error("has no rows that can be read as records. Export it again.")
+    return body._replace(lines=np.array([row.line for row in rows]))
 
 
 def _is_record(layout: Layout, row: Row) -> bool:
-    has_numbers = any(holds(cell) in NUMERIC for cell in row.cells)
+    has_numbers = not set(looks(row.cells)).isdisjoint(NUMERIC)
     if not layout.dates:
-        return looks(row.cells) == {Holds.GAP} or (has_numbers and row.cells not in layout.header)
+        return set(looks(row.cells)) == {Holds.GAP} or (
+            has_numbers and row.cells not in layout.header
+        )
     keys = [row.cells[j] for j in layout.dates if j < len(row.cells)]
     # A mistyped date makes a record too, which is refused later.
     return any(
@@ -106,7 +117,7 @@ def _is_record(layout: Layout, row: Row) -> bool:
     )
 
 
-def _require_width(layout: Layout, row: Row) -> None:
+def _at_full_width(layout: Layout, row: Row) -> Row:
     """Only unnamed cells at the end may be left out, and only empty ones added."""
     titles, (line, cells) = layout.titles, row
     is_unlike = not layout.header and len(cells) != len(titles)
@@ -119,6 +130,7 @@ def _require_width(layout: Layout, row: Row) -> None:
         raise layout.sheet.fault(
             line, f"has {counted(len(cells), 'cell')} where the table has {len(titles)}. {fix}"
         )
+    return Row(line, (cells + [""] * len(titles))[: len(titles)])
 
 
 def _explain_end(layout: Layout, stray: Row) -> str:
@@ -133,7 +145,7 @@ def _explain_end(layout: Layout, stray: Row) -> str:
                 f"has no {'date' if layout.dates else 'numbers'} but lies among the records: "
                 f"{shown}. Correct or delete it.",
             )
-        is_named = sum(holds(cell) is Holds.TEXT for cell in row.cells) > 1
+        is_named = looks(row.cells).count(Holds.TEXT) > 1
         if row.cells in layout.header or (is_named and row.cells[key : key + 1] in corners):
             return f"Read the first of several tables, which ends before {sheet.unit} {stray.line}."
     return f"Left out the footer that starts with {shown}."

@@ -18,9 +18,11 @@ from pyarrow import csv as arrow_csv
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.text import printable
+from asset_clusters.core.threads import thread_count
 
 EVERY_LINE = range(1, 2**62)
 
+_WORTH_THREADS = 2**19
 _LABEL = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -69,8 +71,8 @@ class Sheet(ABC):
         """The rows that start on these lines and are not blank."""
 
     @abstractmethod
-    def body(self, request: Request) -> Body:
-        """Whole columns."""
+    def body(self, request: Request) -> Body | None:
+        """Whole columns, or None if the rows cannot be had one to a line."""
 
     def fault(self, line: int, problem: str) -> InputError:
         """An error about one line."""
@@ -118,20 +120,20 @@ class TextSheet(Sheet):
             if any(stripped := list(map(str.strip, cells))):
                 yield Row(line, stripped)
 
-    def body(self, request: Request) -> Body:
-        for number_type in (pa.float64(), pa.string()):
+    def body(self, request: Request) -> Body | None:
+        # Threads do not know the numbers of their rows, so they can skip none.
+        attempts = [(pa.float64(), False), (pa.string(), False)]
+        if len(self.content) > _WORTH_THREADS and thread_count() > 1:
+            attempts.insert(0, (pa.float64(), True))
+        for number_type, use_threads in attempts:
             with suppress(pa.ArrowInvalid):
-                body = self._parse(request, number_type)
-                n_lines = request.first_line - 1 + len(body.lines) + len(body.skipped)
-                if b'"' not in self.content or n_lines == len(self.content.splitlines()):
-                    return body
-        # Arrow counts rows, not lines, so it cannot place them where a cell spans lines.
-        lines = {row.line for row in self.rows(EVERY_LINE[request.first_line - 1 :])}
-        blank = TextSheet(self.path, self.stem, self.unit, self.separator, b"\n")
-        body = blank._parse(request._replace(first_line=1), pa.float64())
-        return body._replace(lines=np.zeros(1, np.int64), skipped=lines)
+                body = self._parse(request, number_type, use_threads)
+                n_rows = request.first_line - 1 + len(body.lines) + len(body.skipped)
+                spans_lines = b'"' in self.content and n_rows != len(self.content.splitlines())
+                return None if spans_lines else body
+        return None
 
-    def _parse(self, request: Request, number_type: pa.DataType) -> Body:
+    def _parse(self, request: Request, number_type: pa.DataType, use_threads: bool) -> Body:
         skipped: set[int] = set()
 
         def skip(row: arrow_csv.InvalidRow) -> str:
@@ -143,8 +145,8 @@ class TextSheet(Sheet):
         table = arrow_csv.read_csv(
             pa.BufferReader(self.content),
             arrow_csv.ReadOptions(
-                use_threads=False,  # Threads do not know the numbers of their rows.
-                block_size=_block_size(request.width),
+                use_threads=use_threads,
+                block_size=_block_size(len(self.content), request.width),
                 skip_rows=request.first_line - 1,
                 column_names=list(map(str, range(request.width))),
             ),
@@ -152,7 +154,7 @@ class TextSheet(Sheet):
                 delimiter=self.separator,
                 newlines_in_values=b'"' in self.content,
                 ignore_empty_lines=False,
-                invalid_row_handler=skip,
+                invalid_row_handler=None if use_threads else skip,
             ),
             arrow_csv.ConvertOptions(
                 column_types=types,
@@ -210,9 +212,10 @@ def _spelt(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
 
 
-def _block_size(width: int) -> int:
-    """Arrow pays for each column of each block, so a wide table needs large blocks."""
-    return min(2**20 + 2**13 * width, 2**27)
+def _block_size(n_bytes: int, width: int) -> int:
+    """Equal shares for the threads, and large ones if wide: each column of a block has a cost."""
+    n_blocks = thread_count() * (1 + n_bytes // min(2**22 + 2**13 * width, 2**26))
+    return max(n_bytes // n_blocks + 1, _WORTH_THREADS // 2)
 
 
 def _lines(content: bytes) -> Iterator[str]:
