@@ -11,11 +11,12 @@ from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.text import printable
 from asset_clusters.io.market_data import dates
 from asset_clusters.io.market_data.cells import Holds, holds, plain, quoted
+from asset_clusters.io.market_data.columns import Labels
 from asset_clusters.io.market_data.dates import Stamps
 from asset_clusters.io.market_data.grids import Piece
 from asset_clusters.io.market_data.headers import EVERY_COLUMN
 from asset_clusters.io.market_data.layouts import Layout
-from asset_clusters.io.market_data.records import Labels, Records
+from asset_clusters.io.market_data.records import Records
 
 _MAX_BAR_COLUMNS = 10
 

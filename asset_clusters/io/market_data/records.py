@@ -1,7 +1,4 @@
-"""The body of a table: which rows are records, and their labels and numbers.
-
-Arrow's arrays reach NumPy as tensors and through DLPack, because `to_numpy` imports pandas.
-"""
+"""The body of a table: which rows are records, and their labels and numbers."""
 
 from collections.abc import Container
 from typing import NamedTuple
@@ -11,24 +8,13 @@ import pyarrow as pa
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.text import counted
-from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, quoted, to_number
+from asset_clusters.core.threads import thread_map
+from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, quoted
+from asset_clusters.io.market_data.columns import Labels, Spelling, clean, to_labels, to_matrix
 from asset_clusters.io.market_data.layouts import Layout
 from asset_clusters.io.market_data.sheets import EVERY_LINE, Body, Request, Row, TextSheet
 
 _STAMPS = {Holds.DATE, *NUMERIC}
-
-
-class Labels(NamedTuple):
-    """A column of text: its distinct cells in order of appearance, and the one in each row."""
-
-    texts: list[str]
-    codes: Ints
-
-    def keep(self, is_kept: Bools) -> "Labels":
-        """Some of the rows, without the cells that only the others had."""
-        is_used = np.bincount(self.codes[is_kept], minlength=len(self.texts)) > 0
-        texts = [text for text, used in zip(self.texts, is_used, strict=True) if used]
-        return Labels(texts, (is_used.cumsum() - 1)[self.codes[is_kept]])
 
 
 class Records(NamedTuple):
@@ -46,13 +32,13 @@ def read_records(layout: Layout) -> Records:
     width, numbers = len(layout.titles), list(layout.assets)
     request = Request(layout.first_line, width, columns, numbers, layout.decimal, layout.gaps)
     body = sheet.body(request) or _squared(layout, request)
-    labels = list(map(_labels, body.labels))
+    labels = list(map(to_labels, body.labels))
     is_kept = _surely_records(body, labels[: len(layout.dates)])
     if doubtful := {*body.skipped, *body.lines[~is_kept].tolist()}:
         rows, end = _records_among(layout, doubtful)
         if any(row.line in body.skipped for row in rows):
             body = _squared(layout, request)
-            labels, is_kept = list(map(_labels, body.labels)), np.ones(len(body.lines), np.bool_)
+            labels, is_kept = list(map(to_labels, body.labels)), np.ones(len(body.lines), np.bool_)
         else:
             is_kept |= np.isin(body.lines, [row.line for row in rows])
             is_kept &= body.lines < end
@@ -61,16 +47,6 @@ def read_records(layout: Layout) -> Records:
         labels, values = [column.keep(is_kept) for column in labels], values[is_kept]
     by_column = dict(zip(columns, labels, strict=True))
     return Records(body.lines[is_kept], by_column, values, had_percent)
-
-
-def _labels(column: pa.ChunkedArray) -> Labels:
-    encoded = column.combine_chunks()
-    texts = [(text or "").strip().strip('"') for text in encoded.dictionary.to_pylist()]
-    return Labels(texts, _positions(encoded.indices))
-
-
-def _positions(indices: pa.Array) -> Ints:
-    return np.from_dlpack(indices).astype(np.int64)
 
 
 def _surely_records(body: Body, keys: list[Labels]) -> Bools:
@@ -163,50 +139,18 @@ def _numbers(layout: Layout, body: Body, is_kept: Bools) -> tuple[Floats, Bools]
 
     table, had_percent = body.numbers, np.zeros(len(layout.assets), np.bool_)
     if pa.string() in table.schema.types:
-        cleaned = [_clean(column, layout.decimal) for column in table.columns]
-        values, has_sign, is_text, has_other_mark = map(np.column_stack, zip(*cleaned, strict=True))
-        refuse(is_text, "which is not a number. Correct or empty the cell.")
-        fix = "Correct it, or give decimal= (--decimal)."
-        refuse(has_other_mark, f"which is no number with {layout.decimal!r} for decimals. {fix}")
-        is_nonzero = np.abs(values) > 0
+        cleaned = thread_map(lambda column: clean(column, layout.decimal), table.columns)
+        values, spellings = map(np.column_stack, zip(*cleaned, strict=True))
+        refuse(spellings == Spelling.TEXT, "which is not a number. Correct or empty the cell.")
+        refuse(
+            spellings == Spelling.OTHER_MARK,
+            f"but the decimal mark is {layout.decimal!r}. Fix it, or give decimal= (--decimal).",
+        )
+        is_nonzero, has_sign = np.abs(values) > 0, spellings == Spelling.PERCENT
         had_percent = np.logical_or.reduce((has_sign & is_nonzero)[is_kept])
         is_bare = had_percent & is_nonzero & ~has_sign
         refuse(is_bare, "whose other numbers have percent signs. Write them all alike.")
     else:
-        values = _matrix(table)
+        values = to_matrix(table)
     refuse(np.isinf(values), "which is not finite. Correct or empty the cell.")
     return values, had_percent
-
-
-def _matrix(table: pa.Table) -> Floats:
-    batches = [batch for batch in table.to_batches() if len(batch)]
-    blocks = [np.asarray(batch.to_tensor(null_to_nan=True)) for batch in batches]
-    return np.concatenate([np.empty((0, table.num_columns)), *blocks])
-
-
-def _clean(column: pa.ChunkedArray, decimal: str) -> tuple[Floats, Bools, Bools, Bools]:
-    """A column's values, and which cells have a percent sign, are text, or have the wrong mark."""
-    flags = np.zeros((3, len(column)), np.bool_)
-    if column.type != pa.string():
-        return _matrix(pa.Table.from_arrays([column], [""]))[:, 0], flags[0], flags[1], flags[2]
-    from pyarrow import compute
-
-    # Arrow converts the cells that hold only digits and marks; the rest are read once each.
-    encoded = column.dictionary_encode("encode").combine_chunks()
-    cells, group = encoded.dictionary, ",."[decimal == ","]
-    pattern = rf"^-?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{decimal}]\d+)?$"
-    plain = compute.indices_nonzero(compute.match_substring_regex(cells, pattern))
-    digits = compute.replace_substring(cells.take(plain), group, "")
-    values, flags = np.full(len(cells), np.nan), np.zeros((3, len(cells)), np.bool_)
-    numbers = compute.replace_substring(digits, decimal, ".").cast(pa.float64())
-    if len(plain):
-        values[_positions(plain)] = np.from_dlpack(numbers)
-    for n in np.flatnonzero(np.isnan(values)).tolist():
-        cell = (cells[n].as_py() or "").strip()
-        cell = cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell  # Quoted after a space.
-        try:
-            values[n], flags[0, n] = to_number(cell, decimal), "%" in cell
-        except ValueError:
-            flags[2 if holds(cell) in NUMERIC else 1, n] = True
-    codes = _positions(encoded.indices)
-    return values[codes], flags[0, codes], flags[1, codes], flags[2, codes]
