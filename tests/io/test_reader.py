@@ -153,12 +153,14 @@ SAME_PRICES = {
     ),
     "long with changes in percent": long("Date,Symbol,Price,Change %", "{0},{1},{2},0.5%"),
     "long with spaces and quotes": long(row='{0}, "{1}", {2}'),
+    "long with a padded ticker": long().replace("AA", "AA\0", 1),
     "long with an exact repeat": long() + "2021-05-10,AA,50\n",
 }
 
 SAME_RETURNS = {
     "fractions": table(',"AA","BB","CC"', RETURNS),
     "percent signs": table(values=RETURNS, cell="{:.2%}"),
+    "full-width percent signs": table(values=RETURNS, cell="{:.2%}").replace("%", "\uff05", 4),
     "percent": table(values=RETURNS * 100, gap="-99.99"),
     "parentheses": table(values=RETURNS, cell=lambda r: f"({-r:.1%})" if r < 0 else f"{r:.1%}"),
     "Unicode minus": table(values=RETURNS, cell=lambda r: f"{r}".replace("-", "\u2212")),
@@ -203,6 +205,7 @@ REFUSED = {
     "Date,AA\n": "no rows of numbers",
     WIDE.replace("49.98", "about 50"): "line 4 has 'about 50' in column 'AA'",
     WIDE.replace(",50,", ",x,"): "line 2 has 'x' in column 'AA'",
+    WIDE.replace("49.98", '\t"'): "line 4 has '\"' in column 'AA'",
     WIDE.replace("49.98", "inf"): "line 4 has inf in column 'AA'",
     WIDE.replace("49.98", "-49.98"): "line 4 has the price -49.98 for 'AA'",
     WIDE.replace("1980", "1,980"): "line 3 has 5 cells where the table has 4. Put quotes",

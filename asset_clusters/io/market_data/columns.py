@@ -1,5 +1,6 @@
 """Arrow's columns as NumPy arrays, through tensors and DLPack: `to_numpy` would import pandas."""
 
+import re
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.threads import thread_map
-from asset_clusters.io.market_data.cells import NUMERIC, holds, to_number
+from asset_clusters.io.market_data.cells import NUMERIC, holds, plain, to_number
 
 
 class Spelling(IntEnum):
@@ -35,9 +36,9 @@ class Labels(NamedTuple):
 
 
 def to_labels(column: pa.ChunkedArray) -> Labels:
-    """A dictionary-encoded column, without the spaces and quotes around its cells."""
+    """A dictionary-encoded column, without the spaces, quotes and NUL padding around its cells."""
     encoded = column.combine_chunks()
-    texts = [(text or "").strip().strip('"') for text in encoded.dictionary.to_pylist()]
+    texts = [(text or "").strip().strip('"\0') for text in encoded.dictionary.to_pylist()]
     return Labels(texts, _positions(encoded.indices))
 
 
@@ -67,10 +68,11 @@ def clean(column: pa.ChunkedArray, decimal: str) -> tuple[Floats, NDArray[np.int
         values[_positions(signed)] /= 100
         spellings[_positions(signed)] = Spelling.PERCENT
     for n in np.flatnonzero(np.isnan(values)).tolist():
-        cell = (cells[n].as_py() or "").strip()
-        cell = cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell  # Quoted after a space.
+        # Arrow leaves the quotes on a cell that starts with a space.
+        cell = re.sub('^"(.*)"$', r"\1", plain(cells[n].as_py() or ""))
         try:
             values[n] = to_number(cell, decimal)
+            spellings[n] = Spelling.PERCENT if "%" in cell else Spelling.BARE
         except ValueError:
             spellings[n] = Spelling.OTHER_MARK if holds(cell) in NUMERIC else Spelling.TEXT
     codes = _positions(encoded.indices)
