@@ -8,6 +8,7 @@ from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.measures import Moments, VectorToScalarMeasure
 from asset_clusters.core.partitions import cluster_sums, silhouettes, silhouettes_from_sums
+from asset_clusters.core.threads import interruptible
 from asset_clusters.selection.reduction import Reduction, reduce_vector
 from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.splits import Splits
@@ -69,7 +70,11 @@ class TreeSums:
 def node_moments(splits: Splits, matrix: Floats) -> Floats:
     """For each split, the `Moments` of the matrix over all pairs of the assets that it divides."""
     moments = np.empty((len(splits.parts), len(Moments._fields)))
-    _fill_moments(matrix, splits.leaves.astype(np.uint64), splits.bounds, splits.parts, moments)
+    leaves = splits.leaves.astype(np.uint64)
+    interruptible(
+        lambda: _fill_moments(matrix, leaves, splits.bounds, splits.parts, moments),
+        is_long=leaves.size > 10_000,
+    )
     return moments
 
 

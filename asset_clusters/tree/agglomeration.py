@@ -5,7 +5,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.jit import kernel
-from asset_clusters.core.threads import interruptible
+from asset_clusters.core.threads import interruptible, map_row_blocks
 
 
 def agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> Floats:
@@ -37,14 +37,18 @@ class _Condensed:
 def pair_distances(distance: Floats, members: Ints) -> Floats:
     """The distance of each pair of `members`, in the order of SciPy's condensed form."""
     pairs = np.empty(members.size * (members.size - 1) // 2)
-    _gather_pairs(distance, np.sort(members).astype(np.uint64), pairs)
+    chosen = np.sort(members).astype(np.uint64)
+    map_row_blocks(
+        lambda rows: _gather_pairs(distance, chosen, rows.start, rows.stop, pairs),
+        (members.size, members.size // 2),
+    )
     return pairs
 
 
 @kernel()
-def _gather_pairs(distance: Floats, members: Ints, pairs: Floats) -> None:
-    filled = 0
-    for i in range(members.size):
+def _gather_pairs(distance: Floats, members: Ints, start: int, stop: int, pairs: Floats) -> None:
+    filled = start * (2 * members.size - start - 1) // 2
+    for i in range(start, min(stop, members.size)):
         row, later = distance[members[i]], members[i + 1 :]
         target = pairs[filled : filled + later.size]
         for j in range(later.size):

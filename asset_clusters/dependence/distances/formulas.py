@@ -12,6 +12,7 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP, held_weights, map_weights
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import choice, whole
+from asset_clusters.core.threads import map_row_blocks
 from asset_clusters.dependence.contracts import checked_distance
 from asset_clusters.dependence.distances.profiles import Metric, profile_distances
 from asset_clusters.dependence.estimate import (
@@ -183,7 +184,13 @@ def _raised(similarity: Floats, power: int) -> Floats:
 def root_of_complement(similarity: Floats, scale: float) -> Floats:
     """sqrt(scale * (1 - similarity)), with the radicand clipped to [0, 1], in one pass."""
     distance = np.empty(similarity.shape)
-    _root_of_complement(read_only(similarity).reshape(-1), scale, distance.reshape(-1))
+    source = read_only(similarity)
+    map_row_blocks(
+        lambda rows: _root_of_complement(
+            source[rows].reshape(-1), scale, distance[rows].reshape(-1)
+        ),
+        distance.shape,
+    )
     return distance
 
 
