@@ -14,6 +14,7 @@ from asset_clusters.dependence.estimate import Estimate
 
 _SPARE_VECTORS = 4  # They speed up the others, and show where the noise begins.
 _ITERATIONS = 3
+_SHRINKAGE = 6.0
 _TERMS_AT_ONCE = 5  # As many as the kernel's inner loop spells out.
 
 
@@ -23,7 +24,8 @@ class LoadingDistance(AbstractDistanceEstimator):
     """The simple distance, with the size of factor loadings traded for their direction.
 
     Let l be an asset's loadings on the market and the next `n_factors` principal components, and
-    u the unit vector along l once the market is removed. Then
+    u the unit vector along l once the market is removed, shortened where the components left out
+    are nearly as strong as those kept. Then
 
         4 D^2 = (1 - weight) * (2 - 2 rho - discount * |l_i - l_j|^2) + weight * |u_i - u_j|^2.
 
@@ -84,8 +86,11 @@ def _loadings_and_directions(correlation: Floats, n_factors: int) -> tuple[Float
     leverage = np.square(signal / total) @ np.square(vectors) + 1 / n_assets
     axis = loadings @ leverage**1.5
     residuals = loadings - axis[:, None] * (axis @ loadings / (axis @ axis + 1e-300))
-    # The floor keeps round-off from becoming a direction where there is no factor.
-    return loadings, residuals / np.sqrt(np.einsum("fi,fi->i", residuals, residuals) + 1e-6)
+    # Where the factors left out are nearly as strong as those kept, directions are mostly noise,
+    # and short ones stay short. The floor keeps round-off from becoming a direction.
+    squares = np.einsum("fi,fi->i", residuals, residuals)
+    flatness = variances[-1 - n_factors] / max(variances[-1], 1e-9)
+    return loadings, residuals / np.sqrt(squares + _SHRINKAGE * flatness**3 * squares.mean() + 1e-6)
 
 
 @kernel("contract")
