@@ -141,6 +141,8 @@ def _names_fields(names: Sequence[str]) -> bool:
     """Whether these are names such as Open and Close. LOW, NAV and Value may be assets too."""
     words = [word(name) for name in names if name]
     known = [name for name in words if name in FIELDS]
+    if set(known) & set(_VALUES) == {"value"} and len(known) < len(words):
+        return False  # The factor, among others such as Momentum and Volume.
     if len(set(words)) <= _MAX_FIELDS and not {"close", "volume", *_ADJUSTED}.isdisjoint(known):
         return True
     is_telling = len(set(known)) > 2 or not set(known).isdisjoint(_VALUES)
@@ -158,7 +160,8 @@ def _choose_field(sheet: Sheet, rows: list[list[str]], field: str | None) -> str
     if not chosen:
         raise sheet.error(
             f"has no {f'field {field!r}' if field else 'close or return'} among its columns of "
-            f"numbers. Give field= (--field) one of {listing(names, most=20)}."
+            f"numbers. Give field= (--field) one of {listing(names, most=20)}, or "
+            f"{EVERY_COLUMN!r} if each is an asset."
         )
     if not field and any(len(set(row) - {""}) > 1 for row in rows):
         why = ", the adjusted close" if word(chosen) in _ADJUSTED else ""
