@@ -52,3 +52,8 @@ def test_the_api_reference_is_current():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_generated_table_is_filled(page):
+    assert re.findall(r"<!-- (\w+) -->\s*<!-- /", page.read_text("utf-8")) == []

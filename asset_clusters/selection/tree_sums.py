@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import Floats, Indices, Ints
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.measures import Moments, VectorToScalarMeasure
 from asset_clusters.core.partitions import cluster_sums, silhouettes, silhouettes_from_sums
@@ -79,7 +79,9 @@ def node_moments(splits: Splits, matrix: Floats) -> Floats:
 
 
 @kernel("reassoc", "nnan", "nsz")
-def _fill_moments(distance: Floats, leaves: Ints, bounds: Ints, parts: Ints, out: Floats) -> None:
+def _fill_moments(
+    distance: Floats, leaves: Indices, bounds: Ints, parts: Ints, out: Floats
+) -> None:
     """Each node's `Moments`: the pairs across its two sides, pooled with each side's own."""
     for split in range(len(parts) - 1, -1, -1):
         few = leaves[bounds[split, 0] : bounds[split, 1]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.arrays import Floats, Indices, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.threads import interruptible, map_row_blocks
@@ -46,7 +46,7 @@ def pair_distances(distance: Floats, members: Ints) -> Floats:
 
 
 @kernel()
-def _gather_pairs(distance: Floats, members: Ints, start: int, stop: int, pairs: Floats) -> None:
+def _gather_pairs(distance: Floats, members: Indices, start: int, stop: int, pairs: Floats) -> None:
     filled = start * (2 * members.size - start - 1) // 2
     for i in range(start, min(stop, members.size)):
         row, later = distance[members[i]], members[i + 1 :]

@@ -419,3 +419,10 @@ def test_a_damaged_file_gives_a_result_or_an_input_error(tmp_path_factory, text,
         return
     assert result.values.shape[1] == len(set(result.assets))
     assert result.dates is None or list(result.dates) == sorted(set(result.dates))
+
+
+@pytest.mark.parametrize("header", ["Momentum,Value,Vol", "Momentum,Value,Volume"])
+def test_factors_named_like_fields_are_assets(tmp_path, header):
+    path = tmp_path / "factors.csv"
+    path.write_text(f"date,{header}\n2024-03-13,0.01,-0.02,0.03\n2024-03-14,-0.02,0.01,-0.01\n")
+    assert read_returns(path).assets == tuple(header.split(","))
