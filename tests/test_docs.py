@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from skfolio.datasets import load_sp500_dataset
 
 import asset_clusters as ac
 from asset_clusters.cli.main import main
@@ -57,3 +58,8 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_generated_table_is_filled(page):
     assert re.findall(r"<!-- (\w+) -->\s*<!-- /", page.read_text("utf-8")) == []
+
+
+def test_the_tutorial_shows_the_real_table():
+    table = str(ac.find_clusters(ac.to_returns(load_sp500_dataset().loc["2018":]))).split("\n\n")[1]
+    assert table in (ROOT / "docs/tutorial.md").read_text("utf-8")

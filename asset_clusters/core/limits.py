@@ -1,9 +1,8 @@
 """Size limits, checked before the memory is touched."""
 
+import mmap
 from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
 
 from asset_clusters.core.errors import InputError
 
@@ -44,7 +43,7 @@ def _can_allocate(n_bytes: int) -> bool:
     if n_bytes > room:
         return False
     try:
-        np.empty(n_bytes, np.uint8)  # Never written to, so it only tests the address space.
-    except MemoryError:
+        mmap.mmap(-1, n_bytes).close()  # Never written to, so it only tests the address space.
+    except OSError:
         return False
     return True

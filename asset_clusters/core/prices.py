@@ -10,6 +10,7 @@ from asset_clusters.core.arrays import Bools, Floats
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.jit import kernel
 from asset_clusters.core.panel import Panel
+from asset_clusters.core.screening import check_cells
 from asset_clusters.core.tables import TableT, as_panel, is_date, replace_later_rows
 
 _SAMPLED_STEPS = 500
@@ -76,6 +77,7 @@ def refuse_prices(panel: Panel) -> None:
         spans = (panel.summary.high - panel.summary.low)[~prices]
         prices &= panel.summary.mean > 5 * np.median(spans)
     if prices.any():
+        check_cells(panel)  # A correlation matrix that is sorted by group has levels too.
         raise InputError(
             "These columns look like prices or running totals, not returns: "
             f"{listing((panel.assets[j] for j in np.flatnonzero(prices)), most=3)}. Convert prices "

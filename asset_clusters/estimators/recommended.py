@@ -9,8 +9,7 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import factory
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.prices import refuse_prices
-from asset_clusters.core.screening import as_returns
-from asset_clusters.core.tables import Table, require_same_rows
+from asset_clusters.core.tables import Table, as_panel, require_same_rows
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import Estimate
@@ -58,7 +57,7 @@ def find_clusters(
         estimator = factory(estimator, weights)
     if isinstance(returns, Estimate):
         return clusterise(estimator, returns)
-    panel = as_returns(returns)
+    panel = as_panel(returns)
     refuse_prices(panel)
     require_same_rows(weights, panel)
     return clusterise(estimator, panel)

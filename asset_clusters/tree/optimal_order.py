@@ -75,19 +75,30 @@ def _min_plus(
     for i in range(n_rows):
         steps = left[left_at[0] + i, left_at[1] : left_at[1] + n_inner]
         target = out[out_at[0] + i, out_at[1] : out_at[1] + n_columns]
-        best = 0
+        best, least = 0, 1e300
         for k in range(n_inner):
-            best = k if steps[k] + lift[k] < steps[best] + lift[best] else best
-        target[:] = 1e300
-        slack = 1e300
-        for turn in range(-1, n_inner):
-            k = best if turn < 0 else turn
-            step = steps[k]
-            if turn != best and step + lift[k] < slack:
-                row, slack = right[top + k, first : first + n_columns], -1e300
+            if steps[k] + lift[k] < least:
+                best, least = k, steps[k] + lift[k]
+        row, slack = right[top + best, first : first + n_columns], -1e300
+        for j in range(n_columns):
+            target[j] = value = steps[best] + row[j]
+            slack = value - floor[j] if value - floor[j] > slack else slack
+        # Four rows of `right` at a time share one pass over the target.
+        k0 = k1 = k2 = k3 = best
+        n_waiting = 0
+        for k in range(n_inner):
+            if k != best and steps[k] + lift[k] < slack:
+                k0, k1, k2, k3 = k, k0, k1, k2
+                n_waiting += 1
+            if n_waiting == 4 or (n_waiting > 0 and k == n_inner - 1):
+                last = first + n_columns
+                a, b = right[top + k0, first:last], right[top + k1, first:last]
+                c, d = right[top + k2, first:last], right[top + k3, first:last]
+                p, q, r, s = steps[k0], steps[k1], steps[k2], steps[k3]
+                n_waiting, slack = 0, -1e300
                 for j in range(n_columns):
-                    value = step + row[j] if step + row[j] < target[j] else target[j]
-                    target[j] = value
+                    value = min(min(p + a[j], q + b[j]), min(r + c[j], s + d[j]))
+                    target[j] = value = min(value, target[j])
                     slack = value - floor[j] if value - floor[j] > slack else slack
 
 
@@ -102,10 +113,11 @@ def _fill_costs(
         if near[2] - near[0] > far[2] - far[0]:
             near, far = far, near  # Inner loops run along the longer side.
         n_near, n_far = near[2] - near[0], far[2] - far[0]
+        far_leaves = leaves[far[0] : far[2]]
         for u in range(near[0], near[2]):
-            source = distance[leaves[u]]
-            for w in range(far[0], far[2]):
-                cost[u, w] = source[leaves[w]]
+            source, block = distance[leaves[u]], cost[u, far[0] : far[2]]
+            for w in range(n_far):
+                block[w] = source[far_leaves[w]]
         across = scratch[: n_near * n_far].reshape((n_near, n_far))
         for half in range(2):
             start, stop = near[half], near[half + 1]
@@ -148,10 +160,11 @@ def _trace(
     start, middle = sides[0, 0, 0], sides[0, 0, 2]
     for u in range(leaves.size):
         low, high = _other_half(sides[0, int(u >= middle)], u)
-        partner[u] = low
-        for w in range(low, high):
-            partner[u] = w if cost[u, w] < cost[u, partner[u]] else partner[u]
-        cheapest[u] = cost[u, partner[u]]
+        best, least, row = low, np.inf, cost[u, low:high]
+        for w in range(row.size):
+            if row[w] < least:
+                best, least = low + w, row[w]
+        partner[u], cheapest[u] = best, least
     m, k = _junction(leaves, distance, cheapest[:middle], start, cheapest[middle:], middle)
     plan[0, 0], plan[0, 1] = partner[m], partner[k]
     for split in range(len(sides)):

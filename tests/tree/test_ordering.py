@@ -81,3 +81,12 @@ def test_labels_do_not_wait_for_the_order(planted, monkeypatch):
     assert result.cut(4).labels.max() == 3
     with pytest.raises(TypeError):
         _ = result.order
+
+
+@pytest.mark.parametrize("branchorder", ["optimal", "greedy"])
+def test_a_chain_deeper_than_the_stack(branchorder):
+    spots = np.random.default_rng(0).permutation(np.linspace(1, 2, 3000).cumsum())
+    estimator = ac.ClustersEstimator(alg=ac.HClustAlgorithm(linkage="single"))
+    ready = ac.from_distance(np.abs(spots[:, None] - spots))
+    order = ac.clusterise(estimator, ready, branchorder=branchorder).order
+    assert order.tolist() == spots.argsort().tolist()

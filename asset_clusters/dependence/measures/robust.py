@@ -94,15 +94,16 @@ def _tame(
     values: Floats, root_shares: Floats, centre: Floats, unit: Floats, clip: float, out: Floats
 ) -> None:
     """Rescaled and clipped scores, times the root of their row's weight, with 0 in each gap."""
+    scores = np.empty(centre.size)
     for index in range(len(values)):
         row, target, root_share = values[index], out[index], root_shares[index]
         count = squares = _CALM_ASSETS
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
             count += 1.0 if score == score else 0.0
-            target[asset] = score = score if score == score else 0.0
+            scores[asset] = score = score if score == score else 0.0
             squares += _OUTLIER**2 if abs(score) > _OUTLIER else score * score
         factor, limit = root_share * np.sqrt(count / squares), root_share * clip
         for asset in range(row.size):
-            score = target[asset] * factor
+            score = scores[asset] * factor
             target[asset] = limit if score > limit else (-limit if score < -limit else score)
