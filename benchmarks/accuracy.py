@@ -103,8 +103,8 @@ def planted_table(n_seeds: int) -> Iterator[str]:
         everything.append(exact([kind], sizes, n_seeds))
         yield row(kind, everything[-1])
     yield row("**All, 20 to 400 assets**", np.vstack(everything))
-    yield row("All kinds, 2,000 assets", exact([*KINDS], [2000], 2))
-    yield row("All kinds, 5,000 assets", exact([*KINDS], [5000], 1))
+    yield row("All kinds, 2,000 assets", exact([*KINDS], [2000], 4))
+    yield row("All kinds, 5,000 assets", exact([*KINDS], [5000], 2))
     yield row("All kinds, weak groups", exact([*KINDS], sizes[:-1], n_seeds // 2, group=0.5))
 
 
