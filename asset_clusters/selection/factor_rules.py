@@ -42,7 +42,7 @@ class FactorEvidence(AbstractOptimalNumberClustersAlgorithm):
     the cuts of a Ward tree on the same distances.
     """
 
-    resolution: float = attrs.field(default=0.08, validator=number(0, 1, strict=True))
+    resolution: float = attrs.field(default=0.09, validator=number(0, 1, strict=True))
 
     def ceiling(self, n_assets: int) -> int:
         return max(1, n_assets // 2)

@@ -1,6 +1,7 @@
 import _thread
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 import time
@@ -77,7 +78,10 @@ def test_a_map_inside_a_task_stays_on_its_thread():
 
 
 @pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
-def test_an_error_or_ctrl_c_leaves_the_other_tasks_undone(error):
+def test_an_error_or_ctrl_c_leaves_the_other_tasks_undone(error, request):
+    # A shell starts background jobs with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     started = []
 
     def work(_, task):
