@@ -71,20 +71,14 @@ def cluster_rows(
 ) -> tuple[Ints, Clusters | None]:
     """Cluster some rows, with the estimator's weights sliced alike.
 
-    Returns what `cluster_usable` does.
+    Returns the positions of the assets that can be clustered, and their clusters; None if none can.
     """
     held = held_weights(estimator)
     if not all(weights.values[rows].any() for weights in held):
         return np.empty(0, np.int64), None
     if held:
         estimator = map_weights(estimator, lambda old: None if old is None else old.take(rows))
-    return cluster_usable(estimator, returns.take_rows(rows))
-
-
-def cluster_usable(
-    estimator: AbstractClustersEstimator, returns: Panel
-) -> tuple[Ints, Clusters | None]:
-    """The positions of the assets that can be clustered, and their clusters; None if none can."""
+    returns = returns.take_rows(rows)
     columns = usable_columns(estimator, returns)
     if columns.size == 0:
         return columns, None

@@ -25,6 +25,7 @@ def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
     """The estimator, without weights, since they depend on the rows."""
     import attrs
 
+    from asset_clusters.dependence.estimate import as_covariance_estimator
     from asset_clusters.estimators.recommended import with_count
 
     chosen = ac.recommended() if options.config is None else ac.io.read_config(options.config)
@@ -34,7 +35,7 @@ def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
             raise InputError(f"--linkage does not apply to the config's {type(alg).__name__}.")
         changes["alg"] = "--linkage", ac.HClustAlgorithm(linkage=_name(options.linkage))
     if options.dependence is not None:
-        ce = ac.ProcessedCovariance(ce=_name(options.dependence)).ce
+        ce = as_covariance_estimator(_name(options.dependence))
         changes["ce"] = "--dependence", ce
         if ce.canonical_distance() is not None and options.config is None:
             changes["de"] = "--dependence", "canonical"

@@ -41,7 +41,8 @@ def optimal_number_clusters(
         return onc.choose(run_algorithm(as_algorithm(res), matrix), matrix, estimate)[:2]
     tree = as_dendrogram(res)
     if distance is None and isinstance(onc.alg, int | StatedCount):
-        return onc.choose(tree, read_only(1 - np.eye(tree.n_assets))).k
+        # A stated count asks only that no two rows be alike; this matrix's pages stay untouched.
+        return onc.choose(tree, read_only(np.eye(tree.n_assets))).k
     matrix = _distances(distance)
     if len(matrix) != tree.n_assets:
         raise InputError(

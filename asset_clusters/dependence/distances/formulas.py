@@ -1,7 +1,7 @@
 """Distance estimators: from an estimate of dependence to the matrix that gets clustered."""
 
 from abc import abstractmethod
-from typing import Self, final, get_args
+from typing import Self, cast, final, get_args
 
 import attrs
 import numpy as np
@@ -20,7 +20,7 @@ from asset_clusters.dependence.estimate import (
     AbstractDistanceAlgorithm,
     Estimate,
 )
-from asset_clusters.registry.names import registered, resolve
+from asset_clusters.registry.names import class_named, resolve
 
 LEAST_DEPENDENCE = EPSILON**0.5
 """What stands for no dependence where a logarithm will be taken."""
@@ -163,17 +163,12 @@ def as_distance_estimator(
     de: AbstractDistanceEstimator | AbstractDistanceAlgorithm | str,
 ) -> AbstractDistanceEstimator:
     """Converter for a field that takes a distance estimator, a bare formula, or either's name."""
-    if isinstance(de, AbstractDistanceAlgorithm) or (
-        isinstance(de, str) and not _names_an_estimator(de)
-    ):
-        return Distance(alg=de)
-    return resolve(de, AbstractDistanceEstimator, "distance estimator")
-
-
-def _names_an_estimator(name: str) -> bool:
-    return any(
-        entry.name == name and issubclass(entry.cls, AbstractDistanceEstimator)
-        for entry in registered()
+    bases = (AbstractDistanceEstimator, AbstractDistanceAlgorithm)
+    named = class_named(de, bases, "distance") if isinstance(de, str) else type(de)
+    if issubclass(named, AbstractDistanceAlgorithm):
+        return Distance(alg=cast("AbstractDistanceAlgorithm | str", de))
+    return resolve(
+        cast("AbstractDistanceEstimator | str", de), AbstractDistanceEstimator, "distance estimator"
     )
 
 
