@@ -110,7 +110,7 @@ def stability(
     check_whole("seed", seed, 0)
     check_n_jobs(n_jobs)
     check_progress(progress)
-    panel = returns_panel(returns)
+    panel = returns_panel(returns, weights)
     n_rows = panel.n_observations
     if n_rows < 2 * MIN_OBSERVATIONS:
         raise InputError(

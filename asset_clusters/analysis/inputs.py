@@ -10,7 +10,7 @@ from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.panel import Panel
 from asset_clusters.core.prices import refuse_prices
 from asset_clusters.core.screening import MIN_OBSERVATIONS, check_cells, unusable_assets
-from asset_clusters.core.tables import Table, as_panel
+from asset_clusters.core.tables import Table, as_panel, require_same_rows
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.estimators.clusters import Clusters
@@ -18,7 +18,7 @@ from asset_clusters.estimators.pipeline import AbstractClustersEstimator, cluste
 from asset_clusters.estimators.recommended import estimator_or_default
 
 
-def returns_panel(returns: Table) -> Panel:
+def returns_panel(returns: Table, weights: object = None) -> Panel:
     """A table of returns, not prices. It may still hold assets that cannot be clustered."""
     if isinstance(returns, Estimate | Clusters):
         raise InputError(
@@ -29,6 +29,7 @@ def returns_panel(returns: Table) -> Panel:
     require_matrices(panel.n_assets)
     check_cells(panel)
     refuse_prices(panel)
+    require_same_rows(weights, panel)
     return panel
 
 

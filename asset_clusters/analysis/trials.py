@@ -110,7 +110,7 @@ def effective_trials(
     check_whole("seed", seed, 0)
     check_n_jobs(n_jobs)
     check_progress(progress)
-    panel = returns_panel(trial_returns)
+    panel = returns_panel(trial_returns, weights)
     chosen = weighted_estimator(estimator, weights, panel.n_observations)
     panel_with_weight, kept_weights = weighted_rows(panel, row_weights(chosen))
     n_rows = panel_with_weight.n_observations

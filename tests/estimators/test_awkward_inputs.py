@@ -310,8 +310,10 @@ def test_other_kinds_of_date(frame, dates):
 def test_weights_in_another_order_of_dates(frame):
     weights = pd.Series(np.arange(1.0, 251), index=DATES)
     assert ac.find_clusters(frame, weights=weights).k == 3
-    with pytest.raises(ac.InputError, match="another order"):
-        ac.find_clusters(frame, weights=weights[::-1])
+    analyses = (ac.analysis.stability, ac.analysis.effective_trials, ac.analysis.track)
+    for call in (ac.find_clusters, *analyses):
+        with pytest.raises(ac.InputError, match="another order"):
+            call(frame, weights=weights[::-1])
 
 
 def test_cash_from_single_precision_prices(frame):

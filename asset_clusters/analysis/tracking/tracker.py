@@ -48,7 +48,7 @@ def track(
     """
     chosen = weighted_estimator(estimator, weights)
     state = empty_state(window, step, chosen)
-    panel = returns_panel(returns)
+    panel = returns_panel(returns, weights)
     require_oldest_first(panel)
     if panel.n_observations < window:
         raise InputError(
