@@ -21,30 +21,11 @@ from .core.errors import (
     PluginError as PluginError,
 )
 from .core.factory import FPROP as FPROP, WPROP as WPROP, factory as factory
-from .core.measures import (
-    MaxValue as MaxValue,
-    MeanValue as MeanValue,
-    MedianValue as MedianValue,
-    MinValue as MinValue,
-    ModeValue as ModeValue,
-    Moments as Moments,
-    ProdValue as ProdValue,
-    StandardisedValue as StandardisedValue,
-    StdValue as StdValue,
-    SumValue as SumValue,
-    VarValue as VarValue,
-    VectorToScalarMeasure as VectorToScalarMeasure,
-)
-from .core.panel import Panel as Panel
-from .core.partitions import (
-    AbstractPartitions as AbstractPartitions,
-    FlatClustering as FlatClustering,
-)
-from .core.prices import to_returns as to_returns
-from .core.screening import screen as screen
-from .core.simulation import SimulatedMarket as SimulatedMarket, simulate_market as simulate_market
-from .core.tables import Table as Table
 from .core.weights import ObsWeights as ObsWeights
+from .data.panel import Panel as Panel
+from .data.returns import to_returns as to_returns
+from .data.screening import screen as screen
+from .data.tables import Table as Table
 from .dependence.cleaning.denoise import Denoise as Denoise, Detone as Detone
 from .dependence.cleaning.posdef import Posdef as Posdef
 from .dependence.cleaning.processing import (
@@ -134,15 +115,34 @@ from .selection.factor_rules import (
     EigenvalueCount as EigenvalueCount,
     FactorEvidence as FactorEvidence,
 )
+from .selection.reductions import (
+    MaxValue as MaxValue,
+    MeanValue as MeanValue,
+    MedianValue as MedianValue,
+    MinValue as MinValue,
+    ModeValue as ModeValue,
+    Moments as Moments,
+    ProdValue as ProdValue,
+    StandardisedValue as StandardisedValue,
+    StdValue as StdValue,
+    SumValue as SumValue,
+    VarValue as VarValue,
+    VectorToScalarMeasure as VectorToScalarMeasure,
+)
 from .selection.rules import (
     AbstractOptimalNumberClustersAlgorithm as AbstractOptimalNumberClustersAlgorithm,
     SecondOrderDifference as SecondOrderDifference,
     SilhouetteScore as SilhouetteScore,
     StatedCount as StatedCount,
 )
+from .simulation import SimulatedMarket as SimulatedMarket, simulate_market as simulate_market
 from .tree.dendrogram import Dendrogram as Dendrogram
 from .tree.nodes import ClusterNode as ClusterNode, is_leaf as is_leaf, to_tree as to_tree
 from .tree.ordering import BranchOrder as BranchOrder
+from .tree.partitions import (
+    AbstractPartitions as AbstractPartitions,
+    FlatClustering as FlatClustering,
+)
 from .tree.preorder import (
     AbstractPreorderBy as AbstractPreorderBy,
     PreorderTreeByID as PreorderTreeByID,

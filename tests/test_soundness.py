@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import asset_clusters as ac
-from asset_clusters.core.threads import interruptible, thread_map
+from asset_clusters.runtime.threads import interruptible, thread_map
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and Linux's limits")
 RETURNS = ac.simulate_market((400, 300, 200), 120).returns
@@ -118,7 +118,7 @@ def test_matrices_that_cannot_fit_are_refused():
 def test_ctrl_c_gets_past_a_call_that_ignores_it():
     program = """
         import os, signal, threading
-        from asset_clusters.core.threads import interruptible
+        from asset_clusters.runtime.threads import interruptible
         signal.signal(signal.SIGINT, signal.default_int_handler)
         def never_ends():
             threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -18,11 +18,11 @@ from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.extras import require
 from asset_clusters.core.factory import factory
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.prices import refuse_prices
-from asset_clusters.core.screening import min_overlap
-from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.prices import refuse_prices
+from asset_clusters.data.screening import min_overlap
+from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
 from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,

@@ -13,15 +13,15 @@ from asset_clusters.adapters.base import Adapter
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.factory import factory
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.prices import refuse_prices
-from asset_clusters.core.screening import MIN_OBSERVATIONS
-from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.prices import refuse_prices
+from asset_clusters.data.screening import MIN_OBSERVATIONS
+from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 from asset_clusters.estimators.recommended import estimator_or_default, with_count
+from asset_clusters.runtime.jit import kernel
 
 
 class AssetClusterer(TransformerMixin, Adapter):

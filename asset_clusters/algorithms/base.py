@@ -7,9 +7,9 @@ import attrs
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import PluginError
-from asset_clusters.core.partitions import AbstractPartitions
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.partitions import AbstractPartitions
 
 
 @attrs.frozen(kw_only=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.threads import interruptible
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import interruptible
 
 
 class Bubbles(NamedTuple):

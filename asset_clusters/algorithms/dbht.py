@@ -25,12 +25,12 @@ from asset_clusters.algorithms.similarities import (
 )
 from asset_clusters.core.arrays import Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import choice
-from asset_clusters.core.partitions import as_labels, number_by_first_member
-from asset_clusters.core.twins import first_twins
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.selection.duplicates import first_duplicate
 from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.partitions import as_labels, number_by_first_member
 
 _MIN_ASSETS = 9
 
@@ -114,7 +114,7 @@ class DBHT(AbstractClustersAlgorithm):
         bubbles = grow_bubbles(similarity)
         lengths, weights = path_lengths(bubbles, distance), link_weights(bubbles, similarity)
         vertex_of = np.argsort(bubbles.assets)
-        twins = vertex_of[first_twins(distance)[bubbles.assets]]
+        twins = vertex_of[first_duplicate(distance)[bubbles.assets]]
         groups = find_groups(bubbles, weights, lengths)[twins]
         homes = find_homes(bubbles, weights, offer_faces=self.root == "equal")[twins]
         homes = np.unique(homes * groups.size + groups, return_inverse=True)[1]

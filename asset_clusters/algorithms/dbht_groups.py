@@ -4,9 +4,9 @@ import numpy as np
 
 from asset_clusters.algorithms.bubbles import Bubbles
 from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.partitions import cluster_sums
-from asset_clusters.core.threads import interruptible
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import interruptible
+from asset_clusters.tree.partitions import cluster_sums
 
 
 def path_lengths(bubbles: Bubbles, distance: Floats) -> Floats:

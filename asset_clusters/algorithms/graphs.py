@@ -7,9 +7,9 @@ import numpy as np
 from asset_clusters.algorithms.bubbles import grow_bubbles
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.tables import Table
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.ready import distance_matrix, square_matrix
+from asset_clusters.runtime.jit import kernel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -10,10 +10,10 @@ from asset_clusters.algorithms.base import AbstractClustersAlgorithm
 from asset_clusters.algorithms.lloyd import Fits, as_points, fit_from_random, fit_from_seeds
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import check_whole, choice, whole
-from asset_clusters.core.partitions import AbstractPartitions, FlatClustering
 from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.tree.partitions import AbstractPartitions, FlatClustering
 
 _RESTARTS = 3
 _LEAST_WEIGHT = 1e-9  # Of the largest: a cluster needs some weight to have a centre.

@@ -12,8 +12,8 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.gram import gram
-from asset_clusters.core.jit import kernel
+from asset_clusters.runtime.gram import gram
+from asset_clusters.runtime.jit import kernel
 
 _MAX_STEPS = 100
 _ROUNDING = 1e-13  # Of a squared distance, beside the squared norms that it is made from.

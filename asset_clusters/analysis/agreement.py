@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.limits import require_matrices
-from asset_clusters.core.threads import thread_map
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.runtime.threads import thread_map
 
 _BAND = 64
 

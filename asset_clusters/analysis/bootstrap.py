@@ -12,15 +12,15 @@ from asset_clusters.analysis.inputs import cluster_rows, returns_panel, weighted
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, PluginError, warn
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.parallel import check_n_jobs, parallel_map
-from asset_clusters.core.progress import check_progress
-from asset_clusters.core.screening import MIN_OBSERVATIONS
-from asset_clusters.core.tables import Table
 from asset_clusters.core.text import aligned, counted, some_names
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import MIN_OBSERVATIONS
+from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.runtime.parallel import check_n_jobs, parallel_map
+from asset_clusters.runtime.progress import check_progress
 
 _THREADED_FROM = 2e7  # Rows times assets squared; below, `recommended()` mostly holds the GIL.
 _DOUBTFUL = 0.75  # A member is singled out below this share of its cluster's confidence.

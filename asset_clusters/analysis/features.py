@@ -10,12 +10,12 @@ import numpy as np
 from asset_clusters.analysis.inputs import row_weights, usable_columns
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.limits import require_matrices
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.partitions import number_by_first_member
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.pairwise.pearson import pearson
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.tree.partitions import number_by_first_member
 
 _LEAST_TIE = 0.2  # Features that correlate less than this cannot stand in for each other.
 _FALSE_TIES = 0.05  # The chance that noise alone ties any pair.

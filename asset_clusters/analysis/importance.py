@@ -14,12 +14,12 @@ from asset_clusters.analysis.inputs import row_weights, weighted_estimator
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.parallel import check_n_jobs, parallel_map
-from asset_clusters.core.partitions import groups_of
-from asset_clusters.core.progress import check_progress
 from asset_clusters.core.text import aligned, counted, some_names
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.runtime.parallel import check_n_jobs, parallel_map
+from asset_clusters.runtime.progress import check_progress
+from asset_clusters.tree.partitions import groups_of
 
 
 class Splitter(Protocol):

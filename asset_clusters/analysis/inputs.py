@@ -6,16 +6,16 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import factory, held_weights, map_weights
-from asset_clusters.core.limits import require_matrices
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.prices import refuse_prices
-from asset_clusters.core.screening import MIN_OBSERVATIONS, check_cells, unusable_assets
-from asset_clusters.core.tables import Table, as_panel, require_same_rows
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.prices import refuse_prices
+from asset_clusters.data.screening import MIN_OBSERVATIONS, check_cells, unusable_assets
+from asset_clusters.data.tables import Table, as_panel, require_same_rows
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 from asset_clusters.estimators.recommended import estimator_or_default
+from asset_clusters.runtime.memory import require_matrices
 
 
 def returns_panel(returns: Table, weights: object = None) -> Panel:

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.inputs import returns_panel, row_weights, weighted_estimator
-from asset_clusters.analysis.luck import weigh_luck
+from asset_clusters.analysis.multiple_testing import max_sharpe_test
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.parallel import check_n_jobs
-from asset_clusters.core.progress import check_progress
-from asset_clusters.core.screening import weighted_rows
-from asset_clusters.core.tables import Table
 from asset_clusters.core.text import aligned, counted, printable
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.screening import weighted_rows
+from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.runtime.parallel import check_n_jobs
+from asset_clusters.runtime.progress import check_progress
 
 _NORMAL = NormalDist()
 
@@ -136,7 +136,7 @@ def effective_trials(
         )
 
     scale = shares / spreads[:, None]
-    best, p_value, effective_count = weigh_luck(
+    best, p_value, effective_count = max_sharpe_test(
         values * scale,
         deviations * scale,
         is_present,

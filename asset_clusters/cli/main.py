@@ -14,7 +14,7 @@ from typing import NoReturn
 from asset_clusters.cli import demo, fit, plugins, track, trials
 from asset_clusters.cli.output import notify
 from asset_clusters.core.errors import AssetClustersError, AssetClustersWarning, InputError
-from asset_clusters.core.jit import COMPILE_LOG
+from asset_clusters.runtime.jit import COMPILE_LOG
 
 _EXAMPLES = """examples:
   asset-clusters demo

@@ -1,1 +1,1 @@
-"""What every stage shares: errors, inputs, weights, measures, kernels and threads."""
+"""The framework's vocabulary: errors, components, options, weights and `factory`."""

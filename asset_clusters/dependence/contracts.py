@@ -8,7 +8,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError, PluginError
-from asset_clusters.core.panel import Panel
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.ready import distance_matrix, from_correlation
 from asset_clusters.registry.names import describe

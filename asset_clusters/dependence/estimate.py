@@ -11,9 +11,9 @@ from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.screening import as_returns
-from asset_clusters.core.tables import Table
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import as_returns
+from asset_clusters.data.tables import Table
 from asset_clusters.registry.names import resolve
 
 

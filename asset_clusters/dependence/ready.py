@@ -6,13 +6,13 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.gram import rescale_to_correlation
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import check_number
-from asset_clusters.core.screening import MIN_OBSERVATIONS
-from asset_clusters.core.tables import Table, as_panel
+from asset_clusters.data.screening import MIN_OBSERVATIONS
+from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.runtime.gram import rescale_to_correlation
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.memory import require_matrices
 
 _SLACK = 1e-6  # Covers single precision, and files written with seven digits.
 

@@ -4,8 +4,8 @@ import attrs
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.screening import as_returns
-from asset_clusters.core.tables import Table
+from asset_clusters.data.screening import as_returns
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.contracts import checked_distance, checked_estimate
 from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,

@@ -12,15 +12,15 @@ from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only, read
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_type, instance, whole
-from asset_clusters.core.partitions import (
+from asset_clusters.estimators.summary import Summary, summarise
+from asset_clusters.selection.choice import best_first
+from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
+from asset_clusters.tree.partitions import (
     FlatClustering,
     groups_of,
     number_by_first_member,
     silhouettes,
 )
-from asset_clusters.estimators.summary import Summary, summarise
-from asset_clusters.selection.choice import best_first
-from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
 
 
 def _optional_matrix(matrix: ArrayLike | None) -> Floats | None:

@@ -7,13 +7,13 @@ import numpy as np
 from asset_clusters.algorithms.base import AbstractClustersAlgorithm, as_algorithm, run_algorithm
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.partitions import FlatClustering
-from asset_clusters.core.tables import Table
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.ready import distance_matrix
 from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
 from asset_clusters.selection.rules import StatedCount
 from asset_clusters.tree.dendrogram import Dendrogram, TreeLike, as_dendrogram
+from asset_clusters.tree.partitions import FlatClustering
 
 
 @overload

@@ -19,11 +19,8 @@ from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP
-from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import choice, whole
-from asset_clusters.core.tables import Table
-from asset_clusters.core.threads import interruptible
-from asset_clusters.core.twins import first_twins
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
 from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,
@@ -40,7 +37,10 @@ from asset_clusters.dependence.relate import relate
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, cluster_distances
 from asset_clusters.registry.names import resolve
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.runtime.threads import interruptible
 from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
+from asset_clusters.selection.duplicates import first_duplicate
 
 _TRACE = 1e-30  # A share of a distance that orders tied zeros and is lost beside anything else.
 _LARGEST = 1e100  # The algorithms square the pseudo-distances and add them up.
@@ -125,7 +125,7 @@ def _links(nte: NetworkEstimator, distance: Floats) -> Graph:
 def _pseudo_distance(nte: NetworkEstimator, distance: Floats) -> Floats:
     """Duplicates share one row, since only one of them could have the links to the others."""
     require_matrices(len(distance), 3 if nte.n == 1 else 5)
-    distinct, copies = np.unique(first_twins(distance), return_inverse=True)
+    distinct, copies = np.unique(first_duplicate(distance), return_inverse=True)
     if distinct.size == len(distance):
         return _walks_off_the_graph(nte, distance)
     return _walks_off_the_graph(nte, distance[np.ix_(distinct, distinct)])[np.ix_(copies, copies)]

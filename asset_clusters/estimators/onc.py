@@ -10,10 +10,8 @@ from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints
 from asset_clusters.core.errors import InputError, warn
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import instance, whole
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.parallel import check_n_jobs
-from asset_clusters.core.partitions import FlatClustering
-from asset_clusters.core.tables import Table
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
 from asset_clusters.dependence.distances.formulas import Distance, root_of_complement
 from asset_clusters.dependence.estimate import (
@@ -26,6 +24,8 @@ from asset_clusters.dependence.relate import relate
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.onc_search import Partition, Settings, find_partition
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.runtime.parallel import check_n_jobs
+from asset_clusters.tree.partitions import FlatClustering
 
 _SAME_ARRAY = SAME_ARRAY
 

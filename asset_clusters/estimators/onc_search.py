@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from asset_clusters.algorithms.lloyd import Points, as_points, fit_from_random
 from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.limits import require_matrices
-from asset_clusters.core.parallel import parallel_map
-from asset_clusters.core.partitions import number_by_first_member, silhouettes
-from asset_clusters.core.threads import thread_count
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.runtime.parallel import parallel_map
+from asset_clusters.runtime.threads import thread_count
+from asset_clusters.tree.partitions import number_by_first_member, silhouettes
 
 _TIE = 1e-9  # Scores this close, beside their size, are equal.
 _LEAST_STRIDE = 32  # Counts nearer than this never share the first seeds of their starts.

@@ -11,7 +11,7 @@ from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.factory import FPROP
-from asset_clusters.core.tables import Table
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
 from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,

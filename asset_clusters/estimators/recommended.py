@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import factory
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.prices import refuse_prices
-from asset_clusters.core.tables import Table, as_panel, require_same_rows
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.prices import refuse_prices
+from asset_clusters.data.tables import Table, as_panel, require_same_rows
 from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.measures.robust import RobustCovariance

@@ -10,10 +10,10 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.options import check_choice
-from asset_clusters.core.partitions import cluster_sums
-from asset_clusters.core.tables import build_frame
 from asset_clusters.core.text import aligned, counted, printable
+from asset_clusters.data.tables import build_frame
 from asset_clusters.dependence.ready import similarity_from_distance
+from asset_clusters.tree.partitions import cluster_sums
 
 if TYPE_CHECKING:
     import pandas

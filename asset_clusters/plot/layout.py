@@ -4,7 +4,7 @@ import numpy as np
 
 from asset_clusters.algorithms.graphs import as_graph
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.jit import kernel
+from asset_clusters.runtime.jit import kernel
 
 _PASSES = 30
 _MOST_MOVES = 30_000_000  # Bounds the time: a large graph gets fewer passes.

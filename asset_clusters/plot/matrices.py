@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 from asset_clusters.analysis.bootstrap import Stability
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
-from asset_clusters.core.partitions import cluster_sums
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.plot.labels import FONT_SIZE, PointLabels, name_ticks
 from asset_clusters.plot.style import (
@@ -26,6 +25,7 @@ from asset_clusters.plot.style import (
 )
 from asset_clusters.plot.trees import draw_branches, lay_out_branches
 from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.partitions import cluster_sums
 
 SIZE = (10.0, 8.4)
 

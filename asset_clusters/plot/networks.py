@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 
 from asset_clusters.algorithms.graphs import spanning_edges, tmfg_edges
 from asset_clusters.algorithms.similarities import MaximumDistanceSimilarity, run_similarity
-from asset_clusters.core.limits import require_matrices
 from asset_clusters.core.options import check_choice
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.plot.labels import PointLabels, shortened
 from asset_clusters.plot.layout import lay_out_graph
 from asset_clusters.plot.style import GREY, axes_or_new, check_drawable, cluster_colours
+from asset_clusters.runtime.memory import require_matrices
 
 _MOST_NAMED = 100
 _MOST_NAMED_HUBS = 40

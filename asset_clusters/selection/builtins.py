@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from asset_clusters.core import measures
 from asset_clusters.core.component import Component
 from asset_clusters.registry.hooks import hookimpl
-from asset_clusters.selection import choice, factor_rules, rules
+from asset_clusters.selection import choice, factor_rules, reductions, rules
 
 
 @hookimpl
@@ -25,14 +24,14 @@ def asset_clusters_selection_rules() -> Mapping[
 def asset_clusters_components() -> Mapping[str, type[Component]]:
     return {
         "optimal_number_clusters": choice.OptimalNumberClusters,
-        "min": measures.MinValue,
-        "max": measures.MaxValue,
-        "sum": measures.SumValue,
-        "prod": measures.ProdValue,
-        "mode": measures.ModeValue,
-        "mean": measures.MeanValue,
-        "median": measures.MedianValue,
-        "var": measures.VarValue,
-        "std": measures.StdValue,
-        "standardised": measures.StandardisedValue,
+        "min": reductions.MinValue,
+        "max": reductions.MaxValue,
+        "sum": reductions.SumValue,
+        "prod": reductions.ProdValue,
+        "mode": reductions.ModeValue,
+        "mean": reductions.MeanValue,
+        "median": reductions.MedianValue,
+        "var": reductions.VarValue,
+        "std": reductions.StdValue,
+        "standardised": reductions.StandardisedValue,
     }

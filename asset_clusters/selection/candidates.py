@@ -7,18 +7,18 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.partitions import (
-    AbstractPartitions,
-    FlatClustering,
-    number_by_first_member,
-    silhouettes,
-)
 from asset_clusters.dependence.ready import similarity_from_distance
 from asset_clusters.registry.names import describe
 from asset_clusters.selection.reduction import Reduction, as_reduction, reduce_vector
 from asset_clusters.selection.tree_sums import TreeSums
 from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.partitions import (
+    AbstractPartitions,
+    FlatClustering,
+    number_by_first_member,
+    silhouettes,
+)
 
 
 class Candidates:

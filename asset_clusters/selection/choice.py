@@ -14,17 +14,17 @@ from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, PluginError, warn
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import check_whole, whole
-from asset_clusters.core.partitions import AbstractPartitions, FlatClustering
-from asset_clusters.core.twins import first_twins
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.selection.candidates import Candidates
+from asset_clusters.selection.duplicates import first_duplicate
 from asset_clusters.selection.rules import (
     AbstractOptimalNumberClustersAlgorithm,
     SecondOrderDifference,
     StatedCount,
 )
 from asset_clusters.tree.dendrogram import Dendrogram, TreeLike, as_dendrogram
+from asset_clusters.tree.partitions import AbstractPartitions, FlatClustering
 
 
 class Choice(NamedTuple):
@@ -138,7 +138,7 @@ def _require_possible(k: int, candidates: Candidates) -> None:
         limit = "max_k" if candidates.max_k < candidates.n_assets else "the number of assets"
         raise InputError(f"k={k} is more than {limit}, {candidates.max_k}. Ask for fewer clusters.")
     if not candidates.admits(k):
-        n_distinct = np.unique(first_twins(candidates.distance)).size
+        n_distinct = np.unique(first_duplicate(candidates.distance)).size
         if k > n_distinct:
             raise InputError(
                 f"k={k} is more than the number of distinct assets, {n_distinct}: the others are "

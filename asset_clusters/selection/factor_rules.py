@@ -9,7 +9,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import number
-from asset_clusters.core.spectrum import eigenvalues
+from asset_clusters.runtime.spectrum import eigenvalues
 from asset_clusters.selection.candidates import Candidates
 from asset_clusters.selection.rules import AbstractOptimalNumberClustersAlgorithm
 from asset_clusters.selection.split_evidence import SplitEvidence, weigh_splits

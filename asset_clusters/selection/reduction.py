@@ -7,8 +7,8 @@ from typing import TypeAlias, cast
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import PluginError
-from asset_clusters.core.measures import VectorToScalarMeasure
 from asset_clusters.registry.names import describe, resolve
+from asset_clusters.selection.reductions import VectorToScalarMeasure
 
 Reduction: TypeAlias = VectorToScalarMeasure | Callable[[Floats], float] | float
 

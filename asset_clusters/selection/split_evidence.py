@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
-from asset_clusters.core.jit import kernel
+from asset_clusters.runtime.jit import kernel
 from asset_clusters.selection.tree_sums import node_moments
 from asset_clusters.tree.splits import Splits
 

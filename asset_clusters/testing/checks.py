@@ -15,13 +15,13 @@ from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import AssetClustersWarning
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.simulation import simulate_market
 from asset_clusters.dependence.ready import from_distance
 from asset_clusters.estimators.pipeline import ClustersEstimator, clusterise
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.selection.candidates import Candidates
 from asset_clusters.selection.choice import OptimalNumberClusters
 from asset_clusters.selection.rules import AbstractOptimalNumberClustersAlgorithm, StatedCount
+from asset_clusters.simulation import simulate_market
 from asset_clusters.testing.strategies import dendrograms, distance_matrices
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.nodes import to_tree

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.simulation import simulate_market
 from asset_clusters.core.weights import ObsWeights, WeightKind
 from asset_clusters.dependence.relate import cor_and_dist
+from asset_clusters.simulation import simulate_market
 from asset_clusters.tree.dendrogram import Dendrogram
 
 _SEEDS = st.integers(0, 2**32 - 1)

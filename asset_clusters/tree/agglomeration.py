@@ -4,8 +4,8 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Indices, Ints, read_only
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.threads import interruptible, map_row_blocks
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import interruptible, map_row_blocks
 
 
 def agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> Floats:

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.arrays import Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.partitions import (
+from asset_clusters.tree.ordering import BranchOrder, check_branch_order, leaf_order
+from asset_clusters.tree.partitions import (
     AbstractPartitions,
     FlatClustering,
     number_by_first_member,
 )
-from asset_clusters.tree.ordering import BranchOrder, check_branch_order, leaf_order
 from asset_clusters.tree.splits import Splits, as_linkage_matrix, read_splits
 
 

@@ -8,9 +8,9 @@ the smallest subtree that holds both u and w, from one to the other. Each merge 
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.limits import require_memory
-from asset_clusters.core.threads import interruptible
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.memory import require_memory
+from asset_clusters.runtime.threads import interruptible
 from asset_clusters.tree.splits import Splits
 
 

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints, read_only
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import check_choice
+from asset_clusters.runtime.jit import kernel
 from asset_clusters.tree.optimal_order import optimal_order
 from asset_clusters.tree.splits import Splits
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.jit import kernel
+from asset_clusters.runtime.jit import kernel
 
 
 class Splits(NamedTuple):

@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 
 import asset_clusters as ac
 from asset_clusters import analysis
-from asset_clusters.core.parallel import parallel_map
+from asset_clusters.runtime.parallel import parallel_map
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
-from asset_clusters.core.screening import as_returns
+from asset_clusters.data.screening import as_returns
 from asset_clusters.dependence.pairwise.fill import fill_unknown_pairs
 from tests.dependence.markets import assert_correlation, tied_returns, without_overlap
 from tests.support import block_correlation, blocks

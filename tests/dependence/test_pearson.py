@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from sklearn.covariance import OAS, GraphicalLasso, LedoitWolf
 
 import asset_clusters as ac
-from asset_clusters.core import gram
-from asset_clusters.core.screening import as_returns
+from asset_clusters.data.screening import as_returns
+from asset_clusters.runtime import gram
 from tests.dependence.markets import tied_returns, with_gaps
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
-from asset_clusters.core.screening import as_returns
+from asset_clusters.data.screening import as_returns
 from tests.dependence import oracles
 from tests.dependence.markets import (
     assert_correlation,

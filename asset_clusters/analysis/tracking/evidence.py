@@ -8,12 +8,12 @@ import numpy as np
 
 from asset_clusters.analysis.tracking.windows import Correlations, Proposal
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.partitions import cluster_sums
-from asset_clusters.core.screening import unusable_assets
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import unusable_assets
 from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.selection.split_evidence import weigh_splits
 from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.partitions import cluster_sums
 from asset_clusters.tree.splits import Splits
 
 _LEAST_VARIANCE = 1e-9  # Keeps round-off from counting as evidence among copies of one asset.

@@ -12,9 +12,6 @@ from asset_clusters.analysis.tracking.events import ABSENT, Event, read_events
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_choice, whole
-from asset_clusters.core.partitions import groups_of
-from asset_clusters.core.screening import MIN_OBSERVATIONS
-from asset_clusters.core.tables import build_frame
 from asset_clusters.core.text import (
     aligned,
     counted,
@@ -23,7 +20,10 @@ from asset_clusters.core.text import (
     some_clauses,
     some_names,
 )
+from asset_clusters.data.screening import MIN_OBSERVATIONS
+from asset_clusters.data.tables import build_frame
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.tree.partitions import groups_of
 
 if TYPE_CHECKING:
     import pandas

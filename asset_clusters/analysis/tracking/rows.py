@@ -5,10 +5,10 @@ import numpy as np
 
 from asset_clusters.analysis.inputs import returns_panel
 from asset_clusters.core.errors import InputError, listing
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.prices import require_oldest_first
-from asset_clusters.core.screening import MIN_OBSERVATIONS, check_cells
-from asset_clusters.core.tables import is_date
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.prices import require_oldest_first
+from asset_clusters.data.screening import MIN_OBSERVATIONS, check_cells
+from asset_clusters.data.tables import is_date
 
 _ROWS_TO_JUDGE = 20  # A few days of rising returns can look like prices.
 

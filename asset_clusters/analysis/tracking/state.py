@@ -12,12 +12,12 @@ from asset_clusters.analysis.tracking.rules import repeats, revise
 from asset_clusters.analysis.tracking.windows import Windows, fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.limits import require_memory
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.parallel import check_n_jobs
-from asset_clusters.core.progress import check_progress, with_progress
+from asset_clusters.data.panel import Panel
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.estimators.recommended import estimator_or_default
+from asset_clusters.runtime.memory import require_memory
+from asset_clusters.runtime.parallel import check_n_jobs
+from asset_clusters.runtime.progress import check_progress, with_progress
 
 
 @attrs.frozen(kw_only=True, eq=False)

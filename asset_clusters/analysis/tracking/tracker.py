@@ -12,9 +12,9 @@ from asset_clusters.analysis.tracking.rows import append_rows
 from asset_clusters.analysis.tracking.state import TrackerState, advance, empty_state
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights
-from asset_clusters.core.prices import require_oldest_first
-from asset_clusters.core.tables import Table, as_panel
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.prices import require_oldest_first
+from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
 __all__ = ["Event", "Tracker", "Tracking", "track"]

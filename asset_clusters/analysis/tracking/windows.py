@@ -10,16 +10,16 @@ from asset_clusters.analysis.inputs import usable_columns
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights, map_weights
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.parallel import parallel_map
-from asset_clusters.core.screening import MIN_OBSERVATIONS, min_overlap, unusable_assets
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import MIN_OBSERVATIONS, min_overlap, unusable_assets
 from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.pipeline import (
     AbstractClustersEstimator,
     ClustersEstimator,
     clusterise,
 )
+from asset_clusters.runtime.parallel import parallel_map
 
 _BATCH_BYTES = 2**28
 _MAX_BATCH = 64

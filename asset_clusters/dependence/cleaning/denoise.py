@@ -7,12 +7,12 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.gram import gram, rescale_to_correlation
 from asset_clusters.core.options import choice, number, whole
-from asset_clusters.core.spectrum import eigenvalues, leading_eigenpairs
 from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.cleaning.step import AbstractMatrixProcessingAlgorithm
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.runtime.gram import gram, rescale_to_correlation
+from asset_clusters.runtime.spectrum import eigenvalues, leading_eigenpairs
 
 DenoiseAlgorithm: TypeAlias = Literal["shrunk", "fixed", "spectral"]
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import warn
-from asset_clusters.core.gram import gram, rescale_to_correlation
 from asset_clusters.core.options import number
-from asset_clusters.core.progress import with_progress
-from asset_clusters.core.spectrum import eigenpairs, factorise
 from asset_clusters.dependence.cleaning.step import AbstractMatrixProcessingAlgorithm
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.runtime.gram import gram, rescale_to_correlation
+from asset_clusters.runtime.progress import with_progress
+from asset_clusters.runtime.spectrum import eigenpairs, factorise
 
 _ROUND_OFF = 1e-9  # An eigenvalue no further below zero than this is zero.
 _EXACT_UP_TO = 100

@@ -9,7 +9,7 @@ from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import check_choice, instance
-from asset_clusters.core.panel import Panel
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.cleaning.denoise import Denoise, Detone
 from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.cleaning.step import AbstractMatrixProcessingAlgorithm

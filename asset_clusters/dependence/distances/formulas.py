@@ -10,9 +10,7 @@ from asset_clusters.core.arrays import EPSILON, Floats, read_only
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP, held_weights, map_weights
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import choice, whole
-from asset_clusters.core.threads import map_row_blocks
 from asset_clusters.dependence.contracts import checked_distance
 from asset_clusters.dependence.distances.profiles import Metric, profile_distances
 from asset_clusters.dependence.estimate import (
@@ -21,6 +19,8 @@ from asset_clusters.dependence.estimate import (
     Estimate,
 )
 from asset_clusters.registry.names import class_named, resolve
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import map_row_blocks
 
 LEAST_DEPENDENCE = EPSILON**0.5
 """What stands for no dependence where a logarithm will be taken."""

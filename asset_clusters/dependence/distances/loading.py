@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, read_only
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number, whole
-from asset_clusters.core.threads import interruptible, map_row_blocks
 from asset_clusters.dependence.distances.formulas import AbstractDistanceEstimator
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import interruptible, map_row_blocks
 
 _SPARE_VECTORS = 4  # They speed up the others, and show where the noise begins.
 _ITERATIONS = 3

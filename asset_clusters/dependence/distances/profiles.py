@@ -5,10 +5,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from asset_clusters.core.arrays import Floats
-from asset_clusters.core.gram import gram
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.limits import require_matrices
-from asset_clusters.core.progress import with_progress
+from asset_clusters.runtime.gram import gram
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.runtime.progress import with_progress
 
 Metric: TypeAlias = Literal["euclidean", "cityblock", "chebyshev"]
 

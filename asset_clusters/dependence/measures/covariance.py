@@ -9,10 +9,10 @@ from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP, WPROP, factory
 from asset_clusters.core.options import instance
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.screening import as_returns
-from asset_clusters.core.tables import Table
 from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import as_returns
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
 from asset_clusters.dependence.measures.external import (
     CovarianceModel,

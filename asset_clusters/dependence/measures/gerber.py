@@ -6,10 +6,8 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.gram import gram
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import instance, number, whole
-from asset_clusters.core.panel import Panel
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.pairwise.pairs import (
@@ -19,6 +17,8 @@ from asset_clusters.dependence.pairwise.pairs import (
     snap_to_perfect,
 )
 from asset_clusters.dependence.pairwise.sample import Sample
+from asset_clusters.runtime.gram import gram
+from asset_clusters.runtime.jit import kernel
 
 
 @final

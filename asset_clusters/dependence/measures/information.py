@@ -8,10 +8,9 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.factory import WPROP
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import instance
-from asset_clusters.core.panel import Panel
 from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import AbstractDistanceAlgorithm, Estimate, needs_returns
 from asset_clusters.dependence.pairwise.bins import EDGE_SLACK, BinRule, bin_counter, check_bins
 from asset_clusters.dependence.pairwise.pairs import (
@@ -21,6 +20,7 @@ from asset_clusters.dependence.pairwise.pairs import (
     snap_to_perfect,
 )
 from asset_clusters.dependence.pairwise.sample import Sample
+from asset_clusters.runtime.jit import kernel
 
 
 @final

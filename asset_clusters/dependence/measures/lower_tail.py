@@ -6,10 +6,8 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.gram import gram
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number
-from asset_clusters.core.panel import Panel
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.distances.formulas import LEAST_DEPENDENCE, LogDistance
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.pairwise.pairs import (
@@ -20,6 +18,8 @@ from asset_clusters.dependence.pairwise.pairs import (
 )
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.dependence.pairwise.sorting import Positions, sort_series
+from asset_clusters.runtime.gram import gram
+from asset_clusters.runtime.jit import kernel
 
 
 @final

@@ -6,9 +6,7 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.gram import gram, rescale_to_correlation
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.panel import Panel
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
@@ -17,6 +15,8 @@ from asset_clusters.dependence.pairwise.pairs import (
 )
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.dependence.pairwise.sorting import Positions, sort_series
+from asset_clusters.runtime.gram import gram, rescale_to_correlation
+from asset_clusters.runtime.jit import kernel
 
 
 @final

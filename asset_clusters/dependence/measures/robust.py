@@ -7,13 +7,13 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.factory import WPROP
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.options import number
-from asset_clusters.core.panel import Panel
 from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
 from asset_clusters.dependence.pairwise.pearson import correlate
 from asset_clusters.dependence.pairwise.sample import Sample
+from asset_clusters.runtime.jit import kernel
 
 _OUTLIER = 5.0  # Deviations beyond which a return says nothing about its asset's scale.
 _TRIMMING_ROUNDS = 2  # One huge error hides the lesser ones until it is gone.

@@ -6,8 +6,8 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.progress import with_progress
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.progress import with_progress
 
 _MAX_ROUNDS = 30
 _MIN_ROUNDS = 3

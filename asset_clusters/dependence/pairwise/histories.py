@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.core.gram import gram
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.threads import thread_map
+from asset_clusters.data.panel import Panel
+from asset_clusters.runtime.gram import gram
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import thread_map
 
 _BAND = 256
 _BLOCK_ROWS = 8192

@@ -8,12 +8,12 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.factory import WPROP
-from asset_clusters.core.gram import PERFECT
-from asset_clusters.core.progress import with_progress
-from asset_clusters.core.threads import thread_count, thread_map
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
 from asset_clusters.dependence.pairwise.sample import Sample
+from asset_clusters.runtime.gram import PERFECT
+from asset_clusters.runtime.progress import with_progress
+from asset_clusters.runtime.threads import thread_count, thread_map
 
 _TASK_NANOSECONDS = 4e6
 _MAX_TASK_PAIRS = 2**15

@@ -5,15 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from asset_clusters.core.arrays import Floats
-from asset_clusters.core.blas import one_blas_thread
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.gram import gram, rescale_to_correlation
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.threads import map_row_blocks
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.dependence.pairwise.shared_rows import rescale_on_shared_rows
+from asset_clusters.runtime.blas import one_blas_thread
+from asset_clusters.runtime.gram import gram, rescale_to_correlation
+from asset_clusters.runtime.threads import map_row_blocks
 
 _NARROW, _LONG = 256, 2_000_000  # At most so many assets, and more than so many cells.
 

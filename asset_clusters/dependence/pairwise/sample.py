@@ -6,13 +6,13 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.screening import min_overlap, weighted_rows
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import min_overlap, weighted_rows
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.pairwise.fill import fill_unknown_pairs
 from asset_clusters.dependence.pairwise.histories import Histories
+from asset_clusters.runtime.jit import kernel
 
 _LEAST_SHARE = 1e-100  # Products of smaller weights would underflow, so those count as zero.
 _LEAST_COUNT = 2

@@ -7,11 +7,11 @@ grows with the number of gaps, and no sums are held for more than one tile.
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.core.gram import PERFECT
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.progress import with_progress
-from asset_clusters.core.threads import thread_map
 from asset_clusters.dependence.pairwise.sample import Sample
+from asset_clusters.runtime.gram import PERFECT
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.progress import with_progress
+from asset_clusters.runtime.threads import thread_map
 
 _TILE = 256
 _CACHED_ROWS = 256

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Floats
-from asset_clusters.core.jit import kernel
-from asset_clusters.core.threads import thread_map
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import thread_map
 
 Positions: TypeAlias = NDArray[np.uint32]
 """Unsigned, so that kernels index with them without a test for negatives."""

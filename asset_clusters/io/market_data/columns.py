@@ -9,8 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.core.threads import thread_map
 from asset_clusters.io.market_data.cells import NUMERIC, holds, plain, to_number
+from asset_clusters.runtime.threads import thread_map
 
 
 class Spelling(IntEnum):

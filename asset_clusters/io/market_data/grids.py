@@ -7,9 +7,9 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.limits import require_memory
 from asset_clusters.core.text import counted
 from asset_clusters.io.market_data.dates import Stamps
+from asset_clusters.runtime.memory import require_memory
 
 
 class Grid(NamedTuple):

@@ -11,9 +11,9 @@ import numpy as np
 
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.options import check_choice
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.prices import to_returns
 from asset_clusters.core.text import printable
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.returns import to_returns
 from asset_clusters.io.market_data import headers, units
 from asset_clusters.io.market_data.dates import DATE_ORDERS
 from asset_clusters.io.market_data.files import open_sheets

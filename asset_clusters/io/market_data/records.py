@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.text import counted
-from asset_clusters.core.threads import thread_map
 from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, quoted
 from asset_clusters.io.market_data.columns import Labels, Spelling, clean, to_labels, to_matrix
 from asset_clusters.io.market_data.layouts import Layout
 from asset_clusters.io.market_data.sheets import EVERY_LINE, Body, Request, Row, TextSheet
+from asset_clusters.runtime.threads import thread_map
 
 _STAMPS = {Holds.DATE, *NUMERIC}
 

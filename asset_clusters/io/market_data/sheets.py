@@ -18,7 +18,7 @@ from pyarrow import csv as arrow_csv
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.text import printable
-from asset_clusters.core.threads import thread_count
+from asset_clusters.runtime.threads import thread_count
 
 EVERY_LINE = range(1, 2**62)
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats
 from asset_clusters.core.errors import InputError, listing
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.prices import looks_like_prices
-from asset_clusters.core.screening import GAP_MARKERS
 from asset_clusters.core.text import counted
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.prices import looks_like_prices
+from asset_clusters.data.screening import GAP_MARKERS
 from asset_clusters.io.market_data.grids import Grid, Piece
 from asset_clusters.io.market_data.headers import Kind, kind_of
 from asset_clusters.io.market_data.sheets import Sheet

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.limits import require_memory
 from asset_clusters.core.text import printable
 from asset_clusters.io.atomic import replacing
+from asset_clusters.runtime.memory import require_memory
 
 FORMAT = "asset-clusters"
 VERSION = 1

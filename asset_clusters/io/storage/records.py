@@ -9,8 +9,7 @@ from asset_clusters.algorithms.dbht import DBHTDendrogram
 from asset_clusters.analysis.tracking.state import TrackerState
 from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.component import Component
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.partitions import FlatClustering, as_labels
+from asset_clusters.data.panel import Panel
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.onc import OncResult
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
@@ -18,6 +17,7 @@ from asset_clusters.io.storage.archive import Record
 from asset_clusters.io.storage.names import decode_names, encode_names
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.ordering import BranchOrder
+from asset_clusters.tree.partitions import FlatClustering, as_labels
 
 Saved: TypeAlias = Clusters | Dendrogram | OncResult | Tracking | Tracker
 

@@ -11,8 +11,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import asset_clusters as ac
-from asset_clusters.core.parallel import parallel_map
-from asset_clusters.core.progress import with_progress
+from asset_clusters.runtime.parallel import parallel_map
+from asset_clusters.runtime.progress import with_progress
 
 PATIENCE = 20  # Seconds after which a test that waits for another thread has failed.
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from asset_clusters.core.arrays import EPSILON
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.limits import require_matrices
-from asset_clusters.core.panel import Panel
-from asset_clusters.core.tables import Table, TableT, as_panel, keep_assets
 from asset_clusters.core.text import some_clauses
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.tables import Table, TableT, as_panel, keep_assets
+from asset_clusters.runtime.memory import require_matrices
 
 MIN_OBSERVATIONS = 3
 

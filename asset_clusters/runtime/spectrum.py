@@ -6,8 +6,8 @@ from typing import TypeVar
 import numpy as np
 
 from asset_clusters.core.arrays import Floats
-from asset_clusters.core.limits import require_matrices
-from asset_clusters.core.threads import interruptible
+from asset_clusters.runtime.memory import require_matrices
+from asset_clusters.runtime.threads import interruptible
 
 _R = TypeVar("_R")
 

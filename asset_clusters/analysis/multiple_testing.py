@@ -17,9 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats
-from asset_clusters.core.blas import one_blas_thread
-from asset_clusters.core.limits import require_memory
-from asset_clusters.core.parallel import parallel_map
+from asset_clusters.runtime.blas import one_blas_thread
+from asset_clusters.runtime.memory import require_memory
+from asset_clusters.runtime.parallel import parallel_map
 
 _Singles: TypeAlias = NDArray[np.float32]
 
@@ -50,7 +50,7 @@ class _Rows(NamedTuple):
     seed: int
 
 
-def weigh_luck(
+def max_sharpe_test(
     returns: Floats,
     deviations: Floats,
     is_present: Bools,

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
-from asset_clusters.core.blas import one_blas_thread
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.progress import check_progress, quietly, with_progress
-from asset_clusters.core.threads import IS_IN_TASK, thread_count
+from asset_clusters.runtime.blas import one_blas_thread
+from asset_clusters.runtime.progress import check_progress, quietly, with_progress
+from asset_clusters.runtime.threads import IS_IN_TASK, thread_count
 
 _Shared = TypeVar("_Shared")
 _Task = TypeVar("_Task")

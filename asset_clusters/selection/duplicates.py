@@ -5,7 +5,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 
 
-def first_twins(distance: Floats) -> Ints:
+def first_duplicate(distance: Floats) -> Ints:
     """For each asset, the first one at distance 0 from it and equally far from all the others."""
     first: Ints = (distance == 0).argmax(axis=1)
     for asset in np.flatnonzero(first != np.arange(first.size)):

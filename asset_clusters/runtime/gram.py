@@ -3,7 +3,7 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Floats
-from asset_clusters.core.jit import kernel
+from asset_clusters.runtime.jit import kernel
 
 PERFECT = 1 - 1e-13
 """Correlations beyond this are 1 but for round-off, which the distance's root would magnify."""

@@ -13,7 +13,7 @@ from asset_clusters.core.arrays import EPSILON, Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.extras import require
 from asset_clusters.core.options import check_choice, check_whole
-from asset_clusters.core.panel import Panel
+from asset_clusters.data.panel import Panel
 
 Table: TypeAlias = ArrayLike | Panel
 """A NumPy array, a pandas, polars or Arrow table, nested lists, or what `read_returns` gives."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from asset_clusters.core.arrays import EPSILON, Floats, Ints, read_only_floats
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.jit import kernel
 from asset_clusters.core.text import date_text
-from asset_clusters.core.threads import map_row_blocks
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import map_row_blocks
 
 
 class ColumnSummary(NamedTuple):

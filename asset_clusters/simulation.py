@@ -7,7 +7,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.options import check_number, check_whole
-from asset_clusters.core.partitions import number_by_first_member
+from asset_clusters.tree.partitions import number_by_first_member
 
 
 @attrs.frozen(kw_only=True, eq=False)

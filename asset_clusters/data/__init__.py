@@ -1,0 +1,1 @@
+"""Users' tables, and the checks that they pass before anything is computed."""

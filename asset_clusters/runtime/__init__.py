@@ -1,0 +1,1 @@
+"""How the arithmetic runs: kernels, BLAS, threads, memory and progress bars."""
