@@ -14,11 +14,15 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.]?(\d\d?)(?:[-/.]?(\d\d?))?)?")
 
 
 class Loaded(NamedTuple):
-    """The returns, the assets that were set aside with their reasons, and all notices given."""
+    """The returns, the assets that were set aside with their reasons, and all notices given.
+
+    If `is_matrix`, a saved matrix stands in the place of the returns.
+    """
 
     returns: "ac.Panel"
     set_aside: dict[Hashable, str]
     notices: list[str]
+    is_matrix: bool = False
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--percent", action=argparse.BooleanOptionalAction, help="whether 1.5 means 1.5%%")
     add("--encoding", metavar="NAME", help="of text files (default: UTF-8)")
-    add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first visible)")
 
 
 def load(options: argparse.Namespace, *, screen: bool = True) -> Loaded:

@@ -1,28 +1,165 @@
-"""From prices to returns."""
+"""From prices to returns, across holidays, weekends and other short gaps."""
+
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from asset_clusters.core.errors import InputError
+from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
+from asset_clusters.core.errors import InputError, warn
+from asset_clusters.core.text import counted, date_text
+from asset_clusters.data.panel import Panel
 from asset_clusters.data.prices import require_oldest_first
 from asset_clusters.data.tables import TableT, as_panel, replace_later_rows
+from asset_clusters.runtime.jit import kernel
+
+MAX_GAP = 9
+"""The most rows in a short gap: a week's holiday with both its weekends. A longer one is a halt."""
+
+
+class AlignedReturns(NamedTuple):
+    """Returns on the common calendar, the table's rows that they stand for, and what was done."""
+
+    values: Floats
+    rows: Ints
+    notices: list[str]
 
 
 def to_returns(prices: TableT) -> TableT:
-    """Simple returns from prices, oldest row first, in the type that came in and one row shorter.
+    """Turn prices into simple returns, without losing a move to a holiday or a short gap.
 
-    A return that touches a missing price is missing, never zero.
+    After a gap of up to 9 rows, an asset's return is measured from its last price. The gap itself
+    stays NaN, never zero, and so does the first return after a longer halt. A row on which at
+    least half of the listed assets are in such a gap is folded into the next one: the row is
+    dropped, its moves are compounded into the next row, and a warning says so.
+
+    Args:
+        prices: (n_observations, n_assets), oldest row first, with NaN for a missing price.
+
+    Returns:
+        The returns, in the type that came in, without the first row and the folded rows.
+
+    Raises:
+        InputError: If there are fewer than 2 rows, a price is not positive and finite, or the
+            dates fall or repeat.
     """
     panel = as_panel(prices)
-    values = panel.values
+    require_oldest_first(panel)
+    returns = align_returns(panel, are_prices=True)
+    if len(returns.rows) < panel.n_observations - 1:
+        warn(" ".join(returns.notices))
+        rows = np.append(0, returns.rows)
+        prices, panel = _take_rows(prices, rows), panel.take_rows(rows)
+    return replace_later_rows(prices, panel, returns.values)
+
+
+def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
+    """The returns of a panel of prices or of returns, on the rows when most markets were open."""
+    values, first, notices = panel.values, int(are_prices), []
+    returns = values
+    if are_prices:
+        _require_prices(panel)
+        returns = np.empty(values.shape)
+        if n_bridged := _returns_across_gaps(values, returns):
+            notices.append(
+                f"Measured {counted(n_bridged, 'return')} from the last price before a gap of at "
+                f"most {MAX_GAP} rows."
+            )
+    is_folded = np.zeros(len(values), np.bool_)
+    if panel.has_gaps:
+        _find_closed_rows(values, is_folded)
+    rows = np.flatnonzero(~is_folded)[first:]
+    if not is_folded.any():
+        return AlignedReturns(returns[first:], rows, notices)
+
+    folded = np.flatnonzero(is_folded)
+    example = f"row {folded[0]}" if panel.dates is None else date_text(panel.dates[folded[0]])
+    notices.append(
+        f"Folded {counted(len(folded), 'row')} on which most markets were closed, such as "
+        f"{example}, into the next open row."
+    )
+    # No return is below -1, so such values are profits or points, which add up.
+    are_compounded = bool(panel.summary.low.min() >= -1)
+    kept = returns[rows]
+    _fold(read_only(returns), folded, np.searchsorted(rows, folded), are_compounded, kept)
+    return AlignedReturns(kept, rows, notices)
+
+
+def _take_rows(table: TableT, rows: Ints) -> TableT:
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(table, pass_through=True)
+    return cast(TableT, frame[rows].to_native()) if isinstance(frame, nw.DataFrame) else table
+
+
+def _require_prices(panel: Panel) -> None:
     if panel.n_observations < 2:
         raise InputError(f"A return needs 2 rows of prices; got {panel.n_observations}.")
-    faulty = (values <= 0) | (values == np.inf)
-    if faulty.any():
-        row, column = np.argwhere(faulty)[0].tolist()
+    if (panel.summary.low <= 0).any() or (panel.summary.high == np.inf).any():
+        row, column = np.argwhere((panel.values <= 0) | (panel.values == np.inf))[0].tolist()
         raise InputError(
-            f"Asset {panel.assets[column]!r} has the price {values[row, column]:g} in "
+            f"Asset {panel.assets[column]!r} has the price {panel.values[row, column]:g} in "
             f"{panel.describe_row(row)}; prices must be positive and finite. Make a missing price "
             "NaN. If these are returns already, use them as they are."
         )
-    require_oldest_first(panel)
-    return replace_later_rows(prices, panel, values[1:] / values[:-1] - 1)
+
+
+@kernel()
+def _returns_across_gaps(prices: Floats, returns: Floats) -> int:
+    """Fill in each price's return since the last recent one, and count those that span a gap."""
+    last, gap = np.full(prices.shape[1], np.nan), np.zeros(prices.shape[1], np.int64)
+    n_bridged = 0
+    for index in range(len(prices)):
+        row, moves = prices[index], returns[index]
+        for asset in range(row.size):
+            price = row[asset]
+            move = price / last[asset] - 1 if gap[asset] <= MAX_GAP else np.nan
+            moves[asset] = move
+            n_bridged += (gap[asset] > 0) & (move == move)
+            last[asset] = price if price == price else last[asset]
+            gap[asset] = 0 if price == price else gap[asset] + 1
+    return n_bridged
+
+
+@kernel()
+def _find_closed_rows(values: Floats, is_folded: Bools) -> None:
+    """Mark the rows by which no more than half of the assets have traded since the last open row.
+
+    Only a short gap between two values counts as closed, so assets that are not yet listed, halted
+    or delisted have no say. Counting trades since the last open row, and not on the row alone,
+    keeps a row for each period when markets date the same period differently.
+    """
+    n_rows, n_assets = values.shape
+    has_traded = np.zeros(n_assets, np.bool_)
+    for index in range(1, n_rows):
+        n_traded = n_closed = 0
+        for asset in range(n_assets):
+            has_traded[asset] |= not np.isnan(values[index, asset])
+            n_traded += has_traded[asset]
+        for asset in range(n_assets if 2 * n_traded <= n_assets else 0):
+            n_closed += not has_traded[asset] and _is_short_gap(values, index, asset)
+        is_folded[index] = n_closed > 0 and n_closed >= n_traded
+        if not is_folded[index]:
+            has_traded[:] = False
+
+
+@kernel()
+def _is_short_gap(values: Floats, row: int, asset: int) -> bool:
+    before, after = row - 1, row + 1
+    while before >= 0 and row - before <= MAX_GAP and np.isnan(values[before, asset]):
+        before -= 1
+    while after < len(values) and after - before <= MAX_GAP + 1 and np.isnan(values[after, asset]):
+        after += 1
+    return before >= 0 and after < len(values) and after - before <= MAX_GAP + 1
+
+
+@kernel()
+def _fold(returns: Floats, folded: Ints, targets: Ints, are_compounded: bool, kept: Floats) -> None:
+    """Join the moves of each folded row to those of its target among the rows that are kept."""
+    for index in range(len(folded)):
+        moves, totals = returns[folded[index]], kept[targets[index]]
+        for asset in range(moves.size):
+            move, total = moves[asset], totals[asset]
+            if np.isnan(total):
+                totals[asset] = move
+            elif not np.isnan(move):
+                totals[asset] = total + move + are_compounded * total * move

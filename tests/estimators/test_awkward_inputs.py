@@ -102,11 +102,11 @@ def test_prices(frame):
 
 def test_to_returns_keeps_gaps_and_dates():
     days = [datetime.date(2024, 1, day) for day in (2, 3, 4, 5)]
-    columns = {"a": [10, 11, None, 12], "date": days, "b": [4, 5, 5, 4]}
+    columns = {"a": [10, 11, 11, None], "date": days, "b": [4, 5, 5, 4]}
     for table in (pd.DataFrame(columns), pl.DataFrame(columns)):
         returns = ac.to_returns(table)
         assert (list(returns.columns), list(returns["date"])) == (["a", "date", "b"], days[1:])
-        np.testing.assert_allclose(returns["a"].to_numpy(), [0.1, np.nan, np.nan])
+        np.testing.assert_allclose(returns["a"].to_numpy(), [0.1, 0, np.nan])
         with pytest.raises(ac.InputError, match="oldest first"):
             ac.to_returns(table[::-1])
     with pytest.raises(ac.InputError, match="price 0 in row 1"):

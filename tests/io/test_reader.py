@@ -17,12 +17,20 @@ NAN = np.nan
 DAYS = [dt.date(2021, 5, day) for day in (10, 11, 12, 13, 14)]
 NAMES = ("AA", "BB", "CC")
 PRICES = np.array(
-    [[50, 2000, NAN], [51, 1980, 8], [49.98, NAN, 8.2], [52.479, 2020, 8.2], [52.479, 1999.8, 7.79]]
+    [
+        [50, 2000, NAN],
+        [51, 1980, 8],
+        [49.98, NAN, 8.2],
+        [52.479, 2019.6, 8.2],
+        [52.479, 1999.404, 7.79],
+    ]
 )
-RETURNS = np.array([[0.02, -0.01, NAN], [-0.02, NAN, 0.025], [0.05, NAN, 0], [0, -0.01, -0.05]])
+RETURNS = np.array([[0.02, -0.01, NAN], [-0.02, NAN, 0.025], [0.05, 0.02, 0], [0, -0.01, -0.05]])
 
 
-def table(header="Date,AA,BB,CC", values=PRICES, day="{}", cell="{:g}", gap="", sep=",", days=DAYS):
+def table(
+    header="Date,AA,BB,CC", values=PRICES, day="{}", cell="{:.8g}", gap="", sep=",", days=DAYS
+):
     day, cell = (form.format if isinstance(form, str) else form for form in (day, cell))
     rows = [
         [day(date), *(gap if np.isnan(value) else cell(value) for value in row)]
@@ -71,8 +79,8 @@ BLOCKS = """AA,,,BB,,,CC,
 Date,PX_LAST,,Date,PX_LAST,,Date,PX_LAST
 44326,50,,44326,2000,,44327,8
 44327,51,,44327,1980,,44328,8.2
-44328,49.98,,44329,2020,,44329,8.2
-44329,52.479,,44330,1999.8,,44330,7.79
+44328,49.98,,44329,2019.6,,44329,8.2
+44329,52.479,,44330,1999.404,,44330,7.79
 44330,52.479,,,,,,
 """
 
@@ -89,11 +97,12 @@ SAME_PRICES = {
     "quoted decimal commas": table(cell=lambda value: f'"{european(value)}"'),
     "thousands commas": table(cell='"{:,.3f}"'),
     "thousands spaces": table(sep=";", cell=lambda value: european(value).replace(".", "\u202f")),
-    "currency signs": table(cell="${:g}"),
-    "currency codes": table(cell="{:g} EUR"),
+    "currency signs": table(cell="${:.8g}"),
+    "currency codes": table(cell="{:.8g} EUR"),
     "gap words": table(gap="#N/A Field Not Applicable"),
     "gap dashes": table(gap="\u2013"),
     "zeros for gaps": table(gap="0"),
+    "negative prices for gaps": table(gap="-3.5"),
     "markers for gaps": table(gap="-999"),
     "day first": table(day="{:%d/%m/%Y}"),
     "month first": table(day="{:%m/%d/%y}"),
@@ -206,10 +215,9 @@ REFUSED = {
     WIDE.replace("49.98", "about 50"): "line 4 has 'about 50' in column 'AA'",
     WIDE.replace(",50,", ",x,"): "line 2 has 'x' in column 'AA'",
     WIDE.replace("49.98", '\t"'): "line 4 has '\"' in column 'AA'",
-    WIDE.replace("49.98", "inf"): "line 4 has inf in column 'AA'",
-    WIDE.replace("49.98", "-49.98"): "line 4 has the price -49.98 for 'AA'",
+    WIDE.replace("49.98", "inf"): "line 4 has 'inf' in column 'AA'",
     WIDE.replace("1980", "1,980"): "line 3 has 5 cells where the table has 4. Put quotes",
-    WIDE[:-9]: "line 6 has 3 cells where the table has 4",
+    WIDE[:-11]: "line 6 has 3 cells where the table has 4",
     WIDE.replace("05-12", "05-32"): "line 4 has '2021-05-32', which is not a date",
     WIDE.replace("2021-05-10", "2021-05-1O"): "line 2 has '2021-05-1O', which is not a date",
     WIDE.replace("2021-05-12", ""): "line 4 has no date",
@@ -221,7 +229,9 @@ REFUSED = {
     table(values=PRICES[:3], days=DAYS[:3], day="{:%d/%m/%Y}"): "line 2 .*2021-10-05.*date_order=",
     table(day="{:%y/%m/%d}"): "date_order=",
     "Date;AA\n2021-05-10;1.250\n2021-05-11;990\n": "'1.250'.*decimal=",
-    table(sep=";", cell=european).replace("49,980", "49.98"): "line 4 has '49.98'.*decimal=",
+    table(sep=";", cell=european).replace(
+        "49,980", "49.98"
+    ): "line 4 has '49.98'.*decimal mark is ','",
     SAME_RETURNS["percent signs"].replace("5.00%", "5", 1): "line 4 has '5'.*percent signs",
     table(values=RETURNS + 1): "prices or gross returns.*--prices",
     table(values=np.hstack([RETURNS[:, ::2], PRICES[1:, :1]])): "prices in 'CC' and returns",
@@ -284,11 +294,11 @@ def test_options_settle_what_is_ambiguous(read):
     [
         (WIDE, "as prices, because"),
         (SAME_PRICES["merged tickers over fields"], "'Adj Close', the adjusted close"),
-        (SAME_PRICES["zeros for gaps"], "price of 0 as a gap, in 2 cells of 'BB', 'CC'"),
+        (SAME_PRICES["zeros for gaps"], "price of 0 or less as a gap, in 2 cells of 'BB', 'CC'"),
         (SAME_PRICES["footer"], "footer that starts with 'Average"),
-        (SAME_PRICES["notes"], "text in 'Note'"),
+        (SAME_PRICES["notes"], "text in column 'Note'"),
         (SAME_PRICES["long with an exact repeat"], "1 exact repeat"),
-        (SAME_RETURNS["percent"], "-99.99 as marking a gap, in 3 cells"),
+        (SAME_RETURNS["percent"], "-99.99 as marking a gap, in 2 cells"),
         (SAME_RETURNS["percent"], "Divided the values by 100"),
     ],
 )
@@ -395,7 +405,7 @@ def test_long_series_near_one_are_told_apart(read, planted):
 
 def test_real_prices_match_pandas_and_go_into_find_clusters(read, sp500):
     prices = 40 * (1 + sp500).cumprod().mask(np.random.default_rng(0).random(sp500.shape) < 0.05)
-    expected = prices / prices.shift() - 1
+    expected = prices / prices.ffill().shift() - 1
     for text in (prices.to_csv(), prices.to_csv(sep=";", decimal=",", na_rep="NA")):
         result = read(text)
         assert_allclose(result.values, expected[1:], atol=1e-12)

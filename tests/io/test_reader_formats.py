@@ -17,10 +17,10 @@ from asset_clusters.io import read_returns
 from asset_clusters.io.market_data import files
 
 PRICES = pd.DataFrame(
-    {"AA": [50, 51, 49.98, 52.479], "7203": [2000, np.nan, 1980, 1999.8]},
+    {"AA": [50, 51, 49.98, 52.479], "7203": [np.nan, 2000, 1980, 1999.8]},
     index=pd.date_range("2021-05-10", periods=4, name="Date"),
 )
-RETURNS = [[0.02, np.nan], [-0.02, np.nan], [0.05, 0.01]]
+RETURNS = [[0.02, np.nan], [-0.02, -0.01], [0.05, 0.01]]
 
 
 def check(result):
@@ -144,7 +144,7 @@ def test_workbook(tmp_path):
     check(read_returns(path, sheet="Bars"))
     with pytest.raises(ac.InputError, match="no sheet 'Other'.*'Wide', 'Bars'"):
         read_returns(path, sheet="Other")
-    with pytest.raises(ac.InputError, match="no table of numbers in 'Cover'"):
+    with pytest.raises(ac.InputError, match="no sheet 'Cover' with a table of numbers"):
         read_returns(path, sheet="Cover")
     with pytest.raises(ac.InputError, match="text files only"):
         read_returns(path, encoding="cp1252")

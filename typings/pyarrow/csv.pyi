@@ -1,9 +1,4 @@
-from collections.abc import Callable
-
-from pyarrow import BufferReader, DataType, Table
-
-class InvalidRow:
-    number: int
+from pyarrow import Buffer, DataType, Table
 
 class ReadOptions:
     def __init__(
@@ -17,7 +12,6 @@ class ParseOptions:
         delimiter: str,
         newlines_in_values: bool,
         ignore_empty_lines: bool,
-        invalid_row_handler: Callable[[InvalidRow], str] | None,
     ) -> None: ...
 
 class ConvertOptions:
@@ -31,7 +25,7 @@ class ConvertOptions:
     ) -> None: ...
 
 def read_csv(
-    input_file: BufferReader,
+    input_file: Buffer,
     read_options: ReadOptions,
     parse_options: ParseOptions,
     convert_options: ConvertOptions,

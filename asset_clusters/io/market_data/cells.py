@@ -3,10 +3,10 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from enum import IntEnum, auto
 from functools import lru_cache
-from itertools import repeat
 
 CURRENCIES = "USD|EUR|GBP|GBX|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
 
@@ -28,7 +28,8 @@ _DATE = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
     (?: \d{{1,4}}[-/.年]\ ?\d\d?[-/.月]\ ?\d{{1,4}}[.日]? | \d{{8}}(?=[T\ ]\d)
       | \d{{4}}[-/M]\d\d? | \d\d?[-/]\d{{4}} | \d{{4}}[-\ ]?Q\d | \d{{4}}-W\d\d
-      | (?:\d{{1,4}}(?:st|nd|rd|th|\.)?[-/\ ]?)?{_MONTH}[-/\ ]?(?:\d\d?(?:st|nd|rd|th)?[-/,\ ]+)?\d+
+      | (?:\d{{1,4}}(?:st|nd|rd|th|\.)?[-/\ ]?)?{_MONTH}[-/\ ]?
+        (?:\d\d?(?:st|nd|rd|th)?[-/,\ ]+)?\d\d+
     )(?:(?:T|,?\ +)\d\d?:?\d\d.*)?""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -37,46 +38,53 @@ _DIGITS_ALIKE = bytes.maketrans(b"23456789", b"1" * 8)
 _LONGEST = 64  # No number or date is longer, and the patterns need not backtrack through prose.
 
 
-class Holds(IntEnum):
+class CellType(IntEnum):
     """What a cell looks like."""
 
     GAP = auto()
-    WHOLE = auto()
     NUMBER = auto()
+    WHOLE = auto()
     DATE = auto()
     TEXT = auto()
 
 
-NUMERIC = (Holds.WHOLE, Holds.NUMBER)
+NUMERIC = frozenset({CellType.WHOLE, CellType.NUMBER})
 
 
-def holds(cell: str) -> Holds:
+def cell_type(cell: str) -> CellType:
     """What a cell looks like, under either decimal mark."""
-    return looks([cell])[0]
+    return _type_of_shape(cell.encode().translate(_DIGITS_ALIKE))
 
 
-def looks(cells: Iterable[str]) -> list[Holds]:
+def cell_types(cells: Iterable[str]) -> list[CellType]:
     """What each cell looks like."""
-    return list(map(_holds, _shapes(cells)))
+    return list(map(_type_of_shape, _shapes(cells)))
 
 
-def _shapes(cells: Iterable[str]) -> Iterator[bytes]:
-    """Cells that differ only in their digits are judged once."""
-    return map(bytes.translate, map(str.encode, cells), repeat(_DIGITS_ALIKE))
+def distinct_types(cells: Iterable[str]) -> set[CellType]:
+    """The types that occur among some cells."""
+    return set(map(_type_of_shape, set(_shapes(cells))))
+
+
+def _shapes(cells: Iterable[str]) -> list[bytes]:
+    """The cells with their digits made alike, so that few distinct ones are left to judge."""
+    # No byte of UTF-8 is 0xFF, which the surrogate stands for.
+    joined = "\udcff".join([*cells, ""]).encode(errors="surrogateescape")
+    return joined.translate(_DIGITS_ALIKE).split(b"\xff")[:-1]
 
 
 @lru_cache(maxsize=4096)
-def _holds(shape: bytes) -> Holds:
+def _type_of_shape(shape: bytes) -> CellType:
     if len(shape) > _LONGEST:
-        return Holds.TEXT
+        return CellType.TEXT
     text = plain(shape.decode())
     if _GAP.fullmatch(text):
-        return Holds.GAP
+        return CellType.GAP
     if text.isdecimal():
-        return Holds.WHOLE
+        return CellType.WHOLE
     if _fitting_marks(shape):
-        return Holds.NUMBER
-    return Holds.DATE if _DATE.fullmatch(text) else Holds.TEXT
+        return CellType.NUMBER
+    return CellType.DATE if _DATE.fullmatch(text) else CellType.TEXT
 
 
 def plain(cell: str) -> str:
@@ -97,7 +105,9 @@ def to_number(cell: str, decimal: str) -> float:
     if _GAP.fullmatch(text):
         return math.nan
     scale = 100 if "%" in text else 1
-    text = _sign_first(text.replace("%", "", 1).strip())
+    # Accountants write a loss in parentheses, or with the minus last.
+    text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text.replace("%", "", 1).strip())
+    text = text.replace("- ", "-").replace("+ ", "+").strip()
     if len(text) > _LONGEST or not _NUMBERS[decimal].fullmatch(text):
         raise ValueError(cell)
     text = text.replace(",", "") if decimal == "." else text.replace(".", "").replace(",", ".")
@@ -106,26 +116,14 @@ def to_number(cell: str, decimal: str) -> float:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which some cell would be no number."""
-    fitting = map(_fitting_marks, set(_shapes(cells)))
-    return {marks for marks in fitting if len(marks) == 1}
+    return {marks for marks in map(_fitting_marks, set(_shapes(cells))) if len(marks) == 1}
 
 
 @lru_cache(maxsize=4096)
 def _fitting_marks(shape: bytes) -> str:
-    return "".join(mark for mark in ".," if _is_number(shape.decode(), mark))
-
-
-def _sign_first(text: str) -> str:
-    """Accountants write a loss in parentheses, or with the minus last."""
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
-    elif text.endswith("-"):
-        text = "-" + text[:-1]
-    return text.replace("- ", "-").replace("+ ", "+").strip()
-
-
-def _is_number(cell: str, decimal: str) -> bool:
-    try:
-        return not math.isnan(to_number(cell, decimal))
-    except ValueError:
-        return False
+    """The decimal marks under which a cell is a number."""
+    marks = ""
+    for mark in ".,":
+        with suppress(ValueError):
+            marks += "" if math.isnan(to_number(shape.decode(), mark)) else mark
+    return marks

@@ -5,19 +5,21 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from asset_clusters.core.errors import InputError
-from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, plain, quoted
+from asset_clusters.core.errors import InputError, listing
+from asset_clusters.io.market_data.cells import NUMERIC, CellType, cell_type, distinct_types, plain
 
 Stamps: TypeAlias = NDArray[Any]
 """Row numbers as integers, days as datetime64[D], or times as datetime64[us]."""
 
 Fault: TypeAlias = Callable[[int, str], InputError]
-"""Makes the error about the label at a position."""
+"""Makes the error about the label at a position, from the clause that follows the label."""
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
@@ -25,6 +27,7 @@ _THREE_NUMBERS = re.compile(r"(\d{1,4})[-/.年] ?(\d\d?)[-/.月] ?(\d{1,4})[.日
 _MONTH = re.compile(r"(?P<year>\d{4})[-/M]?(?P<month>\d\d?)")
 _MONTH_FIRST = re.compile(r"(?P<month>\d\d?|[A-Za-z]+)[-/ ]?(?P<year>(?<=\D)\d{4}|(?<=-)\d\d)")
 _QUARTER = re.compile(r"(\d{4})[- ]?[Qq]([1-4])")
+_UNEVEN = 20  # Weekends and holidays make one step up to about 10 times another.
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
@@ -34,38 +37,40 @@ def to_moments(labels: Sequence[str], order: str | None, fault: Fault) -> list[d
     if labels[0][4:5] == "-":
         with suppress(ValueError):
             return list(map(datetime.fromisoformat, labels))
-    labels = [plain(label) for label in labels]
-    if set(looks(labels)) <= set(NUMERIC):
+    labels = labels if "".join(labels).isascii() else list(map(plain, labels))
+    if distinct_types(labels) <= NUMERIC:
         return _from_numbers(labels, fault)
-    readings, failures = {}, []
+    readings = {}
     for candidate in [order] if order else _possible_orders(labels):
-        moments: list[datetime] = []
+        readings[candidate] = moments = list[datetime]()
         with suppress(ValueError, OverflowError):
-            moments.extend(_moment(label, candidate) for label in labels)
-        if len(moments) == len(labels):
-            readings[candidate] = moments
-        failures.append(len(moments))
-    if not readings:
-        raise fault(
-            max(failures),
-            f"has {quoted(labels[max(failures)])}, which is not a date like the others"
-            f"{f' in the order {order}' if order else ''}. Write it as YYYY-MM-DD.",
-        )
-    # 24/03/06 fits both ends as the year, but the wrong end scatters the rows over decades.
-    if len(readings) > 1 and "ymd" in readings:
-        spans = {name: np.ptp([m.toordinal() for m in read]) for name, read in readings.items()}
-        if spans["ymd"] > min(spans.values()):
-            del readings["ymd"]
+            moments.extend(map(_moment, labels, repeat(candidate)))
+    if (n_read := max(map(len, readings.values()))) < len(labels):
+        like = f"in the order {order}" if order else "like the others"
+        raise fault(n_read, f"which is not a date {like}. Write it as YYYY-MM-DD.")
+    readings = _plausible({name: read for name, read in readings.items() if len(read) == n_read})
     first, *others = readings.values()
     for other in others:
-        for position in (p for p in range(len(labels)) if first[p] != other[p]):
+        for n in (n for n in range(n_read) if first[n] != other[n]):
             raise fault(
-                position,
-                f"has {quoted(labels[position])}, which may be {first[position].date()} or "
-                f"{other[position].date()}: no date in the file tells day from month. Give "
-                f"date_order= (--date-order) as {' or '.join(readings)}.",
+                n,
+                f"which may be {first[n].date()} or {other[n].date()}: no date in the file tells "
+                f"day from month. Give date_order= (--date-order) one of {listing(readings)}.",
             )
     return first
+
+
+def _plausible(readings: dict[str, list[datetime]]) -> dict[str, list[datetime]]:
+    """The readings that do not scatter the rows far more than another one does."""
+    if len(readings) == 1:
+        return readings
+    steps = {k: np.diff(np.unique(local_days(v))).view(np.int64) for k, v in readings.items()}
+    # 24/03/06 fits both ends as the year, but the wrong end scatters the rows over decades.
+    if "ymd" in steps and steps["ymd"].sum() > min(days.sum() for days in steps.values()):
+        del steps["ymd"]
+    # The firsts of the months, read the wrong way round, are 12 days and then a year's pause.
+    spread = {k: days.max() / days.min() if days.size else 1 for k, days in steps.items()}
+    return {k: readings[k] for k in steps if spread[k] <= _UNEVEN * min(spread.values())}
 
 
 def local_days(moments: Sequence[datetime]) -> Stamps:
@@ -81,7 +86,7 @@ def instants(moments: Sequence[datetime]) -> Stamps:
     return np.array(ticks, np.int64).astype("datetime64[us]")
 
 
-def counts_days(labels: Sequence[str]) -> bool:
+def are_dates(labels: Sequence[str]) -> bool:
     """Whether whole numbers spell dates, as 20240306, 202403 and 45357 do."""
     with suppress(InputError):
         return _from_numbers(labels, lambda _, problem: InputError(problem)) is not None
@@ -96,6 +101,7 @@ def _possible_orders(labels: Sequence[str]) -> Sequence[str]:
     return ("ymd",)
 
 
+@lru_cache(maxsize=2**14)  # The files of a folder repeat the same dates.
 def _moment(label: str, order: str) -> datetime:
     if match := _THREE_NUMBERS.fullmatch(label):
         parts = dict(zip("ymd" if len(match[1]) > 2 else order, match.groups(), strict=False))
@@ -111,7 +117,7 @@ def _moment(label: str, order: str) -> datetime:
         month = match["month"]
         number = int(month) if month.isdecimal() else _spelt_out(f"1 {month} 2000").month
         return _month_end(_year(match["year"]), number)
-    if holds(label) is not Holds.DATE:
+    if cell_type(label) is not CellType.DATE:
         raise ValueError(label)
     with suppress(ValueError):
         return datetime.fromisoformat(label)
@@ -157,8 +163,9 @@ _NUMBERED: list[tuple[float, float, Callable[[str], datetime]]] = [
 
 def _from_numbers(labels: Sequence[str], fault: Fault) -> list[datetime] | None:
     """The size of the numbers says what they count."""
-    labels = [re.sub(r"\.0*$", "", label.replace(",", ".")) for label in labels]
-    sizes = [float(label) if re.fullmatch(r"\d+(\.\d+)?", label) else -1 for label in labels]
+    if not "".join(labels).isdecimal():
+        labels = [re.sub(r"\.0*$", "", label.replace(",", ".")) for label in labels]
+    sizes = [float(label) if label.replace(".", "", 1).isdecimal() else -1 for label in labels]
     middle = sorted(sizes)[len(sizes) // 2]
     is_count = min(sizes) < 1800 and max(sizes) - min(sizes) < 10 * len(sizes)
     low, high, convert = next(
@@ -166,16 +173,12 @@ def _from_numbers(labels: Sequence[str], fault: Fault) -> list[datetime] | None:
         (0, 1e18, None),
     )
     moments = []
-    for position, (label, size) in enumerate(zip(labels, sizes, strict=True)):
+    for n, (label, size) in enumerate(zip(labels, sizes, strict=True)):
         try:
             if not low <= size < high or (convert is None and not label.isdecimal()):
                 raise ValueError(label)
             if convert:
                 moments.append(convert(label))
         except ValueError:
-            raise fault(
-                position,
-                f"has {quoted(label)}, which is not a date or row number like the others. "
-                "Write dates as YYYY-MM-DD.",
-            ) from None
+            raise fault(n, "which is not a date like the others. Write it as YYYY-MM-DD.") from None
     return moments if convert else None

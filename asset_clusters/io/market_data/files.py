@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -16,8 +17,8 @@ import pyarrow as pa
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.extras import require
 from asset_clusters.core.text import printable
-from asset_clusters.io.market_data.cells import NUMERIC, holds
-from asset_clusters.io.market_data.sheets import ParquetSheet, Sheet, TextSheet
+from asset_clusters.io.market_data.cells import NUMERIC, cell_type
+from asset_clusters.io.market_data.sheets import ParquetSheet, Sheet, text_sheet, to_text
 
 MAX_BYTES = 10**9
 MAX_CELLS = 10**8
@@ -33,8 +34,8 @@ _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.
 def open_sheets(paths: Iterable[Path], encoding: str | None, tab: str | None) -> Iterator[Sheet]:
     """One sheet for each file, including the files of folders and zip archives."""
     suffixes = set()
-    for name, content in (file for path in paths for file in _contents(path)):
-        suffixes.add(suffix := _unpacked(name).suffix.lower())
+    for name, content in (file for path in paths for file in _files(path)):
+        suffixes.add(suffix := unpacked(name).suffix.lower())
         if suffix in _WORKBOOKS:
             yield _workbook(name, content, tab)
         elif suffix in _PARQUET:
@@ -47,44 +48,48 @@ def open_sheets(paths: Iterable[Path], encoding: str | None, tab: str | None) ->
         raise InputError("encoding= (--encoding) applies to text files only. Leave it out.")
 
 
-def _contents(path: Path) -> Iterator[tuple[PurePath, bytes]]:
+def _files(path: Path) -> Iterator[tuple[PurePath, bytes]]:
     try:
         if path.is_dir():
-            for name in _tables(path, [file.name for file in path.iterdir() if file.is_file()]):
-                yield from _contents(path / name)
-        elif path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                _require_size(path, sum(member.file_size for member in archive.infolist()))
-                names = [name for name in archive.namelist() if not name.endswith("/")]
-                for name in names if len(names) == 1 else _tables(path, names):
-                    yield path / name, archive.read(name)
+            for name in _tables(path, [file.name for file in os.scandir(path) if file.is_file()]):
+                yield from _files(path / name)
         else:
-            with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-                yield path, _read(path, stream)
+            with path.open("rb") as stream:
+                yield from _unpack(path, stream, path.stat().st_size)
     except _DAMAGE as error:
         raise _unreadable(path, error) from None
 
 
-def _tables(folder: Path, names: list[str]) -> list[str]:
+def _unpack(path: PurePath, stream: IO[bytes], size: int) -> Iterator[tuple[PurePath, bytes]]:
+    """The content of a file, or that of each table in an archive."""
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(stream) as archive:
+            sizes = {m.filename: m.file_size for m in archive.infolist() if not m.is_dir()}
+            _require_size(path, sum(sizes.values()))
+            for name in sizes if len(sizes) == 1 else _tables(path, list(sizes)):
+                yield from _unpack(path / name, archive.open(name), sizes[name])
+        return
+    _require_size(path, size)
+    stream = _OPENERS[suffix](stream) if suffix in _OPENERS else stream
+    parts, n_bytes = [], 0
+    while part := stream.read(max(size, 2**12)):  # The unpacked size is known only by reading.
+        parts.append(part)
+        _require_size(path, n_bytes := n_bytes + len(part))
+    yield path, b"".join(parts)
+
+
+def _tables(folder: PurePath, names: list[str]) -> list[str]:
     shown = [name for name in sorted(names) if not PurePath(name).name.startswith((".", "~$"))]
-    tables = [n for n in shown if _unpacked(PurePath(n)).suffix.lower() in (*_TABLES, ".zip")]
+    tables = [n for n in shown if unpacked(PurePath(n)).suffix.lower() in (*_TABLES, ".zip")]
     if not tables:
         raise InputError(f"{printable(folder)} holds no {', '.join(_TABLES)} file.")
     return tables
 
 
-def _unpacked(path: PurePath) -> PurePath:
+def unpacked(path: PurePath) -> PurePath:
+    """A path without the extension of its compression."""
     return path.with_suffix("") if path.suffix.lower() in _OPENERS else path
-
-
-def _read(path: Path, stream: IO[bytes]) -> bytes:
-    """The unpacked size is known only by reading."""
-    _require_size(path, step := max(path.stat().st_size, 2**12))
-    parts, size = [], 0
-    while part := stream.read(step):
-        parts.append(part)
-        _require_size(path, size := size + len(part))
-    return b"".join(parts)
 
 
 def _require_size(path: PurePath, n_bytes: int = 0, n_cells: int = 0) -> None:
@@ -111,7 +116,7 @@ def _text(path: PurePath, content: bytes, encoding: str) -> Sheet:
             f"{printable(path)} cannot be decoded as {encoding!r} ({error}). Save it as UTF-8, or "
             "name its encoding with encoding= (--encoding), such as cp1252 or utf-16."
         ) from None
-    return TextSheet.of_text(path, _unpacked(path).stem, content)
+    return text_sheet(path, content)
 
 
 def _workbook(path: PurePath, content: bytes, tab: str | None) -> Sheet:
@@ -121,33 +126,27 @@ def _workbook(path: PurePath, content: bytes, tab: str | None) -> Sheet:
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
             _require_size(path, sum(part.file_size for part in parts))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = book.sheet_names
-        if tab is not None and tab not in names:
-            raise InputError(
-                f"{printable(path)} has no sheet {tab!r}. Give sheet= (--sheet) one of "
-                f"{listing(names, most=30)}."
-            )
-        for name in names if tab is None else [tab]:
-            page = book.get_sheet_by_name(name)
+        visible = calamine.SheetVisibleEnum.Visible
+        names = {page.name: page.visible == visible for page in book.sheets_metadata}
+        for name in (name for name in names if name == tab or (tab is None and names[name])):
+            page = book.get_sheet_by_name(name, load_merged_cells=False)
             _require_size(path, n_cells=page.total_height * page.total_width)
             rows = page.to_python(skip_empty_area=False) if page.height else []
-            numbers = (cell for row in rows for cell in row if holds(str(cell)) in NUMERIC)
+            numbers = (cell for row in rows for cell in row if cell_type(str(cell)) in NUMERIC)
             if len(list(islice(numbers, 3))) == 3:
                 break  # A cover sheet holds a number or two at most.
         else:
             raise InputError(
-                f"{printable(path)} has no table of numbers in {listing([tab] if tab else names)}."
-                " Export it again, or choose another sheet with sheet= (--sheet)."
+                f"{printable(path)} has no {f'sheet {tab!r}' if tab else 'visible sheet'} with a "
+                f"table of numbers. Give sheet= (--sheet) one of {listing(names, most=30)}."
             )
     except (calamine.CalamineError, *_DAMAGE) as error:
         raise _unreadable(path, error) from None
     # A workbook stores the ticker 7203 and the day number 45357 as floats.
     cells = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows)
-    sheet = TextSheet.of_rows(path, _unpacked(path).stem, cells, "row")
+    sheet = Sheet(path, to_text(cells), unit="row")
     if tab is None and len(names) > 1:
-        sheet.notices.append(
-            f"Read the sheet {name!r}, of {listing(names)}; sheet= (--sheet) picks another."
-        )
+        sheet.notices.append(f"Read the sheet {name!r}; sheet= (--sheet) picks another.")
     return sheet
 
 
@@ -157,6 +156,23 @@ def _parquet(path: PurePath, content: bytes) -> Sheet:
     try:
         file = ParquetFile(pa.BufferReader(content))
         _require_size(path, n_cells=file.metadata.num_rows * file.metadata.num_columns)
-        return ParquetSheet.of_table(path, _unpacked(path).stem, file.read())
+        table = file.read()
+        described = (table.schema.pandas_metadata or {}).get("columns", [])
+        dtypes = {column["field_name"]: str(column["numpy_type"]) for column in described}
+        columns = map(_plain_column, table.columns, map(dtypes.get, table.column_names))
+        table = pa.Table.from_arrays(list(columns), table.column_names)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise _unreadable(path, error) from None
+    return ParquetSheet(path, b"", ",", "row", table=table)
+
+
+def _plain_column(column: pa.ChunkedArray, pandas_dtype: str | None) -> pa.ChunkedArray:
+    """A column of numbers as it is, and any other as text."""
+    if pandas_dtype and pandas_dtype.startswith("period["):
+        # pandas stores a period as a count whose meaning only it defines.
+        frequency = pandas_dtype.removeprefix("period[").removesuffix("]")
+        periods = require("pandas").PeriodIndex.from_ordinals(column.to_pylist(), freq=frequency)
+        ends = map(max, periods.start_time, periods.end_time.normalize())
+        return pa.chunked_array([list(map(str, ends))], pa.string())
+    is_numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+    return column if is_numeric else column.cast(pa.string())

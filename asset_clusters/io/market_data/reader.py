@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from itertools import compress
+from contextlib import suppress
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,33 +14,44 @@ from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.options import check_choice
 from asset_clusters.core.text import printable
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.returns import to_returns
-from asset_clusters.io.market_data import headers, units
+from asset_clusters.data.returns import align_returns
+from asset_clusters.io.market_data.blocks import ValueBlock, gather
+from asset_clusters.io.market_data.cells import CellType, cell_type
 from asset_clusters.io.market_data.dates import DATE_ORDERS
 from asset_clusters.io.market_data.files import open_sheets
-from asset_clusters.io.market_data.grids import Grid, gather, join
+from asset_clusters.io.market_data.labels import label_values
 from asset_clusters.io.market_data.layouts import Layout, find_layout
-from asset_clusters.io.market_data.pieces import to_pieces
-from asset_clusters.io.market_data.records import read_records
+from asset_clusters.io.market_data.records import Records, read_records
+from asset_clusters.io.market_data.sheets import Sheet
+from asset_clusters.io.market_data.units import Kind, clean_values
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class ReturnsFile(Panel):
     """Simple returns as fractions, oldest first, ready for `find_clusters`.
 
-    `values` is (n_observations, n_assets), with NaN for gaps, and `assets` includes those with no
-    data. `dates` holds dates, datetimes for intraday data or row numbers, or is None. `kind` is
-    what the files held, and `notices` has a sentence for each choice made in reading them.
+    Attributes:
+        values: (n_observations, n_assets), with NaN for gaps.
+        assets: The names as text, including those of assets with no data.
+        dates: Dates, datetimes for intraday data, row numbers, or None.
+        kind: What the files held.
+        notices: A sentence for each choice made in reading them.
     """
 
     kind: Literal["prices", "returns"]
     notices: tuple[str, ...] = ()
 
 
+class MatrixFileError(InputError):
+    """A file holds a matrix, not prices or returns. `matrix` has its rows in its columns' order."""
+
+    matrix: Panel
+
+
 class _File(NamedTuple):
-    name: str
-    grid: Grid
-    kind: headers.Kind
+    block: ValueBlock
+    kind: Kind
+    has_dates: bool
     notices: list[str]
 
 
@@ -55,11 +67,12 @@ def read_returns(
 ) -> ReturnsFile:
     """Read prices or returns from text, compressed, Parquet or Excel files, or folders of them.
 
-    A table may be wide, long, transposed or hold one asset; several files are joined on the date.
-    A return that touches a missing price is missing. Each option is worked out from the file when
-    left as None, and an `InputError` asks for it where the file is ambiguous.
+    A table may be wide, long, transposed or hold one asset, and several files are joined on the
+    date. Holidays and short gaps are handled as in `to_returns`. An option that is left as None is
+    worked out from the file.
 
     Args:
+        paths: Files, folders or zip archives.
         kind: What the files hold.
         field: The column to read where each asset has several, by default the adjusted close, the
             close or the return. "all" takes every column as an asset.
@@ -67,7 +80,14 @@ def read_returns(
         decimal: The decimal mark.
         percent: Whether returns without percent signs are in percent.
         encoding: The encoding of text files, by default UTF-8.
-        sheet: The sheet of a workbook, by default the first that holds numbers.
+        sheet: The sheet of a workbook, by default the first visible one that holds numbers.
+
+    Returns:
+        The simple returns, oldest first, with a notice for each choice that was made.
+
+    Raises:
+        InputError: If a file is damaged, ambiguous, too large or holds a correlation matrix, or an
+            option does not apply. The message names the line and the remedy.
     """
     for name, value, choices in (
         ("kind", kind, ("prices", "returns")),
@@ -83,48 +103,62 @@ def read_returns(
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("Give one or more paths of files or folders; unpack a list with *paths.")
 
-    with np.errstate(over="ignore", invalid="ignore"):
-        files = [
-            _read_file(find_layout(table, field, decimal), kind, date_order, percent)
-            for table in open_sheets(map(Path, paths), encoding, sheet)
-        ]
-        return _combine(files)
+    sheets = open_sheets(map(Path, paths), encoding, sheet)
+    first_two = list(islice(sheets, 2))
+    files, layout = [], None
+    for table in chain(first_two, sheets):
+        # Finding a layout takes longer than reading a short file, so the last one is tried first.
+        if layout and not table.notices and layout.fits(table):
+            with suppress(InputError):
+                files.append(_read(layout, table, kind, date_order, percent))
+                continue
+        layout = find_layout(table, field, decimal, is_alone=len(first_two) == 1)
+        files.append(_read(layout, layout.sheet, kind, date_order, percent))
+    return _combine(files)
 
 
-def _read_file(
-    layout: Layout, kind: headers.Kind | None, date_order: str | None, percent: bool | None
+@np.errstate(over="ignore", invalid="ignore")
+def _read(
+    layout: Layout, sheet: Sheet, kind: Kind | None, date_order: str | None, percent: bool | None
 ) -> _File:
-    sheet, records = layout.sheet, read_records(layout)
+    """One sheet, under a layout that was found in it or in another with the same header."""
+    sheet = attrs.evolve(sheet, notices=list(layout.sheet.notices))
+    layout = layout._replace(sheet=sheet)
+    records = read_records(layout)
     if np.isnan(records.values).all():
-        raise sheet.error("has no numbers to read. Export it again, or choose field= (--field).")
-    pieces = to_pieces(layout, records, date_order)
-    grid = gather(pieces, sheet.notices)
-    units.blank_markers(grid, sheet.notices)
+        raise sheet.error("has no numbers to read. Export it again, or leave it out.")
+    _refuse_matrix(layout, records)
+    block = gather(
+        printable(sheet.path), [label_values(layout, records, date_order)], sheet.notices
+    )
+    signed = set(compress(layout.assets.values(), records.had_percent))
+    had_signs = np.array([name in signed for name in block.assets]) | records.had_percent.all()
+    kind = clean_values(sheet, block, layout.field or "", had_signs, kind, percent)
+    return _File(block, kind, bool(layout.dates), sheet.notices)
 
-    if kind:
-        why = "you said so"
-    elif records.had_percent.all() or percent:
-        kind, why = "returns", "they are in percent"
-    else:
-        kind, why = units.infer_kind(sheet, grid, layout.field)
-    sheet.notices.insert(0, f"Read the values as {kind}, because {why}.")
 
-    if kind == "returns":
-        signed = set(compress(layout.assets.values(), records.had_percent))
-        had_signs = np.array([name in signed for name in grid.assets]) | records.had_percent.all()
-        if percent is None and "%" in (layout.field or ""):
-            percent = True
-        units.clean_returns(grid, had_signs, percent, sheet.notices)
-    elif percent is not None:
-        raise sheet.error("holds prices, and percent= (--percent) is for returns. Leave it out.")
-    else:
-        units.clean_prices(grid, pieces, sheet.notices)
-    grid = grid if layout.dates else grid._replace(stamps=None)
-    return _File(printable(sheet.path), grid, kind, sheet.notices)
+def _refuse_matrix(layout: Layout, records: Records) -> None:
+    """A matrix is square, and is symmetric, has a diagonal of ones or names its rows as assets."""
+    assets = [asset for asset in layout.assets.values() if asset]
+    keys = (records.labels[j].texts[0] for j in layout.dates)
+    if not 1 < len(assets) == len(records.values) or CellType.DATE in map(cell_type, keys):
+        return
+    values, is_named = records.values[:, list(map(bool, layout.assets.values()))], False
+    for j, (texts, codes) in records.labels.items():
+        if sorted(names := [texts[code] for code in codes]) == sorted(assets):
+            values[np.argsort(assets)], is_named = values[np.argsort(names)], j in layout.texts
+    values = np.where(np.isnan(values), values.T, values)  # One triangle is enough.
+    if is_named or (values.diagonal() == 1).all() or np.allclose(values, values.T, 1e-3, 0, True):
+        error = MatrixFileError(
+            f"{printable(layout.sheet.path)} holds a matrix, not prices or returns. Give it alone "
+            "to `asset-clusters fit`, or load it with pandas for from_correlation and its kin."
+        )
+        error.matrix = Panel(values=values, assets=tuple(assets))
+        raise error
 
 
 def _combine(files: list[_File]) -> ReturnsFile:
-    example = {file.kind: file.name for file in files}
+    example = {file.kind: file.block.source for file in files}
     if len(example) > 1:
         raise InputError(
             f"{example['prices']} seems to hold prices and {example['returns']} returns. Read them "
@@ -133,20 +167,24 @@ def _combine(files: list[_File]) -> ReturnsFile:
     sources = defaultdict(list)
     for file in files:
         for notice in file.notices:
-            sources[notice].append(Path(file.name).name)
+            sources[notice].append(os.path.basename(file.block.source))
     notices = [
         notice if len(names) == len(files) else f"{listing(names, most=3)}: {notice}"
         for notice, names in sources.items()
     ]
-    stamps, assets, values = join([(file.name, file.grid) for file in files], notices)
-    dates = None if stamps is None else tuple(stamps.tolist())
-    panel = Panel(values=values, assets=tuple(assets), dates=dates)
-    if files[0].kind == "prices":
-        panel = to_returns(panel)
+    block, kind, has_dates, _ = files[0]
+    if len(files) > 1:
+        for file in (file for file in files if not file.has_dates):
+            raise InputError(f"{file.block.source} has no dates to join it on. Add a date column.")
+        notices.append(f"Joined {len(files):,} files on the date.")
+        block = gather("", [file.block for file in files], notices)
+    assets, dates = tuple(block.assets), block.stamps.tolist() if has_dates else None
+    panel = Panel(values=block.values, assets=assets, dates=dates)
+    values, rows, calendar_notices = align_returns(panel, are_prices=kind == "prices")
     return ReturnsFile(
-        values=panel.values,
-        assets=panel.assets,
-        dates=panel.dates,
-        kind=files[0].kind,
-        notices=tuple(notices),
+        values=values,
+        assets=assets,
+        dates=tuple(block.stamps[rows].tolist()) if has_dates else None,
+        kind=kind,
+        notices=(*notices, *calendar_notices),
     )

@@ -1,6 +1,9 @@
 """The body of a table: which rows are records, and their labels and numbers."""
 
-from collections.abc import Container
+import re
+from contextlib import suppress
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +11,24 @@ import pyarrow as pa
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.text import counted
-from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, quoted
-from asset_clusters.io.market_data.columns import Labels, Spelling, clean, to_labels, to_matrix
+from asset_clusters.io.market_data import cells
+from asset_clusters.io.market_data.cells import NUMERIC, CellType, cell_type, distinct_types, quoted
 from asset_clusters.io.market_data.layouts import Layout
-from asset_clusters.io.market_data.sheets import EVERY_LINE, Body, Request, Row, TextSheet
+from asset_clusters.io.market_data.sheets import Row, Sheet, to_text
 from asset_clusters.runtime.threads import thread_map
 
-_STAMPS = {Holds.DATE, *NUMERIC}
+_DATE_TYPES = {CellType.DATE, *NUMERIC}
+
+
+class Labels(NamedTuple):
+    """A column of text: its distinct cells in order of appearance, and the one in each row."""
+
+    texts: list[str]
+    codes: Ints
 
 
 class Records(NamedTuple):
-    """`values` is (n_rows, n_assets); `had_percent` marks the columns that had percent signs."""
+    """`values` is (n_rows, n_columns), and `had_percent` marks the columns with percent signs."""
 
     lines: Ints
     labels: dict[int, Labels]
@@ -27,130 +37,148 @@ class Records(NamedTuple):
 
 
 def read_records(layout: Layout) -> Records:
-    """Every record of the first table."""
-    sheet, columns = layout.sheet, [*layout.dates, *layout.clock, *layout.texts]
-    width, numbers = len(layout.titles), list(layout.assets)
-    request = Request(layout.first_line, width, columns, numbers, layout.decimal, layout.gaps)
-    body = sheet.body(request) or _squared(layout, request)
-    labels = list(map(to_labels, body.labels))
-    is_kept = _surely_records(body, labels[: len(layout.dates)])
-    if doubtful := {*body.skipped, *body.lines[~is_kept].tolist()}:
-        rows, end = _records_among(layout, doubtful)
-        if any(row.line in body.skipped for row in rows):
-            body = _squared(layout, request)
-            labels, is_kept = list(map(to_labels, body.labels)), np.ones(len(body.lines), np.bool_)
-        else:
-            is_kept |= np.isin(body.lines, [row.line for row in rows])
-            is_kept &= body.lines < end
-    values, had_percent = _numbers(layout, body, is_kept)
-    if not is_kept.all():
-        labels, values = [column.keep(is_kept) for column in labels], values[is_kept]
-    by_column = dict(zip(columns, labels, strict=True))
-    return Records(body.lines[is_kept], by_column, values, had_percent)
-
-
-def _surely_records(body: Body, keys: list[Labels]) -> Bools:
-    """The rows that have a date or, in a table without dates, nothing but numbers."""
-    is_sure = np.full(len(body.lines), not keys and pa.string() not in body.numbers.schema.types)
-    for texts, codes in keys:
-        is_sure |= np.fromiter(map(_STAMPS.__contains__, looks(texts)), np.bool_)[codes]
-    return is_sure
-
-
-def _records_among(layout: Layout, lines: Container[int]) -> tuple[list[Row], int]:
-    """The records on some lines, and the line at which the table ends."""
-    rows = []
-    for row in layout.sheet.rows(lines):
-        if _is_record(layout, row):
-            rows.append(_at_full_width(layout, row))
-        elif row.cells not in layout.header:  # Files joined end to end repeat their header.
-            if (notice := _explain_end(layout, row)) not in layout.sheet.notices:
-                layout.sheet.notices.append(notice)
-            return rows, row.line
-    return rows, EVERY_LINE.stop
-
-
-def _squared(layout: Layout, request: Request) -> Body:
-    """The body from records that were rewritten, each on one line and with all its cells."""
-    sheet = layout.sheet
-    rows, _ = _records_among(layout, EVERY_LINE[layout.first_line - 1 :])
-    square = TextSheet.of_rows(sheet.path, sheet.stem, (row.cells for row in rows), sheet.unit)
-    if not (body := square.body(request._replace(first_line=1))):
-        raise sheet.error("has no rows that can be read as records. Export it again.")
-    return body._replace(lines=np.array([row.line for row in rows]))
-
-
-def _is_record(layout: Layout, row: Row) -> bool:
-    has_numbers = not set(looks(row.cells)).isdisjoint(NUMERIC)
-    if not layout.dates:
-        return set(looks(row.cells)) == {Holds.GAP} or (
-            has_numbers and row.cells not in layout.header
-        )
-    keys = [row.cells[j] for j in layout.dates if j < len(row.cells)]
-    # A mistyped date makes a record too, which is refused later.
-    return any(
-        holds(k) in _STAMPS or (k[:1].isdigit() and (has_numbers or "\n" in k)) for k in keys
+    """Every record of the first table: in bulk if only a footer follows them, else row by row."""
+    sheet, request = layout.sheet, layout.request
+    body = sheet.up_to_last(partial(_is_record, layout))
+    table = body.columns(request)
+    labels = _labels(table, layout) if table else {}
+    is_dated = any(
+        distinct_types(labels[j].texts) <= _DATE_TYPES for j in labels if j in layout.dates
     )
+    if table and (is_dated if layout.dates else pa.string() not in table.schema.types):
+        lines = np.arange(len(table)) + request.first_line
+        if len(body.content) < len(sheet.content):
+            _find_records(layout, lines[-1] + 1)  # There are none, but it reports the footer.
+    else:
+        rows = _find_records(layout, request.first_line)
+        tidy = Sheet(sheet.path, to_text(row.cells for row in rows))
+        if not (table := tidy.columns(request._replace(first_line=1))):
+            raise sheet.error("has no rows that can be read as records. Export it again.")
+        lines, labels = np.array([row.line for row in rows]), _labels(table, layout)
+    numbers = table.select(range(len(labels), table.num_columns))
+    values, had_percent = _numbers(layout, numbers, lines)
+    if not layout.dates:  # Nothing else tells a blank line from a row of gaps.
+        is_kept = ~np.isnan(values).all(axis=1)
+        labels = {j: Labels(texts, codes[is_kept]) for j, (texts, codes) in labels.items()}
+        lines, values = lines[is_kept], values[is_kept]
+    return Records(lines, labels, values, had_percent)
+
+
+def _labels(table: pa.Table, layout: Layout) -> dict[int, Labels]:
+    labels = {}
+    for n, column in enumerate(layout.request.labels):
+        encoded = table.column(n).combine_chunks()
+        texts = [(text or "").strip(' \t\xa0"\0') for text in encoded.dictionary.to_pylist()]
+        labels[column] = Labels(texts, _integers(encoded.indices))
+    return labels
+
+
+def _is_record(layout: Layout, row: list[str]) -> bool:
+    keys = [row[j] for j in layout.dates if j < len(row)]
+    if any(cell_type(key) in _DATE_TYPES for key in keys):
+        return True
+    types = distinct_types(row)
+    if not layout.dates:
+        return types == {CellType.GAP} or (bool(types & NUMERIC) and row not in layout.header)
+    # A mistyped date makes a record too, which is refused later.
+    return any(key[:1].isdigit() and (types & NUMERIC or "\n" in key) for key in keys)
+
+
+def _find_records(layout: Layout, first_line: int) -> list[Row]:
+    """The records, each with all its cells, up to a footer or another table."""
+    sheet, header, key = layout.sheet, layout.header, [*layout.dates, 0][0]
+    rows, records = sheet.rows(first_line), []
+    for stray in rows:
+        if _is_record(layout, stray.cells):
+            records.append(_at_full_width(layout, stray))
+        elif stray.cells not in header:  # Files that were joined end to end repeat their header.
+            break
+    else:
+        return records
+    shown = quoted(sheet.separator.join(stray.cells).strip(sheet.separator))
+    notice = f"Left out the footer that starts with {shown}."
+    for _, row in chain([stray], rows):
+        if _is_record(layout, row):
+            problem = f"has no {'date' if layout.dates else 'numbers'} but lies among the records"
+            raise sheet.error(f"{problem}: {shown}. Correct or delete it.", stray.line)
+        has_corner = any(row[key : key + 1] == other[key : key + 1] for other in header)
+        if row in header or (has_corner and cells.cell_types(row).count(CellType.TEXT) > 1):
+            notice = f"Read the first of several tables, up to {sheet.unit} {stray.line}."
+            break
+    sheet.notices.append(notice)
+    return records
 
 
 def _at_full_width(layout: Layout, row: Row) -> Row:
     """Only unnamed cells at the end may be left out, and only empty ones added."""
-    titles, (line, cells) = layout.titles, row
-    is_unlike = not layout.header and len(cells) != len(titles)
-    if is_unlike or any(cells[len(titles) :]) or any(titles[len(cells) :]):
-        fix = (
-            "Put quotes around numbers and names that hold the separator."
-            if len(cells) > len(titles)
-            else "Complete it, with an empty cell for each gap."
-        )
-        raise layout.sheet.fault(
-            line, f"has {counted(len(cells), 'cell')} where the table has {len(titles)}. {fix}"
-        )
-    return Row(line, (cells + [""] * len(titles))[: len(titles)])
+    width, n_cells = len(layout.titles), len(row.cells)
+    if n_cells != width and (not layout.header or any(row.cells[width:] + layout.titles[n_cells:])):
+        fix = "Put quotes around cells that hold the separator, and leave an empty cell for a gap."
+        problem = f"has {counted(n_cells, 'cell')} where the table has {width}. {fix}"
+        raise layout.sheet.error(problem, row.line)
+    return Row(row.line, (row.cells + [""] * (width - n_cells))[:width])
 
 
-def _explain_end(layout: Layout, stray: Row) -> str:
-    """Accept a row that is no record as a footer or the start of another table, or refuse it."""
-    sheet, key = layout.sheet, [*layout.dates, 0][0]
-    corners = [row[key : key + 1] for row in layout.header]
-    shown = quoted(sheet.separator.join(stray.cells).strip(sheet.separator))
-    for row in sheet.rows(EVERY_LINE[stray.line - 1 :]):
-        if _is_record(layout, row):
-            raise sheet.fault(
-                stray.line,
-                f"has no {'date' if layout.dates else 'numbers'} but lies among the records: "
-                f"{shown}. Correct or delete it.",
-            )
-        is_named = looks(row.cells).count(Holds.TEXT) > 1
-        if row.cells in layout.header or (is_named and row.cells[key : key + 1] in corners):
-            return f"Read the first of several tables, which ends before {sheet.unit} {stray.line}."
-    return f"Left out the footer that starts with {shown}."
-
-
-def _numbers(layout: Layout, body: Body, is_kept: Bools) -> tuple[Floats, Bools]:
-    """The values of all rows, and which columns have percent signs in the rows that are kept."""
+def _numbers(layout: Layout, table: pa.Table, lines: Ints) -> tuple[Floats, Bools]:
+    """The values, and which columns have percent signs."""
 
     def refuse(is_faulty: Bools, problem: str) -> None:
-        if is_faulty.any() and (is_faulty := is_faulty & is_kept[:, None]).any():
+        if is_faulty.any():
             row, n = divmod(int(is_faulty.argmax()), is_faulty.shape[1])
-            cell, title = body.numbers.column(n)[row].as_py(), layout.title([*layout.assets][n])
-            shown = quoted(cell.strip()) if isinstance(cell, str) else cell
-            raise layout.sheet.fault(body.lines[row], f"has {shown} in {title}, {problem}")
+            cell, decimal = str(table.column(n)[row].as_py()).strip(), layout.request.decimal
+            if cell_type(cell) in NUMERIC and np.isnan(values[row, n]):
+                problem = f"but the decimal mark is {decimal!r}. Write all the numbers alike."
+            title = layout.title(layout.request.numbers[n])
+            raise layout.sheet.error(f"has {quoted(cell)} in {title}, {problem}", lines[row])
 
-    table, had_percent = body.numbers, np.zeros(len(layout.assets), np.bool_)
+    had_percent = np.zeros(table.num_columns, np.bool_)
     if pa.string() in table.schema.types:
-        cleaned = thread_map(lambda column: clean(column, layout.decimal), table.columns)
-        values, spellings = map(np.column_stack, zip(*cleaned, strict=True))
-        refuse(spellings == Spelling.TEXT, "which is not a number. Correct or empty the cell.")
-        refuse(
-            spellings == Spelling.OTHER_MARK,
-            f"but the decimal mark is {layout.decimal!r}. Fix it, or give decimal= (--decimal).",
-        )
-        is_nonzero, has_sign = np.abs(values) > 0, spellings == Spelling.PERCENT
-        had_percent = np.logical_or.reduce((has_sign & is_nonzero)[is_kept])
+        parsed = thread_map(partial(_parse, layout), table.columns)
+        values, has_sign, is_text = map(np.column_stack, zip(*parsed, strict=True))
+        refuse(is_text, "which is not a number. Correct or empty the cell.")
+        is_nonzero = np.abs(values) > 0
+        had_percent = np.logical_or.reduce(has_sign & is_nonzero)
         is_bare = had_percent & is_nonzero & ~has_sign
         refuse(is_bare, "whose other numbers have percent signs. Write them all alike.")
     else:
-        values = to_matrix(table)
+        values = _floats(table)
     refuse(np.isinf(values), "which is not finite. Correct or empty the cell.")
     return values, had_percent
+
+
+def _parse(layout: Layout, column: pa.ChunkedArray) -> tuple[Floats, Bools, Bools]:
+    """Each cell's value, whether it has a percent sign, and whether it is no number."""
+    from pyarrow import compute
+
+    encoded = column.cast(pa.string()).dictionary_encode("encode").combine_chunks()
+    texts, decimal = encoded.dictionary, layout.request.decimal
+    values, group = np.full(len(texts), np.nan), "," if decimal == "." else "."
+    has_sign, is_text = np.zeros((2, len(texts)), np.bool_)
+    # Arrow converts the usual spellings, which leaves few distinct cells to read one by one.
+    usual = rf"^ *\$?-?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{decimal}]\d+)?%? *$"
+    if found := compute.indices_nonzero(compute.match_substring_regex(texts, usual)):
+        digits = compute.replace_substring(compute.ascii_trim(texts.take(found), " $%"), group, "")
+        numbers = compute.replace_substring(digits, decimal, ".").cast(pa.float64())
+        values[_integers(found)] = np.from_dlpack(numbers)
+    if signed := compute.indices_nonzero(compute.match_substring(texts, "%")):
+        has_sign[_integers(signed)] = True
+        values[has_sign] /= 100
+    for n in np.flatnonzero(np.isnan(values)).tolist():
+        # Arrow leaves the quotes on a cell that starts with a space.
+        cell = re.sub('^"(.*)"$', r"\1", cells.plain(texts[n].as_py() or ""))
+        has_sign[n], is_text[n] = "%" in cell, cell not in layout.request.gaps
+        with suppress(ValueError):
+            values[n], is_text[n] = cells.to_number(cell, decimal), False
+    codes = _integers(encoded.indices)
+    return values[codes], has_sign[codes], is_text[codes]
+
+
+def _floats(table: pa.Table) -> Floats:
+    """Columns of floats, with NaN for nulls. Arrow's own `to_numpy` would import pandas."""
+    batches = [batch for batch in table.to_batches() if len(batch)]
+    blocks = thread_map(lambda batch: np.asarray(batch.to_tensor(null_to_nan=True)), batches)
+    return np.concatenate([np.empty((0, table.num_columns)), *blocks])
+
+
+def _integers(indices: pa.Array) -> Ints:
+    return np.from_dlpack(indices).astype(np.int64)

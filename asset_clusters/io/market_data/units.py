@@ -1,27 +1,62 @@
 """What a file's numbers are: prices or returns, in which unit, and which of them mark gaps."""
 
-from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats
-from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.errors import listing
 from asset_clusters.core.text import counted
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.prices import looks_like_prices
 from asset_clusters.data.screening import GAP_MARKERS
-from asset_clusters.io.market_data.grids import Grid, Piece
-from asset_clusters.io.market_data.headers import Kind, kind_of
+from asset_clusters.io.market_data.blocks import ValueBlock
+from asset_clusters.io.market_data.dates import Stamps
+from asset_clusters.io.market_data.fields import PRICES, Role, role
 from asset_clusters.io.market_data.sheets import Sheet
+
+Kind: TypeAlias = Literal["prices", "returns"]
 
 _CHOOSE = "Give kind='prices' (--prices) or kind='returns' (--returns)."
 _ENOUGH_ROWS = 20
+_MAX_NEGATIVE_SHARE = 0.2  # Returns have about half; a bad tick or an oil future has few.
 _SAMPLE_RUNS, _RUN = 16, 16
 
 
-def blank_markers(grid: Grid, notices: list[str]) -> None:
+def clean_values(
+    sheet: Sheet,
+    block: ValueBlock,
+    field: str,
+    had_signs: Bools,
+    kind: Kind | None,
+    percent: bool | None,
+) -> Kind:
+    """Make a file's values positive prices or simple returns, in place, and say which they are.
+
+    `had_signs` marks the assets whose values were divided by 100 for their percent signs.
+    """
+    _blank_markers(block, sheet.notices)
+    if kind:
+        why = "you said so"
+    elif had_signs.all() or percent:
+        kind, why = "returns", "they are in percent"
+    else:
+        kind, why = _infer_kind(sheet, block, field)
+    sheet.notices.insert(0, f"Read the values as {kind}, because {why}.")
+    if kind == "returns":
+        _clean_returns(
+            block, had_signs, "%" in field or None if percent is None else percent, sheet.notices
+        )
+    elif percent is not None:
+        raise sheet.error("holds prices, and percent= (--percent) is for returns. Leave it out.")
+    else:
+        _clean_prices(sheet, block, field)
+    return kind
+
+
+def _blank_markers(block: ValueBlock, notices: list[str]) -> None:
     """Make gaps of markers such as -99.99, unless they lie among true values of their size."""
-    values = grid.values
+    values = block.values
     # A marker above this is a possible return in percent.
     if not (is_low := values < -60).any():
         return
@@ -34,13 +69,15 @@ def blank_markers(grid: Grid, notices: list[str]) -> None:
         values[is_marker] = np.nan
 
 
-def infer_kind(sheet: Sheet, grid: Grid, field: str | None) -> tuple[Kind, str]:
+def _infer_kind(sheet: Sheet, block: ValueBlock, field: str) -> tuple[Kind, str]:
     """Prices or returns, and why."""
-    values, named = grid.values, kind_of(field or "")
+    values = block.values
     has_losses = bool((values < 0).any())
     # Returns keep the name Close after pct_change, and a total return may be an index.
-    if named and (not has_losses if named == "prices" else (values < 0.5).any()):
-        return named, f"the field is {field!r}"
+    if role(field) is Role.RAW_PRICE or (role(field) in PRICES and not has_losses):
+        return "prices", f"the field is {field!r}"
+    if role(field) is Role.RETURN and (values < 0.5).any():
+        return "returns", f"the field is {field!r}"
     if len(values) < 2:
         raise sheet.error("has only one row of numbers. Give a longer history.")
     sample = _sample(values)
@@ -56,17 +93,17 @@ def infer_kind(sheet: Sheet, grid: Grid, field: str | None) -> tuple[Kind, str]:
         if len(values) < _ENOUGH_ROWS:
             raise sheet.error(f"has values near 1, which may be prices or gross returns. {_CHOOSE}")
         if (
-            looks_like_prices(Panel(values=values, assets=tuple(grid.assets)))[is_level].mean()
+            looks_like_prices(Panel(values=values, assets=tuple(block.assets)))[is_level].mean()
             > 0.5
         ):
             return "prices", "the values wander like levels"
         return "returns", "the values scatter around 1"
     is_price = is_level & (sizes > max(0.5, 5 * sizes[~is_level].max(initial=0)))
     if is_price.any() and has_losses:
-        prices = listing(grid.assets[column] for column in np.flatnonzero(is_price))
+        prices = listing(block.assets[column] for column in np.flatnonzero(is_price))
         raise sheet.error(
-            f"has prices in {prices} and returns in other columns. Keep one kind, or give "
-            "kind='returns' (--returns) if all are returns."
+            f"has prices in {prices} and returns in other columns. Keep one kind. If these are "
+            f"one asset's fields, give field= (--field) one of {listing(block.assets, most=20)}."
         )
     if has_losses:
         return "returns", "the values scatter around zero"
@@ -75,27 +112,32 @@ def infer_kind(sheet: Sheet, grid: Grid, field: str | None) -> tuple[Kind, str]:
     raise sheet.error(f"has values that jump too much for prices, and no losses. {_CHOOSE}")
 
 
-def clean_prices(grid: Grid, pieces: Sequence[Piece], notices: list[str]) -> None:
-    """Make gaps of zeros, and refuse negative prices."""
-    values = grid.values
+def _clean_prices(sheet: Sheet, block: ValueBlock, field: str) -> None:
+    """Make gaps of the prices that no return can be measured from."""
+    values = block.values
     if not (values <= 0).any():
         return
-    for row, column in np.argwhere(values < 0)[:1].tolist():
-        stamp, asset = row if grid.stamps is None else grid.stamps[row], grid.assets[column]
-        where, value = next(place for piece in pieces for place in piece.locate(stamp, asset))
-        raise InputError(
-            f"{where} has the price {value:.10g} for {asset!r}, and prices must be positive. "
-            "Correct or empty the cell, or give kind='returns' (--returns) if these are returns."
+    n_negative = np.count_nonzero(values < 0)
+    if n_negative and role(field) is Role.RAW_PRICE:
+        sheet.notices.append("Dropped the minus by which CRSP marks a mean of bid and ask.")
+        np.abs(values, out=values)
+    elif n_negative > _MAX_NEGATIVE_SHARE * np.count_nonzero(~np.isnan(values)):
+        raise sheet.error(
+            f"has {counted(int(n_negative), 'negative value')}, too many for prices. Give a file "
+            "of returns as such, and turn spreads or running profits into their changes first."
         )
-    is_zero = values == 0
-    assets = listing(grid.assets[column] for column in np.flatnonzero(is_zero.any(axis=0)))
-    notices.append(f"Read a price of 0 as a gap, in {counted(is_zero.sum(), 'cell')} of {assets}.")
-    values[is_zero] = np.nan
+    if (is_bad := values <= 0).any():
+        assets = listing(block.assets[column] for column in np.flatnonzero(is_bad.any(axis=0)))
+        cells = counted(is_bad.sum(), "cell")
+        sheet.notices.append(f"Read a price of 0 or less as a gap, in {cells} of {assets}.")
+        values[is_bad] = np.nan
 
 
-def clean_returns(grid: Grid, had_signs: Bools, percent: bool | None, notices: list[str]) -> None:
+def _clean_returns(
+    block: ValueBlock, had_signs: Bools, percent: bool | None, notices: list[str]
+) -> None:
     """Turn gross returns and percentages into simple returns as fractions."""
-    values = grid.values
+    values = block.values
     if had_signs.any():
         notices.append("Divided the values with percent signs by 100.")
     sizes = _sizes(values)
@@ -105,7 +147,7 @@ def clean_returns(grid: Grid, had_signs: Bools, percent: bool | None, notices: l
         if percent is None and lowest >= 0 and abs(size - 1) < 0.1:
             values[:, is_bare] -= 1
             notices.append("Subtracted 1 from the values, which are gross returns such as 1.01.")
-        elif percent or (percent is None and _is_percent(size, lowest)):
+        elif percent or (percent is None and _is_percent(size, lowest, block.stamps)):
             values[:, is_bare] /= 100
             why = "" if percent else f": a typical move of {size:.2g} must be in percent"
             undo = "" if percent else " percent=False (--no-percent) keeps them."
@@ -117,9 +159,11 @@ def clean_returns(grid: Grid, had_signs: Bools, percent: bool | None, notices: l
             )
 
 
-def _is_percent(size: float, lowest: float) -> bool:
-    """No holding loses more than everything. Past that even in percent, these are profits."""
-    return lowest >= -100 and (size > 0.5 or (size > 0.1 and lowest < -1))
+def _is_percent(size: float, lowest: float, stamps: Stamps) -> bool:
+    """Whether the typical move is too large for a fraction, given how far apart the rows are."""
+    is_daily = stamps.dtype.kind == "M" and np.ptp(stamps) < np.timedelta64(3 * len(stamps), "D")
+    # No holding loses more than everything. Past that even in percent, these are profits.
+    return lowest >= -100 and size > (0.1 if lowest < -1 else 0.15 if is_daily else 0.5)
 
 
 def _sample(values: Floats) -> Floats:

@@ -1,21 +1,23 @@
 """Where the table of a sheet starts: its header, under any titles, and its first records."""
 
+import re
 from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from asset_clusters.io.market_data import headers
-from asset_clusters.io.market_data.cells import NUMERIC, Holds, holds, looks, quoted
-from asset_clusters.io.market_data.dates import counts_days
-from asset_clusters.io.market_data.sheets import EVERY_LINE, Row, Sheet, TextSheet
+from asset_clusters.io.market_data.cells import NUMERIC, CellType, cell_type, cell_types, quoted
+from asset_clusters.io.market_data.dates import are_dates
+from asset_clusters.io.market_data.fields import DATES, Role, role
+from asset_clusters.io.market_data.sheets import Row, Sheet, to_text
 
 _SAMPLE_ROWS = 30
 _SAMPLE_CELLS = 300
 _MAX_LEADING_ROWS = 20_000  # Titles, and dates before any asset has a value.
 _MAX_HEADER_ROWS = 8
+_PACKED_DATE = re.compile(r"(18|19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 
 
-class Head(NamedTuple):
+class TableStart(NamedTuple):
     """The rows of the header and a sample of records, from the first on, all of one width."""
 
     sheet: Sheet
@@ -23,8 +25,8 @@ class Head(NamedTuple):
     sample: list[Row]
 
 
-def find_head(sheet: Sheet) -> Head:
-    """The head of the first table, turned over if its dates run across."""
+def find_table_start(sheet: Sheet) -> TableStart:
+    """The start of the first table, in a sheet that is turned over if its dates run across."""
     above, sample = _split(sheet)
     if above and _is_transposed(above[-1], sample):
         sheet = _transpose(sheet, above[-1])
@@ -33,13 +35,11 @@ def find_head(sheet: Sheet) -> Head:
     header = [row.cells for row in _header_rows(above, width)]
     if len(header) == 1 and _lacks_corner(header[0], sample):
         header = [["", *header[0]]]
-    if header:
-        width = max(map(len, header[-2:]))
-    padding = [""] * width
-    return Head(
+    padding = [""] * max(map(len, header[-2:]), default=width)
+    return TableStart(
         sheet,
-        [(row + padding)[:width] for row in header],
-        [Row(line, (cells + padding)[:width]) for line, cells in sample],
+        [(row + padding)[: len(padding)] for row in header],
+        [Row(line, (cells + padding)[: len(padding)]) for line, cells in sample],
     )
 
 
@@ -49,21 +49,21 @@ def _n_filled(row: Row) -> int:
 
 def _split(sheet: Sheet) -> tuple[list[Row], list[Row]]:
     """The rows above the first record, and the first records that hold numbers."""
-    rows, kinds, numeric, n_keyed = [], [], [], 0
+    rows, types, numeric, n_keyed = [], [], [], 0
     for position, row in enumerate(islice(sheet.rows(), _MAX_LEADING_ROWS)):
-        look = looks(row.cells)
-        if Holds.NUMBER in look or Holds.WHOLE in look:
+        row_types = cell_types(row.cells)
+        if not NUMERIC.isdisjoint(row_types):
             numeric.append(position)
-        elif Holds.TEXT in look and Holds.DATE not in look and n_keyed > 1:
+        elif CellType.TEXT in row_types and CellType.DATE not in row_types and n_keyed > 1:
             break  # Another table may follow, with other columns.
-        n_keyed += look[0] in (*NUMERIC, Holds.DATE)
+        n_keyed += row_types[0] in (*NUMERIC, CellType.DATE)
         rows.append(row)
-        kinds.append(look)
-        if len(numeric) >= max(5, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(look))):
+        types.append(row_types)
+        if len(numeric) >= max(5, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(row_types))):
             break
     if not rows:
         raise sheet.error("is empty. Export it again.")
-    start = _first_record(rows, kinds, numeric) if numeric else len(rows)
+    start = _first_record(rows, types, numeric) if numeric else len(rows)
     if start == len(rows):
         raise sheet.error(
             f"has no rows of numbers; it starts with {quoted(sheet.separator.join(rows[0].cells))}."
@@ -72,18 +72,19 @@ def _split(sheet: Sheet) -> tuple[list[Row], list[Row]]:
     return rows[:start], [rows[start], *(rows[i] for i in numeric if i > start)]
 
 
-def _first_record(rows: list[Row], kinds: list[list[Holds]], numeric: list[int]) -> int:
+def _first_record(rows: list[Row], types: list[list[CellType]], numeric: list[int]) -> int:
+    """The position of the first record, given those of the rows that hold numbers."""
     # Titles and export details fill few cells, and a header fills most.
     fullest = max(map(_n_filled, rows))
     top = next(i for i, row in enumerate(rows) if 2 * _n_filled(row) > fullest)
-    date_columns = Counter(kinds[i].index(Holds.DATE) for i in numeric if Holds.DATE in kinds[i])
-    column, n_dated = [*date_columns.most_common(1), (0, 0)][0]
+    dated = Counter(types[i].index(CellType.DATE) for i in numeric if CellType.DATE in types[i])
+    column, n_dated = [*dated.most_common(1), (0, 0)][0]
     if n_dated > 2 or 3 * n_dated >= len(numeric):
-        is_dated = [row[column : column + 1] == [Holds.DATE] for row in kinds]
+        is_dated = [row[column : column + 1] == [CellType.DATE] for row in types]
 
         def is_mistyped(i: int) -> bool:
             key = "".join(rows[i].cells[column : column + 1])
-            return Holds.NUMBER in kinds[i] or (i in numeric and key[:1].isdigit())
+            return CellType.NUMBER in types[i] or (i in numeric and key[:1].isdigit())
 
         starts = (i for i in numeric if is_dated[i] and (i >= top or all(is_dated[i : i + 2])))
         start = next(starts, numeric[-1])
@@ -93,29 +94,32 @@ def _first_record(rows: list[Row], kinds: list[list[Holds]], numeric: list[int])
         return start
     start = next((i for i in numeric if i >= top), numeric[0])
     # Tickers such as 7203 make a header look like a record.
-    is_titled = any(headers.word(cell) in headers.DATES for cell in rows[start].cells)
-    is_unlike_next = start == top and kinds[start] not in kinds[start + 1 : start + 2]
-    return start + (Holds.NUMBER not in kinds[start] and (is_titled or is_unlike_next))
+    is_titled = any(role(cell) in DATES for cell in rows[start].cells)
+    is_unlike_next = start == top and types[start] not in types[start + 1 : start + 2]
+    return start + (CellType.NUMBER not in types[start] and (is_titled or is_unlike_next))
 
 
 def _is_transposed(header: Row, sample: list[Row]) -> bool:
-    labels = [cell for cell in header.cells[1:] if holds(cell) not in (Holds.TEXT, Holds.GAP)]
-    if 2 * len(labels) <= _n_filled(header) or Holds.DATE in looks(sample[0].cells):
+    """Whether the header holds dates and the records do not. Dec10 may well be an asset."""
+    labels = [c for c in header.cells[1:] if cell_type(c) not in (CellType.TEXT, CellType.GAP)]
+    first = sample[0].cells
+    if 2 * len(labels) <= _n_filled(header) or CellType.DATE in cell_types(first):
         return False
-    is_named = any(holds(row.cells[0]) is Holds.TEXT for row in sample)
-    return holds(labels[0]) is Holds.DATE or (is_named and counts_days(labels))
+    if any(cell_type(row.cells[0]) is CellType.TEXT for row in sample):
+        return cell_type(labels[0]) is CellType.DATE or are_dates(labels)
+    is_dated = any(map(_PACKED_DATE.fullmatch, first[:2])) or Role.DATE in map(role, header.cells)
+    return cell_type(labels[0]) is CellType.DATE and (labels[0][0].isdigit() or not is_dated)
 
 
 def _transpose(sheet: Sheet, header: Row) -> Sheet:
     width, rows = len(header.cells), []
-    for row in sheet.rows(EVERY_LINE[header.line - 1 :]):
+    for row in sheet.rows(header.line):
         if len(row.cells) == width:
             rows.append(row.cells)
         elif _n_filled(row) > 1:
-            raise sheet.fault(row.line, f"has {len(row.cells)} cells, not {width}. Correct it.")
-    turned = TextSheet.of_rows(sheet.path, sheet.stem, zip(*rows, strict=True), "column")
-    turned.notices.extend([*sheet.notices, "The dates run across, so each row is an asset."])
-    return turned
+            raise sheet.error(f"has {len(row.cells)} cells, not {width}. Correct it.", row.line)
+    notices = [*sheet.notices, "The dates run across, so each row is an asset."]
+    return Sheet(sheet.path, to_text(zip(*rows, strict=True)), unit="column", notices=notices)
 
 
 def _header_rows(above: list[Row], width: int) -> list[Row]:
@@ -127,14 +131,12 @@ def _header_rows(above: list[Row], width: int) -> list[Row]:
             break
         rows.insert(0, row)
     # A lone title is no header.
-    return rows if any(len(row.cells) > 1 for row in rows) or width == 1 else []
+    return rows if any(any(row.cells[1:]) for row in rows) or width == 1 else []
 
 
 def _lacks_corner(header: list[str], sample: list[Row]) -> bool:
     """R writes no cell above its row names."""
-    return (
-        all(len(row.cells) == len(header) + 1 for row in sample)
-        and any(row.cells[-1] for row in sample)
-        and holds(sample[0].cells[0]) in (Holds.DATE, Holds.WHOLE)
-        and headers.word(header[0]) not in (*headers.DATES, *headers.COUNTERS)
-    )
+    is_short = all(len(row.cells) == len(header) + 1 for row in sample)
+    has_corner = not header[0] or role(header[0]) in (*DATES, Role.COUNTER)
+    has_names = cell_type(sample[0].cells[0]) is not CellType.NUMBER
+    return is_short and has_names and not has_corner and any(row.cells[-1] for row in sample)
