@@ -22,9 +22,9 @@ from .core.errors import (
 )
 from .core.factory import FPROP as FPROP, WPROP as WPROP, factory as factory
 from .core.weights import ObsWeights as ObsWeights
+from .data.gate import as_features as as_features, screen as screen
 from .data.panel import Panel as Panel
 from .data.returns import to_returns as to_returns
-from .data.screening import screen as screen
 from .data.tables import Table as Table
 from .dependence.cleaning.denoise import Denoise as Denoise, Detone as Detone
 from .dependence.cleaning.posdef import Posdef as Posdef

@@ -19,8 +19,8 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.extras import require
 from asset_clusters.core.factory import factory
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import refuse_prices
 from asset_clusters.data.screening import min_overlap
 from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
@@ -103,11 +103,10 @@ class Distance(Adapter, BaseDistance):
         de, ce = _de_or_default(self.de), _ce_or_default(self.ce)
         if sample_weight is not None:
             de, ce = factory((de, ce), sample_weight)
-        returns = as_panel(X)
+        returns = check_data(X).panel
         kept = np.flatnonzero(returns.summary.n_values >= min_overlap(returns.n_observations))
         held = returns.take_assets(kept) if 0 < kept.size < returns.n_assets else returns
         matrices = cor_and_dist(de, ce, held)
-        refuse_prices(held)
         self.codependence_, self.distance_ = (
             matrix if held is returns else _padded(matrix, kept, returns.n_assets)
             for matrix in matrices

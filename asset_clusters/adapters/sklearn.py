@@ -14,8 +14,9 @@ from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.factory import factory
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.gate import as_features, check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import refuse_prices
+from asset_clusters.data.prices import LevelsError
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.estimators.clusters import Clusters
@@ -66,9 +67,11 @@ class AssetClusterer(TransformerMixin, Adapter):
             estimator = factory(estimator, sample_weight)
         returns = _read(X, MIN_OBSERVATIONS)
         try:
-            refuse_prices(returns)
-        except InputError as suspicion:
+            check_data(returns)
+        except LevelsError as suspicion:
             warn(str(suspicion))  # A pipeline's features may well be levels.
+            returns = as_features(returns)
+        self._fitted_on_features = returns.is_features
         self.result_ = clusterise(estimator, returns)
         self.labels_, self.n_clusters_ = self.result_.labels.copy(), self.result_.k
         self._record_assets(returns.assets)
@@ -82,6 +85,10 @@ class AssetClusterer(TransformerMixin, Adapter):
         """
         check_is_fitted(self)
         returns, labels = _read(X, 1), self.labels_
+        try:
+            check_data(as_features(returns) if self._fitted_on_features else returns, min_rows=0)
+        except LevelsError as suspicion:
+            warn(str(suspicion))
         if self._fitted_on_names and _has_names(X):
             labels = labels[_positions(returns.assets, self.result_.assets)]
         elif returns.n_assets != labels.size:
@@ -90,12 +97,7 @@ class AssetClusterer(TransformerMixin, Adapter):
                 f"{labels.size} features as input. Give one column for each asset that it fitted."
             )
         means = np.empty((returns.n_observations, self.n_clusters_))
-        row, column = _cluster_means(returns.values, read_only(labels), means)
-        if row >= 0:
-            raise InputError(
-                f"Asset {returns.assets[column]!r} has an infinite value in "
-                f"{returns.describe_row(row)}. Correct it, or make it a gap with NaN."
-            )
+        _cluster_means(returns.values, read_only(labels), means)
         return means
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
@@ -111,12 +113,14 @@ class AssetClusterer(TransformerMixin, Adapter):
 
 
 def _has_names(table: Table) -> bool:
-    return isinstance(table, Panel) or hasattr(table, "columns")
+    if isinstance(table, Panel):
+        return table.assets != tuple(range(table.n_assets))
+    return hasattr(table, "columns")
 
 
 def _read(table: Table, min_rows: int) -> Panel:
     """Bare arrays pass scikit-learn's checks too, since its users expect its errors for them."""
-    if not (_has_names(table) or isinstance(table, np.ma.MaskedArray)):
+    if not (_has_names(table) or isinstance(table, Panel | np.ma.MaskedArray)):
         table = check_array(table, ensure_all_finite=False, ensure_min_samples=min_rows)
     return as_panel(table)
 
@@ -135,19 +139,15 @@ def _positions(given: tuple[Hashable, ...], fitted: tuple[Hashable, ...]) -> lis
 
 
 @kernel()
-def _cluster_means(values: Floats, labels: Ints, means: Floats) -> tuple[int, int]:
-    """Fill `means`, or stop at the first infinite value and return its row and column."""
+def _cluster_means(values: Floats, labels: Ints, means: Floats) -> None:
     counts = np.empty(means.shape[1])
     for index in range(len(values)):
         row, sums = values[index], means[index]
         for label in range(sums.size):
             sums[label] = counts[label] = 0.0
         for asset in range(row.size):
-            if abs(row[asset]) < np.inf:
+            if row[asset] == row[asset]:
                 sums[labels[asset]] += row[asset]
                 counts[labels[asset]] += 1.0
-            elif row[asset] == row[asset]:
-                return index, asset
         for label in range(sums.size):
             sums[label] = sums[label] / counts[label] if counts[label] else np.nan
-    return -1, -1

@@ -8,21 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.agreement import coassociation, mean_overlaps
-from asset_clusters.analysis.inputs import cluster_rows, returns_panel, weighted_estimator
+from asset_clusters.analysis.inputs import estimator_and_weights, fit, observations, usable_columns
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, PluginError, warn
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.text import aligned, counted, some_names
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.panel import Panel
+from asset_clusters.data.gate import Observations
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.runtime.parallel import check_n_jobs, parallel_map
 from asset_clusters.runtime.progress import check_progress
 
-_THREADED_FROM = 2e7  # Rows times assets squared; below, `recommended()` mostly holds the GIL.
+# Below this many rows times assets squared, a fit mostly holds the GIL, so threads do not help.
+_THREADED_FROM = 2e7
 _DOUBTFUL = 0.75  # A member is singled out below this share of its cluster's confidence.
 
 
@@ -110,7 +111,9 @@ def stability(
     check_whole("seed", seed, 0)
     check_n_jobs(n_jobs)
     check_progress(progress)
-    panel = returns_panel(returns, weights)
+    chosen, weights = estimator_and_weights(estimator, weights)
+    data = observations(returns, weights)
+    panel = data.panel
     n_rows = panel.n_observations
     if n_rows < 2 * MIN_OBSERVATIONS:
         raise InputError(
@@ -119,11 +122,12 @@ def stability(
         )
     block_length = round(n_rows ** (1 / 3)) if block_length is None else block_length
     check_whole(f"block_length, for {n_rows} rows,", block_length, 1, n_rows // 2)
-    chosen = weighted_estimator(estimator, weights, n_rows)
-    result = clusterise(chosen, panel)
+    result = fit(chosen, data)
+    undated = attrs.evolve(panel, dates=None)  # Dates are slow to pick and to send to workers.
+    undated.mark_checked()
     outcomes = parallel_map(
         _cluster_resample,
-        _Bootstrap(chosen, attrs.evolve(panel, dates=None), block_length, seed),
+        _Bootstrap(chosen, Observations(undated, data.weights), block_length, seed),
         range(n_resamples),
         label="Resamples",
         n_jobs=n_jobs,
@@ -151,26 +155,27 @@ def half_of_the_blocks(n_rows: int, block_length: int, rng: np.random.Generator)
 
 class _Bootstrap(NamedTuple):
     estimator: AbstractClustersEstimator
-    returns: Panel
+    data: Observations
     block_length: int
     seed: int
 
 
 def _cluster_resample(bootstrap: _Bootstrap, index: int) -> Ints | str:
     """Each asset's label, -1 if it sat out; or why the resample could not be clustered."""
-    estimator, returns, block_length, seed = bootstrap
+    estimator, data, block_length, seed = bootstrap
     rng = np.random.default_rng([seed, index])
+    rows = half_of_the_blocks(data.panel.n_observations, block_length, rng)
     try:
-        columns, result = cluster_rows(
-            estimator, returns, half_of_the_blocks(returns.n_observations, block_length, rng)
-        )
+        resample = data.take_rows(rows)
+        columns = usable_columns(resample)
+        if columns.size == 0:
+            return "No asset had enough rows."
+        result = fit(estimator, resample.take_assets(columns))
     except PluginError:
         raise
     except InputError as error:  # Such as histories that no longer overlap.
         return str(error)
-    if result is None:
-        return "No asset had enough rows."
-    labels = np.full(returns.n_assets, -1)
+    labels = np.full(data.panel.n_assets, -1)
     labels[columns] = result.labels
     return labels
 

@@ -7,18 +7,21 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from asset_clusters.analysis.inputs import row_weights, usable_columns
+from asset_clusters.analysis.inputs import fit, usable_columns
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.gate import Observations, match_weights
 from asset_clusters.data.panel import Panel
+from asset_clusters.data.tables import row_labels
 from asset_clusters.dependence.pairwise.pearson import pearson
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.tree.partitions import number_by_first_member
 
-_LEAST_TIE = 0.2  # Features that correlate less than this cannot stand in for each other.
-_FALSE_TIES = 0.05  # The chance that noise alone ties any pair.
+_MIN_CORRELATION = 0.2  # Features that correlate less than this cannot stand in for each other.
+_FALSE_LINK_RATE = 0.05  # The chance that noise alone links any pair.
 
 
 @attrs.frozen(eq=False)
@@ -32,7 +35,7 @@ class Features:
         """Check that `table` is a dense table."""
         if cls(table)._frame is not None:
             return cls(table)
-        array = np.asarray(table)
+        array = np.asarray(table.values if isinstance(table, Panel) else table)
         if array.ndim != 2:
             shape = getattr(table, "shape", array.shape)
             raise InputError(
@@ -68,7 +71,14 @@ class Features:
         donor = other._frame
         return frame.with_columns(*(donor[:, j] for j in columns.tolist())).to_native()
 
-    def numbers(self) -> Floats:
+    def observations(self, weights: ObsWeights | None) -> Observations:
+        """The table as numbers, with the weights matched to its rows."""
+        frame = self._frame
+        dates = None if frame is None or weights is None else row_labels(frame)
+        panel = Panel(values=self._numbers(), assets=self.names, dates=dates, is_features=True)
+        return Observations(panel, weights and match_weights(weights, panel))
+
+    def _numbers(self) -> Floats:
         """The table as floats, with NaN for all that is not a finite number."""
         frame = self._frame
         columns = self.native.T if frame is None else (c.to_numpy() for c in frame.iter_columns())
@@ -99,36 +109,33 @@ def _number(cell: object) -> float:
 
 
 def group_features(
-    features: Features, estimator: AbstractClustersEstimator, *, adapt: bool
+    data: Observations, estimator: AbstractClustersEstimator, *, adapt: bool
 ) -> Ints:
     """Each feature's group. One that cannot be clustered, as text or a constant, stands alone.
 
     `adapt` allows for how features differ from returns: their scale and sign are arbitrary, and
     many belong with no other.
     """
-    names = features.names
-    require_matrices(len(names))
-    panel = Panel(values=features.numbers(), assets=names)
-    columns = usable_columns(estimator, panel)
-    labels = np.arange(len(names))
+    require_matrices(data.panel.n_assets)
+    columns = usable_columns(data)
+    labels = np.arange(data.panel.n_assets)
     if columns.size > 1:
-        panel = panel.take_assets(columns)
-        panel = _aligned_ranks(panel, estimator) if adapt else panel
-        # From 0 to 1, no value can be mistaken for a vendor's marker of a gap.
+        panel = data.panel.take_assets(columns)
+        panel = _aligned_ranks(panel, data.weights) if adapt else panel
+        # Scaled from 0 to 1, no value can be mistaken for a vendor's marker of a gap.
         low, high = panel.summary.low, panel.summary.high
-        clusters = clusterise(
-            estimator, attrs.evolve(panel, values=(panel.values - low) / (high - low))
-        )
-        labels[columns] = columns[_tied_parts(clusters) if adapt else clusters.labels]
+        scaled = attrs.evolve(panel, values=(panel.values - low) / (high - low))
+        clusters = fit(estimator, Observations(scaled, data.weights))
+        labels[columns] = columns[_linked_parts(clusters) if adapt else clusters.labels]
     return number_by_first_member(labels)
 
 
-def _aligned_ranks(panel: Panel, estimator: AbstractClustersEstimator) -> Panel:
+def _aligned_ranks(panel: Panel, weights: ObsWeights | None) -> Panel:
     """Each feature's ranks, reversed if it mirrors the earlier feature that is most like it."""
     from scipy.stats import rankdata
 
     ranks = rankdata(panel.values, axis=0, nan_policy="omit" if panel.has_gaps else "propagate")
-    correlation = pearson(attrs.evolve(panel, values=ranks), row_weights(estimator)).correlation
+    correlation = pearson(attrs.evolve(panel, values=ranks), weights).correlation
     signs = np.ones(panel.n_assets)
     for feature in range(1, panel.n_assets):
         nearest = np.abs(correlation[feature, :feature]).argmax()
@@ -136,12 +143,12 @@ def _aligned_ranks(panel: Panel, estimator: AbstractClustersEstimator) -> Panel:
     return attrs.evolve(panel, values=ranks * signs)
 
 
-def _tied_parts(clusters: Clusters) -> Ints:
+def _linked_parts(clusters: Clusters) -> Ints:
     """Divide each cluster into the parts that no correlation beyond noise holds together."""
     from scipy.sparse.csgraph import connected_components
 
     labels = clusters.labels
-    noise = NormalDist().inv_cdf(1 - _FALSE_TIES / labels.size**2)
+    noise = NormalDist().inv_cdf(1 - _FALSE_LINK_RATE / labels.size**2)
     least = np.tanh(noise / np.sqrt(max((clusters.n_observations or np.inf) - 3, 1)))
-    are_tied = (np.abs(clusters.S) >= max(least, _LEAST_TIE)) & (labels[:, None] == labels)
-    return connected_components(are_tied, directed=False)[1].astype(np.int64)
+    are_linked = (np.abs(clusters.S) >= max(least, _MIN_CORRELATION)) & (labels[:, None] == labels)
+    return connected_components(are_linked, directed=False)[1].astype(np.int64)

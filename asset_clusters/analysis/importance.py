@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from asset_clusters.analysis.features import Features, group_features
-from asset_clusters.analysis.inputs import row_weights, weighted_estimator
+from asset_clusters.analysis.inputs import estimator_and_weights
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
@@ -134,13 +134,17 @@ def clustered_importance(
                 f"{name} has shape {np.shape(values)}, but X has {n_rows} rows. Give one entry "
                 "for each row."
             )
-    chosen = weighted_estimator(estimator, weights, n_rows)
-    held = row_weights(chosen)
+    chosen, weights = estimator_and_weights(estimator, weights)
+    data = features.observations(weights)
     template = _seeded_clone(model, seed)
     scorer = _scorer(template, scoring)
-    weighting = None if held is None else _Weighting(held.values, _weight_parameter(template))
+    weighting = (
+        None
+        if data.weights is None
+        else _Weighting(data.weights.values, _weight_parameter(template))
+    )
     folds = _folds(cv, template, features.native, y, groups)
-    labels = group_features(features, chosen, adapt=estimator is None)
+    labels = group_features(data, chosen, adapt=estimator is None)
     experiment = _Experiment(
         model=template,
         scorer=scorer,

@@ -1,16 +1,15 @@
-"""The steps that every analysis starts with: its returns, its estimator, and some of its rows."""
+"""The steps that every analysis starts with: its rows and their weights, and one fit to them."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.factory import factory, held_weights, map_weights
-from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import refuse_prices
-from asset_clusters.data.screening import MIN_OBSERVATIONS, check_cells, unusable_assets
-from asset_clusters.data.tables import Table, as_panel, require_same_rows
+from asset_clusters.core.factory import factory, held_weights
+from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.data.gate import Observations, check_data
+from asset_clusters.data.screening import MIN_OBSERVATIONS, unusable_assets
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
@@ -18,46 +17,16 @@ from asset_clusters.estimators.recommended import estimator_or_default
 from asset_clusters.runtime.memory import require_matrices
 
 
-def returns_panel(returns: Table, weights: object = None) -> Panel:
-    """A table of returns, not prices. It may still hold assets that cannot be clustered."""
-    if isinstance(returns, Estimate | Clusters):
-        raise InputError(
-            "This analysis works on the rows of the returns, which a ready matrix or a result no "
-            "longer has. Pass the table of returns."
-        )
-    panel = as_panel(returns)
-    require_matrices(panel.n_assets)
-    check_cells(panel)
-    refuse_prices(panel)
-    require_same_rows(weights, panel)
-    return panel
-
-
-def weighted_estimator(
-    estimator: AbstractClustersEstimator | str | None,
-    weights: ObsWeights | ArrayLike | None = None,
-    n_observations: int | None = None,
-) -> AbstractClustersEstimator:
-    """The estimator, or else `recommended()`, with `weights` in place of any that it holds.
-
-    Given `n_observations`, whatever weights it then holds must be of that length.
-    """
+def estimator_and_weights(
+    estimator: AbstractClustersEstimator | str | None, weights: ObsWeights | ArrayLike | None
+) -> tuple[AbstractClustersEstimator, ObsWeights | None]:
+    """The estimator or else `recommended()`, and the weights or else those that it came with."""
     chosen = estimator_or_default(estimator)
-    if weights is not None:
-        chosen = factory(chosen, weights)
-        if not held_weights(chosen):
-            raise InputError(
-                f"{type(chosen).__name__} has no field that takes observation weights. Drop the "
-                "weights, or choose an estimator that takes them."
-            )
-    if n_observations is not None:
-        for held in held_weights(chosen):
-            held.check_length(n_observations)
-    return chosen
+    return chosen, weights_of(chosen) if weights is None else optional_weights(weights)
 
 
-def row_weights(estimator: AbstractClustersEstimator) -> ObsWeights | None:
-    """The one set of weights that the estimator holds, for an analysis that must use it too."""
+def weights_of(estimator: AbstractClustersEstimator | None) -> ObsWeights | None:
+    """The one set of weights that a user's or a saved estimator came with, if any."""
     held = set(held_weights(estimator))
     if len(held) > 1:
         raise InputError(
@@ -67,33 +36,30 @@ def row_weights(estimator: AbstractClustersEstimator) -> ObsWeights | None:
     return held.pop() if held else None
 
 
-def cluster_rows(
-    estimator: AbstractClustersEstimator, returns: Panel, rows: slice | Ints
-) -> tuple[Ints, Clusters | None]:
-    """Cluster some rows, with the estimator's weights sliced alike.
-
-    Returns the positions of the assets that can be clustered, and their clusters; None if none can.
-    """
-    held = held_weights(estimator)
-    if not all(weights.values[rows].any() for weights in held):
-        return np.empty(0, np.int64), None
-    if held:
-        estimator = map_weights(estimator, lambda old: None if old is None else old.take(rows))
-    returns = returns.take_rows(rows)
-    columns = usable_columns(estimator, returns)
-    if columns.size == 0:
-        return columns, None
-    usable = returns if columns.size == returns.n_assets else returns.take_assets(columns)
-    return columns, clusterise(estimator, usable)
+def observations(returns: Table, weights: ObsWeights | None = None) -> Observations:
+    """Checked returns, oldest first. They may still hold assets that cannot be clustered."""
+    if isinstance(returns, Estimate | Clusters):
+        raise InputError(
+            "This analysis works on the rows of the returns, which a ready matrix or a result no "
+            "longer has. Pass the table of returns."
+        )
+    data = check_data(returns, weights, oldest_first=True)
+    require_matrices(data.panel.n_assets)
+    return data
 
 
-def usable_columns(estimator: AbstractClustersEstimator, returns: Panel) -> Ints:
+def fit(estimator: AbstractClustersEstimator, data: Observations) -> Clusters:
+    """Cluster the rows under their weights."""
+    weighted = estimator if data.weights is None else factory(estimator, data.weights)
+    return clusterise(weighted, data.panel)
+
+
+def usable_columns(data: Observations) -> Ints:
     """The positions of the assets that are neither too short nor constant where there is weight."""
-    panels = [returns]
-    for weights in set(held_weights(estimator)):
-        if not weights.values.all():
-            panels.append(returns.take_rows(np.flatnonzero(weights.values)))
-    is_usable = np.ones(returns.n_assets, np.bool_)
+    panels = [data.panel]
+    if data.weights is not None and not data.weights.values.all():
+        panels.append(data.panel.take_rows(np.flatnonzero(data.weights.values)))
+    is_usable = np.ones(data.panel.n_assets, np.bool_)
     for panel in panels:
         is_usable &= panel.n_observations >= MIN_OBSERVATIONS
         is_usable[list(unusable_assets(panel))] = False

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asset_clusters.analysis.inputs import returns_panel, row_weights, weighted_estimator
+from asset_clusters.analysis.inputs import estimator_and_weights, fit, observations
 from asset_clusters.analysis.multiple_testing import max_sharpe_test
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
@@ -19,7 +19,7 @@ from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.screening import weighted_rows
 from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.runtime.parallel import check_n_jobs
 from asset_clusters.runtime.progress import check_progress
 
@@ -110,12 +110,13 @@ def effective_trials(
     check_whole("seed", seed, 0)
     check_n_jobs(n_jobs)
     check_progress(progress)
-    panel = returns_panel(trial_returns, weights)
-    chosen = weighted_estimator(estimator, weights, panel.n_observations)
-    panel_with_weight, kept_weights = weighted_rows(panel, row_weights(chosen))
+    chosen, weights = estimator_and_weights(estimator, weights)
+    data = observations(trial_returns, weights)
+    panel = data.panel
+    panel_with_weight, kept_weights = weighted_rows(panel, data.weights)
     n_rows = panel_with_weight.n_observations
     check_whole(f"block_length, for {n_rows} rows,", block_length, 1, n_rows // 2)
-    clusters = clusterise(chosen, panel)
+    clusters = fit(chosen, data)
 
     summary = panel_with_weight.summary
     values = (panel_with_weight.values / (summary.high - summary.low)).T

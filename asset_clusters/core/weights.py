@@ -1,5 +1,6 @@
 """Observation weights."""
 
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Literal, Self, TypeAlias, get_args
 
 import attrs
@@ -15,18 +16,38 @@ WeightKind: TypeAlias = Literal["analytic", "frequency", "probability", "plain"]
 
 @attrs.frozen(init=False, repr=False)
 class ObsWeights:
-    """One finite, non-negative weight per observation, in row order.
+    """One finite, non-negative weight per observation.
 
-    `kind` decides how a variance is corrected for bias and how many observations the weights
-    amount to. "analytic" weights give relative importance, "frequency" weights count repeats,
-    "probability" weights are inverse sampling rates, and "plain" weights allow no correction.
-    The kind never changes a correlation.
+    Weights go to the rows by position, unless both have dates: a pandas series is then matched by
+    date, and `exponential` weights by age. Weights are equal if their values and kinds are.
+
+    Args:
+        values: (n_observations,) weights, of which one at least is positive.
+        kind: How a variance is corrected for bias, and how many observations the weights amount
+            to; it never changes a correlation. "analytic" weights give relative importance,
+            "frequency" weights count repeats, "probability" weights are inverse sampling rates,
+            and "plain" weights allow no correction.
+        labels: The date of each weight; by default the index of `values`, if it has one.
+        by_age: Whether the values run from the oldest row to the newest, in whatever order the
+            rows are listed.
+
+    Raises:
+        InputError: If a weight is negative or not finite, or all are zero.
     """
 
     _buffer: bytes  # Bytes keep == and hash working; an array would break both.
     kind: WeightKind
+    labels: Sequence[Hashable] | None = attrs.field(eq=False)
+    by_age: bool = attrs.field(eq=False)
 
-    def __init__(self, values: ArrayLike, kind: WeightKind = "analytic") -> None:
+    def __init__(
+        self,
+        values: ArrayLike,
+        kind: WeightKind = "analytic",
+        *,
+        labels: Sequence[Hashable] | None = None,
+        by_age: bool = False,
+    ) -> None:
         check_choice("kind of weights", kind, get_args(WeightKind))
         try:
             array = np.asarray(values, dtype=np.float64)
@@ -44,13 +65,18 @@ class ObsWeights:
             raise InputError("All weights are zero. Give some rows a positive weight.")
         object.__setattr__(self, "_buffer", array.tobytes())
         object.__setattr__(self, "kind", kind)
+        index = getattr(values, "index", None) if labels is None else labels
+        object.__setattr__(self, "labels", index if isinstance(index, Iterable) else None)
+        object.__setattr__(self, "by_age", by_age)
+        if self.labels is not None:
+            self.check_length(len(self.labels), "labels")
 
     @classmethod
     def exponential(cls, n_observations: int, half_life: float) -> Self:
-        """Weights that halve every `half_life` rows, going back from the last row."""
+        """Weights that halve every `half_life` rows, going back from the latest row."""
         check_whole("n_observations", n_observations, 1)
         check_number("half_life", half_life, 0, strict=True)
-        return cls(np.exp2(np.arange(1 - n_observations, 1) / half_life))
+        return cls(np.exp2(np.arange(1 - n_observations, 1) / half_life), by_age=True)
 
     @property
     def values(self) -> Floats:
@@ -84,7 +110,10 @@ class ObsWeights:
 
     def take(self, rows: slice | Ints) -> Self:
         """The weights of some rows."""
-        return type(self)(self.values[rows], self.kind)
+        positions = np.arange(len(self))[rows]
+        labels = None if self.labels is None else [self.labels[row] for row in positions.tolist()]
+        by_age = self.by_age and bool((np.diff(positions) > 0).all())
+        return type(self)(self.values[rows], self.kind, labels=labels, by_age=by_age)
 
     def check_length(self, expected: int, unit: str = "observations") -> None:
         """Refuse weights that do not pair off with the data."""

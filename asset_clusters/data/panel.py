@@ -21,20 +21,28 @@ class ColumnSummary(NamedTuple):
     mean: Floats
     low: Floats
     high: Floats
+    n_zeros: Floats
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Panel:
-    """Numbers with their names: `values` is (n_observations, n_assets), with NaN for gaps.
+    """A table of numbers with their names.
 
-    `dates` holds one label per row, or None. `resolution` is the machine epsilon of the type that
-    the numbers came in.
+    Attributes:
+        values: (n_observations, n_assets), read-only, with NaN for gaps.
+        assets: The name of each column.
+        dates: The label of each row, or None.
+        epsilon: The machine epsilon of the type that the numbers came in.
+        is_features: Whether `as_features` has said that the columns are not returns.
+        is_checked: Whether the library has checked these rows, so that it need not again.
     """
 
     values: Floats = attrs.field(converter=read_only_floats)
     assets: tuple[Hashable, ...]
     dates: Sequence[Hashable] | None = None
-    resolution: float = EPSILON
+    epsilon: float = EPSILON
+    is_features: bool = False
+    is_checked: bool = attrs.field(default=False, init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.assets):
@@ -57,15 +65,16 @@ class Panel:
 
     @cached_property
     def summary(self) -> ColumnSummary:
-        """Count, mean and range of each column, from one pass."""
-        (counts, sums, low, high), *others = map_row_blocks(self._summarise_rows, self.values.shape)
-        for block in others:
-            counts, sums = counts + block[0], sums + block[1]
+        """The count, mean, range and number of zeros of each column, from one pass."""
+        blocks = map_row_blocks(self._summarise_rows, self.values.shape)
+        counts, sums, low, high, zeros = blocks[0]
+        for block in blocks[1:]:
+            counts, sums, zeros = counts + block[0], sums + block[1], zeros + block[4]
             low, high = np.minimum(low, block[2]), np.maximum(high, block[3])
-        return ColumnSummary(counts, sums / np.maximum(counts, 1), low, high)
+        return ColumnSummary(counts, sums / np.maximum(counts, 1), low, high, zeros)
 
     def _summarise_rows(self, rows: slice) -> Floats:
-        totals = np.zeros((4, self.n_assets))
+        totals = np.zeros((5, self.n_assets))
         totals[2], totals[3] = np.inf, -np.inf
         _summarise(self.values[rows], *totals)
         return totals
@@ -80,18 +89,30 @@ class Panel:
         dates = self.dates
         if dates is not None:
             dates = dates[rows] if isinstance(rows, slice) else [dates[r] for r in rows.tolist()]
-        return Panel(
-            values=self.values[rows], assets=self.assets, dates=dates, resolution=self.resolution
-        )
+        return self._part(self.values[rows], self.assets, dates)
 
     def take_assets(self, columns: Ints) -> "Panel":
         """Some assets on the same rows."""
-        return Panel(
-            values=self.values.take(columns, axis=1),
-            assets=tuple(self.assets[column] for column in columns),
-            dates=self.dates,
-            resolution=self.resolution,
+        assets = tuple(self.assets[column] for column in columns)
+        return self._part(self.values.take(columns, axis=1), assets, self.dates)
+
+    def _part(
+        self, values: Floats, assets: tuple[Hashable, ...], dates: Sequence[Hashable] | None
+    ) -> "Panel":
+        part = Panel(
+            values=values,
+            assets=assets,
+            dates=dates,
+            epsilon=self.epsilon,
+            is_features=self.is_features,
         )
+        if self.is_checked:
+            part.mark_checked()
+        return part
+
+    def mark_checked(self) -> None:
+        """Record that the checks have passed. A copy made by `attrs.evolve` is unchecked."""
+        object.__setattr__(self, "is_checked", True)
 
     def describe_row(self, row: int) -> str:
         """A row as a message should name it."""
@@ -99,13 +120,17 @@ class Panel:
 
 
 @kernel()
-def _summarise(values: Floats, counts: Floats, sums: Floats, low: Floats, high: Floats) -> None:
+def _summarise(
+    values: Floats, counts: Floats, sums: Floats, low: Floats, high: Floats, zeros: Floats
+) -> None:
     for index in range(len(values)):
         row = values[index]
         for asset in range(row.size):
             is_present = row[asset] == row[asset]
             counts[asset] += 1.0 if is_present else 0.0
             sums[asset] += row[asset] if is_present else 0.0
+        for asset in range(row.size):
+            zeros[asset] += 1.0 if row[asset] == 0 else 0.0
         for asset in range(row.size):
             low[asset] = row[asset] if row[asset] < low[asset] else low[asset]
             high[asset] = row[asset] if row[asset] > high[asset] else high[asset]

@@ -1,15 +1,16 @@
 """From prices to returns, across holidays, weekends and other short gaps."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, warn
 from asset_clusters.core.text import counted, date_text
+from asset_clusters.data.dates import time_order
+from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import require_oldest_first
-from asset_clusters.data.tables import TableT, as_panel, replace_later_rows
+from asset_clusters.data.tables import TableT, replace_rows
 from asset_clusters.runtime.jit import kernel
 
 MAX_GAP = 9
@@ -33,23 +34,23 @@ def to_returns(prices: TableT) -> TableT:
     dropped, its moves are compounded into the next row, and a warning says so.
 
     Args:
-        prices: (n_observations, n_assets), oldest row first, with NaN for a missing price.
+        prices: (n_observations, n_assets), with NaN for a missing price. Dated rows are put in
+            order of time; others must come oldest first.
 
     Returns:
         The returns, in the type that came in, without the first row and the folded rows.
 
     Raises:
-        InputError: If there are fewer than 2 rows, a price is not positive and finite, or the
-            dates fall or repeat.
+        InputError: If there are fewer than 2 rows, a price is not positive and finite, or a
+            date repeats.
     """
-    panel = as_panel(prices)
-    require_oldest_first(panel)
-    returns = align_returns(panel, are_prices=True)
+    panel = check_data(prices, holds="prices", min_rows=2).panel
+    order = time_order(panel.dates)
+    returns = align_returns(panel if order is None else panel.take_rows(order), are_prices=True)
     if len(returns.rows) < panel.n_observations - 1:
         warn(" ".join(returns.notices))
-        rows = np.append(0, returns.rows)
-        prices, panel = _take_rows(prices, rows), panel.take_rows(rows)
-    return replace_later_rows(prices, panel, returns.values)
+    rows = returns.rows if order is None else order[returns.rows]
+    return replace_rows(prices, panel, rows, returns.values)
 
 
 def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
@@ -82,13 +83,6 @@ def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
     kept = returns[rows]
     _fold(read_only(returns), folded, np.searchsorted(rows, folded), are_compounded, kept)
     return AlignedReturns(kept, rows, notices)
-
-
-def _take_rows(table: TableT, rows: Ints) -> TableT:
-    import narwhals.stable.v2 as nw
-
-    frame = nw.from_native(table, pass_through=True)
-    return cast(TableT, frame[rows].to_native()) if isinstance(frame, nw.DataFrame) else table
 
 
 def _require_prices(panel: Panel) -> None:

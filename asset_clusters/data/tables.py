@@ -1,9 +1,8 @@
 """Arrays and dataframes as users hold them, to a `Panel` and back."""
 
-import datetime
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -13,6 +12,7 @@ from asset_clusters.core.arrays import EPSILON, Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.extras import require
 from asset_clusters.core.options import check_choice, check_whole
+from asset_clusters.data.dates import are_dates, is_date
 from asset_clusters.data.panel import Panel
 
 Table: TypeAlias = ArrayLike | Panel
@@ -20,10 +20,6 @@ Table: TypeAlias = ArrayLike | Panel
 
 TableT = TypeVar("TableT", bound=Table)
 
-_DATE_TEXT = re.compile(
-    r"\s*(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?"
-    r"|[A-Za-z]{3,9} \d\d?, \d{4}|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d)([ T]\d\d?:.*)?\s*"
-)
 _ROW_LABEL_NAME = re.compile(
     r".*date.*|time(stamp)?|yyyy.*|day|month|year|period|index|row|unnamed: 0|"
 )
@@ -37,11 +33,11 @@ def as_panel(data: Table, axis: int = 0, *, has_named_rows: bool = False) -> Pan
     check_whole("axis", axis, 0, 1)
     frame = _as_frame(data)
     if isinstance(data, Panel):
-        values, columns, rows, resolution = data.values, data.assets, data.dates, data.resolution
+        values, columns, rows, epsilon = data.values, data.assets, data.dates, data.epsilon
     elif frame is None:
-        (values, resolution), columns, rows = _matrix(data), None, None
+        (values, epsilon), columns, rows = _matrix(data), None, None
     else:
-        (values, resolution), columns, rows = _split_frame(frame, has_named_rows or axis == 1)
+        (values, epsilon), columns, rows = _split_frame(frame, has_named_rows or axis == 1)
     if axis == 1:
         values, columns, rows = values.T, None if rows is None else tuple(rows), columns
     elif isinstance(data, Panel):
@@ -50,7 +46,10 @@ def as_panel(data: Table, axis: int = 0, *, has_named_rows: bool = False) -> Pan
         columns = tuple(range(values.shape[1]))
     else:
         _check_asset_names(columns)
-    return Panel(values=values, assets=columns, dates=rows, resolution=resolution)
+    is_features = isinstance(data, Panel) and data.is_features
+    return Panel(
+        values=values, assets=columns, dates=rows, epsilon=epsilon, is_features=is_features
+    )
 
 
 def keep_assets(data: TableT, panel: Panel, columns: Ints) -> TableT:
@@ -62,24 +61,27 @@ def keep_assets(data: TableT, panel: Panel, columns: Ints) -> TableT:
         return cast(TableT, panel.values.take(columns, axis=1))
     dropped = set(panel.assets) - {panel.assets[column] for column in columns}
     kept = [position for position, name in enumerate(frame.columns) if name not in dropped]
-    return cast(TableT, (frame[:, kept] if kept else frame.drop(frame.columns)).to_native())
+    return _like(data, frame[:, kept] if kept else frame.drop(frame.columns))
 
 
-def replace_later_rows(data: TableT, panel: Panel, values: Floats) -> TableT:
-    """`data`, in its own type, without its first row and with new numbers for its assets."""
+def replace_rows(data: TableT, panel: Panel, rows: Ints, values: Floats) -> TableT:
+    """`data`, in its own type, with only `rows`, and new `values` for the assets of its `panel`."""
     frame = _as_frame(data)
     if isinstance(data, Panel):
-        dates = None if panel.dates is None else panel.dates[1:]
+        dates = None if data.dates is None else [data.dates[row] for row in rows.tolist()]
         return cast(TableT, Panel(values=values, assets=panel.assets, dates=dates))
     if frame is None:
         return cast(TableT, values)
     import narwhals.stable.v2 as nw
 
-    native = frame[1:].to_native()
+    # A slice copies nothing, and keeps the frequency of a pandas index.
+    is_run = rows.size > 0 and bool((np.diff(rows) == 1).all())
+    frame = frame[int(rows[0]) : int(rows[-1]) + 1] if is_run else frame[rows]
     if not frame.implementation.is_pandas_like():
         names = cast("list[str]", list(panel.assets))
         numbers = nw.from_numpy(values, schema=names, backend=frame.implementation)
-        return cast(TableT, frame[1:].with_columns(*numbers.iter_columns()).to_native())
+        return _like(data, frame.with_columns(*numbers.iter_columns()))
+    native = frame.to_native()
     is_asset = native.columns.isin(panel.assets)
     result = type(native)(values, index=native.index, columns=native.columns[is_asset])
     for position in np.flatnonzero(~is_asset).tolist():
@@ -87,23 +89,26 @@ def replace_later_rows(data: TableT, panel: Panel, values: Floats) -> TableT:
     return cast(TableT, result)
 
 
-def require_same_rows(weights: object, panel: Panel) -> None:
-    """Refuse a pandas series of weights that lists the panel's rows in another order."""
-    index = getattr(weights, "index", None)
-    if panel.dates is not None and isinstance(index, Iterable):
-        labels, dates = list(index), list(panel.dates)
-        if labels != dates and set(labels) == set(dates):
-            raise InputError(
-                "The weights list the dates in another order than the returns, and are matched by "
-                "position. Pass weights.loc[returns.index]."
-            )
+def row_labels(frame: Any) -> Sequence[Hashable] | None:
+    """The index of a narwhals frame of any columns, or else its first column of dates."""
+    native = frame.to_native()
+    if frame.implementation.is_pandas_like() and type(native.index).__name__ != "RangeIndex":
+        return cast("Sequence[Hashable]", native.index)
+    dated = (column for column in frame.iter_columns() if column.dtype.is_temporal())
+    return next((column.to_list() for column in dated), None)
 
 
-def is_date(label: object) -> bool:
-    """Whether a row or column label is a date, or text or a number that spells one."""
-    if isinstance(label, str | int | np.integer):
-        return _DATE_TEXT.fullmatch(str(label)) is not None
-    return isinstance(label, datetime.date | np.datetime64) or hasattr(label, "to_timestamp")
+def _like(data: TableT, frame: Any) -> TableT:
+    """A narwhals frame in the type of `data`."""
+    native = frame.to_native()
+    if _is_record_batch(data):
+        columns = [column.combine_chunks() for column in native.columns]
+        native = require("pyarrow").record_batch(columns, schema=native.schema)
+    return cast(TableT, native)
+
+
+def _is_record_batch(data: object) -> bool:
+    return type(data).__name__ == "RecordBatch"
 
 
 def _as_frame(data: object) -> Any:
@@ -111,6 +116,8 @@ def _as_frame(data: object) -> Any:
         return None
     import narwhals.stable.v2 as nw
 
+    if _is_record_batch(data):
+        data = require("pyarrow").table(data)
     try:
         frame = nw.from_native(data, pass_through=True)
     except nw.exceptions.DuplicateError:
@@ -151,8 +158,10 @@ def _matrix(data: object) -> tuple[Floats, float]:
 
 def _numbers(array: NDArray[np.generic]) -> Floats | None:
     if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
+        # NumPy reads None as NaN, but not pandas' NA.
+        is_missing = [type(cell).__name__ == "NAType" for cell in array.flat]
         try:
-            return array.astype(np.float64)
+            return np.where(np.reshape(is_missing, array.shape), np.nan, array).astype(np.float64)
         except (TypeError, ValueError):
             return None
     return array.astype(np.float64, copy=False) if array.dtype.kind in "fiub" else None
@@ -186,7 +195,7 @@ def _split_frame(
         frame = frame.drop([names.pop(dated[0])])
     if not names:
         raise InputError("The table has no columns of numbers. Give one column per asset.")
-    if is_pandas:
+    if is_pandas and not any(str(dtypes[j]) == "object" for j in {*suspects} - {*label_columns}):
         is_single = any(str(kind).lower() == "float32" for kind in is_float)
         values = frame.to_native().to_numpy(dtype=np.float64, na_value=np.nan)
         return (values, float(np.finfo(np.float32).eps) if is_single else EPSILON), (*names,), rows
@@ -202,7 +211,8 @@ def _holds_labels(column: Any) -> bool:
 
 
 def _holds_dates(column: Any) -> bool:
-    return bool(column.dtype.is_integer()) or all(map(is_date, column.drop_nulls()[:50].to_list()))
+    labels = column.drop_nulls()[:50].to_list()
+    return bool(column.dtype.is_integer()) or all(are_dates([label]) for label in labels)
 
 
 def _check_asset_names(names: tuple[Hashable, ...]) -> None:

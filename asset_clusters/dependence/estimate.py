@@ -11,8 +11,8 @@ from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights
+from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.screening import as_returns
 from asset_clusters.data.tables import Table
 from asset_clusters.registry.names import resolve
 
@@ -84,12 +84,30 @@ class AbstractCovarianceEstimator(Component):
         return None
 
     def cor(self, returns: Table, axis: int = 0) -> Floats:
-        """The (N, N) correlation matrix of any table of returns."""
-        return self.estimate(as_returns(returns, axis)).correlation
+        """The (N, N) correlation matrix.
+
+        Args:
+            returns: (n_observations, n_assets), with NaN for gaps.
+            axis: 1 if observations are columns.
+
+        Raises:
+            InputError: If the table does not hold returns, or an asset is too short or constant.
+        """
+        estimator, panel = check_for_fit(self, returns, axis)
+        return estimator.estimate(panel).correlation
 
     def cov(self, returns: Table, axis: int = 0) -> Floats:
-        """The (N, N) covariance matrix of any table of returns."""
-        return self.estimate(as_returns(returns, axis)).covariance
+        """The (N, N) covariance matrix.
+
+        Args:
+            returns: (n_observations, n_assets), with NaN for gaps.
+            axis: 1 if observations are columns.
+
+        Raises:
+            InputError: If the table does not hold returns, or an asset is too short or constant.
+        """
+        estimator, panel = check_for_fit(self, returns, axis)
+        return estimator.estimate(panel).covariance
 
 
 def needs_returns(part: str) -> InputError:

@@ -4,7 +4,7 @@ import attrs
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
-from asset_clusters.data.screening import as_returns
+from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.contracts import checked_distance, checked_estimate
 from asset_clusters.dependence.distances.formulas import (
@@ -41,7 +41,8 @@ def relate(
 ) -> tuple[Estimate, Floats]:
     """The estimate, without its returns so that their memory is freed, and the distances."""
     if not isinstance(data, Estimate):
-        estimate, de = checked_estimate(ce, as_returns(data, axis)), de.suited_to(ce)
+        (de, ce), panel = check_for_fit((de, ce), data, axis)
+        estimate, de = checked_estimate(ce, panel), de.suited_to(ce)
     elif axis != 0:
         raise InputError(f"axis={axis!r} means nothing for a ready matrix. Leave it out.")
     else:

@@ -1,7 +1,7 @@
 """The network of the assets, and clustering on the pseudo-distance that it gives."""
 
 from functools import partial
-from typing import Literal, final
+from typing import ClassVar, Literal, final
 
 import attrs
 import numpy as np
@@ -95,6 +95,8 @@ class NetworkClustersEstimator(AbstractClustersEstimator):
     diagonal. At one hop it is D with the links set to 0, and of those ties the pair that is nearer
     in D goes first. The result keeps both P and D. `factory` reaches `nte` only.
     """
+
+    checks_its_data: ClassVar[bool] = True
 
     nte: NetworkEstimator = attrs.field(
         factory=NetworkEstimator, converter=_as_network, metadata=FPROP

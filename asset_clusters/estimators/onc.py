@@ -1,7 +1,7 @@
 """The Optimal Number of Clusters algorithm of López de Prado and Lewis (2019)."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Literal, final, overload
+from typing import ClassVar, Literal, final, overload
 
 import attrs
 import numpy as np
@@ -52,6 +52,8 @@ class OncEstimator(AbstractClustersEstimator):
         n_jobs: The number of joblib workers; None or -1 uses every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
     """
+
+    checks_its_data: ClassVar[bool] = True
 
     ce: AbstractCovarianceEstimator = attrs.field(
         factory=ProcessedCovariance, converter=as_covariance_estimator, metadata=FPROP

@@ -1,7 +1,7 @@
 """`ClustersEstimator` and `clusterise`: the four steps from returns to clusters."""
 
 from abc import abstractmethod
-from typing import final
+from typing import ClassVar, final
 
 import attrs
 
@@ -11,6 +11,7 @@ from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.factory import FPROP
+from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
 from asset_clusters.dependence.distances.formulas import (
@@ -36,6 +37,10 @@ from asset_clusters.tree.ordering import BranchOrder, check_branch_order
 class AbstractClustersEstimator(Component):
     """Anything that `clusterise` can run."""
 
+    reads_observations: ClassVar[bool] = True
+    checks_its_data: ClassVar[bool] = False
+    """Whether `cluster` checks the table itself, so that `clusterise` need not do so first."""
+
     @abstractmethod
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
         """Cluster returns or a ready matrix. `clusterise` adds the branch order."""
@@ -50,6 +55,8 @@ class ClustersEstimator(AbstractClustersEstimator):
     from `recommended()` unless you need those numbers. `factory` reaches `ce` and `de` only, since
     no observations remain after them.
     """
+
+    checks_its_data: ClassVar[bool] = True
 
     ce: AbstractCovarianceEstimator = attrs.field(
         factory=ProcessedCovariance, converter=as_covariance_estimator, metadata=FPROP
@@ -117,7 +124,10 @@ def clusterise(
     check_branch_order(branchorder)
     if returns is None:
         raise InputError("clusterise needs returns to run an estimator on: pass them second.")
-    result = estimator.cluster(returns, axis)
+    matched = estimator
+    if not (estimator.checks_its_data or isinstance(returns, Estimate)):
+        matched, _ = check_for_fit(estimator, returns, axis)
+    result = matched.cluster(returns, axis)
     if not isinstance(result, Clusters):
         raise PluginError(f"{describe(estimator)} returned {type(result).__name__}, not Clusters.")
     res = result.res

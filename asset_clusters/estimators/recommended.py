@@ -9,8 +9,7 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import factory
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.prices import refuse_prices
-from asset_clusters.data.tables import Table, as_panel, require_same_rows
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.measures.robust import RobustCovariance
@@ -55,12 +54,7 @@ def find_clusters(
     estimator = with_count(recommended(), k, max_k)
     if weights is not None:
         estimator = factory(estimator, weights)
-    if isinstance(returns, Estimate):
-        return clusterise(estimator, returns)
-    panel = as_panel(returns)
-    refuse_prices(panel)
-    require_same_rows(weights, panel)
-    return clusterise(estimator, panel)
+    return clusterise(estimator, returns)
 
 
 def estimator_or_default(

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
-from asset_clusters.data.screening import as_returns
+from asset_clusters.data.gate import check_data
 from asset_clusters.dependence.pairwise.fill import fill_unknown_pairs
 from tests.dependence.markets import assert_correlation, tied_returns, without_overlap
 from tests.support import block_correlation, blocks
@@ -47,7 +47,7 @@ def test_a_pair_needs_twenty_shared_rows(n_shared, n_filled):
     returns = tied_returns()
     returns[50 + n_shared :, 0] = returns[:50, 1] = np.nan
     for ce in (ac.Covariance(), ac.SpearmanCovariance()):
-        assert ce.estimate(as_returns(returns)).filled_pairs == n_filled
+        assert ce.estimate(check_data(returns).panel).filled_pairs == n_filled
 
 
 def test_periods_that_nothing_links_are_refused():

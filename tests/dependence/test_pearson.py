@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.covariance import OAS, GraphicalLasso, LedoitWolf
 
 import asset_clusters as ac
-from asset_clusters.data.screening import as_returns
+from asset_clusters.data.gate import check_data
 from asset_clusters.runtime import gram
 from tests.dependence.markets import tied_returns, with_gaps
 
@@ -110,7 +110,7 @@ def test_scikit_learn_estimators_are_cloned_and_fitted(ce, model):
     returns, general = 100 * tied_returns(), ac.GeneralCovariance(ce=ce)
     for estimator in (general, ac.Covariance(ce=general)):
         assert_allclose(estimator.cov(returns), model.fit(returns).covariance_)
-    assert general.estimate(as_returns(returns)).n_observations == 120
+    assert general.estimate(check_data(returns).panel).n_observations == 120
     assert not hasattr(ce, "covariance_")
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
-from asset_clusters.data.screening import as_returns
+from asset_clusters.data.gate import check_data
 from tests.dependence import oracles
 from tests.dependence.markets import (
     assert_correlation,
@@ -93,8 +93,10 @@ def test_extreme_units_do_not_overflow(ce, unit):
 def test_whole_weights_equal_repeated_rows(ce, prepare):
     returns = prepare(tied_returns())
     repeats = np.random.default_rng(1).integers(0, 4, len(returns))
-    weighted = ac.factory(ce, ac.ObsWeights(repeats, "frequency")).estimate(as_returns(returns))
-    repeated = ce.estimate(as_returns(np.repeat(returns, repeats, axis=0)))
+    weighted = ac.factory(ce, ac.ObsWeights(repeats, "frequency")).estimate(
+        check_data(returns).panel
+    )
+    repeated = ce.estimate(check_data(np.repeat(returns, repeats, axis=0)).panel)
     assert_allclose(weighted.correlation, repeated.correlation, atol=1e-9)
     assert_allclose(weighted.volatility, repeated.volatility)
     assert weighted.n_observations == repeated.n_observations
@@ -131,7 +133,7 @@ def test_pairs_that_never_overlap_are_filled_and_counted(ce):
     market = ac.simulate_market((6, 5, 4), 1500, group=1.5, seed=2)
     early, late = (np.flatnonzero(market.labels == 0)[part] for part in (slice(2), slice(2, 4)))
     returns = without_overlap(market.returns, early, late)
-    estimate = ce.estimate(as_returns(returns))
+    estimate = ce.estimate(check_data(returns).panel)
     n_rows = 1500 * (4 * ce.alpha if isinstance(ce, ac.LowerTailCovariance) else 1)
     assert (estimate.filled_pairs, estimate.n_observations, estimate.is_psd) == (4, n_rows, False)
     assert_allclose(estimate.coverage, 1 - np.isnan(returns).mean(axis=0))
@@ -146,7 +148,7 @@ def test_pairs_that_never_overlap_are_filled_and_counted(ce):
 def test_an_asset_that_is_stale_on_the_shared_rows_is_filled(ce, weights):
     returns = tied_returns()
     returns[:70, 0], returns[70:, 2] = np.nan, 0.001
-    estimate = ac.factory(ce, weights).estimate(as_returns(returns))
+    estimate = ac.factory(ce, weights).estimate(check_data(returns).panel)
     assert estimate.filled_pairs == 1
     assert_correlation(estimate.correlation)
 
@@ -171,7 +173,9 @@ def test_the_smallest_tables(ce, shape):
 
 @every_measure
 def test_a_matrix_said_to_be_positive_semi_definite_is(ce):
-    estimate = ac.factory(ce, np.arange(1, 21)).estimate(as_returns(tied_returns(0, (20, 20), 20)))
+    estimate = ac.factory(ce, np.arange(1, 21)).estimate(
+        check_data(tied_returns(0, (20, 20), 20)).panel
+    )
     assert estimate.is_psd == (np.linalg.eigvalsh(estimate.correlation)[0] > -1e-12) or (
         isinstance(ce, ac.DistanceCovariance | ac.MutualInfoCovariance) and not estimate.is_psd
     )

@@ -107,8 +107,7 @@ def test_to_returns_keeps_gaps_and_dates():
         returns = ac.to_returns(table)
         assert (list(returns.columns), list(returns["date"])) == (["a", "date", "b"], days[1:])
         np.testing.assert_allclose(returns["a"].to_numpy(), [0.1, 0, np.nan])
-        with pytest.raises(ac.InputError, match="oldest first"):
-            ac.to_returns(table[::-1])
+        assert list(ac.to_returns(table[::-1])["date"]) == days[1:]
     with pytest.raises(ac.InputError, match="price 0 in row 1"):
         ac.to_returns([[1], [0]])
 
@@ -301,19 +300,9 @@ def test_a_correlation_sorted_by_group_is_not_taken_for_prices():
 
 @pytest.mark.parametrize("dates", [DATES.to_period("D"), DATES.strftime("%Y%m%d").astype(int)])
 def test_other_kinds_of_date(frame, dates):
-    with pytest.raises(ac.InputError, match="oldest first"):
-        ac.to_returns(1 + frame.set_axis(dates[::-1]))
+    assert ac.to_returns(1 + frame.set_axis(dates[::-1])).index.equals(dates[1:])
     with pytest.raises(ac.InputError, match="transpose"):
         ac.find_clusters(frame.set_axis(dates).T)
-
-
-def test_weights_in_another_order_of_dates(frame):
-    weights = pd.Series(np.arange(1.0, 251), index=DATES)
-    assert ac.find_clusters(frame, weights=weights).k == 3
-    analyses = (ac.analysis.stability, ac.analysis.effective_trials, ac.analysis.track)
-    for call in (ac.find_clusters, *analyses):
-        with pytest.raises(ac.InputError, match="another order"):
-            call(frame, weights=weights[::-1])
 
 
 def test_cash_from_single_precision_prices(frame):

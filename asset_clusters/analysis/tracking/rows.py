@@ -3,25 +3,30 @@
 import attrs
 import numpy as np
 
-from asset_clusters.analysis.inputs import returns_panel
 from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.text import date_text
+from asset_clusters.data.dates import are_dates, time_order
+from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import require_oldest_first
-from asset_clusters.data.screening import MIN_OBSERVATIONS, check_cells
-from asset_clusters.data.tables import is_date
+from asset_clusters.runtime.memory import require_matrices
 
-_ROWS_TO_JUDGE = 20  # A few days of rising returns can look like prices.
+# Fewer new rows than this are judged only beside the earlier ones, which show what is usual.
+_ROWS_TO_JUDGE = 20
 
 
-def append_rows(held: Panel, new: Panel, window: int) -> Panel:
+def append_rows(held: Panel, new: Panel) -> Panel:
     """`held` and then `new`, aligned by name. New assets come last, and all others keep place."""
-    _check_alone(new)
+    if new.n_observations >= _ROWS_TO_JUDGE or not held.n_observations:
+        new = check_data(new, oldest_first=True, min_rows=1).panel
+    elif (order := time_order(new.dates)) is not None:
+        new = new.take_rows(order)
     if held.n_observations:
         # Picking one row from a pandas frame turns its plain row numbers into labels.
-        if held.dates is None and new.dates is not None and not is_date(new.dates[0]):
+        if held.dates is None and new.dates is not None and not are_dates(new.dates):
             new = attrs.evolve(new, dates=None)
         _check_sequel(held, new)
     assets = tuple(dict.fromkeys([*held.assets, *new.assets]))
+    require_matrices(len(assets))
     position = {asset: column for column, asset in enumerate(assets)}
     values = np.full((held.n_observations + new.n_observations, len(assets)), np.nan)
     values[: held.n_observations, : held.n_assets] = held.values
@@ -30,21 +35,13 @@ def append_rows(held: Panel, new: Panel, window: int) -> Panel:
         values=values,
         assets=assets,
         dates=None if new.dates is None else [*(held.dates or ()), *new.dates],
-        resolution=max(held.resolution, new.resolution),
+        epsilon=max(held.epsilon, new.epsilon),
+        is_features=new.is_features,
     )
-    require_oldest_first(joined)
-    if joined.n_observations >= min(window, _ROWS_TO_JUDGE):
-        returns_panel(joined)
-    return joined
-
-
-def _check_alone(new: Panel) -> None:
-    """Catch a bad cell now: once held, it would make every later update fail."""
-    if new.n_observations >= _ROWS_TO_JUDGE:
-        returns_panel(new)
-    else:
-        padded = np.pad(new.values, ((0, MIN_OBSERVATIONS), (0, 0)), constant_values=np.nan)
-        check_cells(Panel(values=padded, assets=new.assets))
+    try:
+        return check_data(joined, min_rows=1).panel
+    except InputError as error:
+        raise InputError(f"{error} The new rows start at row {held.n_observations}.") from None
 
 
 def _check_sequel(held: Panel, new: Panel) -> None:
@@ -59,3 +56,10 @@ def _check_sequel(held: Panel, new: Panel) -> None:
             f"None of the columns {listing(new.assets, most=3)} is among the assets so far, "
             f"{listing(held.assets, most=3)}. Columns are matched by name: give the same names."
         )
+    if held.dates is not None and new.dates is not None and are_dates(new.dates):
+        last, first = held.dates[-1], new.dates[0]
+        if last == first or time_order([*held.dates, *new.dates]) is not None:
+            raise InputError(
+                f"Dates must rise, but the new rows start at {date_text(first)} and the earlier "
+                f"ones end at {date_text(last)}. Give rows oldest first, and each only once."
+            )

@@ -12,6 +12,8 @@ from asset_clusters.analysis.tracking.rules import repeats, revise
 from asset_clusters.analysis.tracking.windows import Windows, fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
+from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.gate import Observations
 from asset_clusters.data.panel import Panel
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.estimators.recommended import estimator_or_default
@@ -25,7 +27,8 @@ class TrackerState:
     """Enough to carry on: `rows` holds the latest of the `n_rows` rows seen, up to two windows.
 
     `proposed` holds the estimator's own labels in the last window, and `streaks` how many times
-    in a row it has repeated each asset's cluster.
+    in a row it has repeated each asset's cluster. `window_weights` serve every window, oldest
+    row first.
     """
 
     result: Tracking
@@ -33,6 +36,7 @@ class TrackerState:
     streaks: Ints
     rows: Panel
     n_rows: int
+    window_weights: ObsWeights | None = None
 
     def __attrs_post_init__(self) -> None:
         window, step, n_assets = self.result.window, self.result.step, len(self.result.assets)
@@ -41,7 +45,7 @@ class TrackerState:
             len(self.result.labels) == len(range(window, self.n_rows + 1, step))
             and self.proposed.shape == self.streaks.shape == (n_assets,)
             and ((self.proposed >= ABSENT) & (self.proposed < n_assets)).all()
-            and 0 < self.rows.resolution < 1
+            and 0 < self.rows.epsilon < 1
             and self.rows.values.shape == (n_held, n_assets)
             and (self.rows.dates is None or len(self.rows.dates) == n_held)
             and (self.rows.dates is None) == (self.result.dates is None)
@@ -49,7 +53,9 @@ class TrackerState:
             raise InputError(f"The parts of the tracker do not fit its {self.n_rows} rows.")
 
 
-def empty_state(window: int, step: int, estimator: AbstractClustersEstimator) -> TrackerState:
+def empty_state(
+    window: int, step: int, estimator: AbstractClustersEstimator, window_weights: ObsWeights | None
+) -> TrackerState:
     """The state before any rows."""
     none = np.empty(0, np.int64)
     result = Tracking(
@@ -62,22 +68,29 @@ def empty_state(window: int, step: int, estimator: AbstractClustersEstimator) ->
         estimator=estimator,
     )
     rows = Panel(values=np.empty((0, 0)), assets=())
-    return TrackerState(result=result, proposed=none, streaks=none, rows=rows, n_rows=0)
+    return TrackerState(
+        result=result,
+        proposed=none,
+        streaks=none,
+        rows=rows,
+        n_rows=0,
+        window_weights=window_weights,
+    )
 
 
 def advance(
     state: TrackerState,
-    returns: Panel,
+    data: Observations,
     n_jobs: int | None,
     progress: bool | None,
 ) -> TrackerState:
-    """The state after every window that `returns` completes.
+    """The state after every window that `data` completes.
 
-    `returns` starts with the rows and the assets of `state.rows`.
+    `data` starts with the rows and the assets of `state.rows`.
     """
     check_n_jobs(n_jobs)
     check_progress(progress)
-    past, assets = state.result, returns.assets
+    past, returns, assets = state.result, data.panel, data.panel.assets
     window, step, estimator = past.window, past.step, estimator_or_default(past.estimator)
     offset = state.n_rows - state.rows.n_observations
     n_rows = offset + returns.n_observations
@@ -92,7 +105,7 @@ def advance(
     set_aside = [{**reasons, **unseen} if unseen else reasons for reasons in past.set_aside]
     next_id = int(labels.max(initial=ABSENT)) + 1
 
-    fits = fit_windows(Windows(estimator, returns, window, offset), ends, n_jobs)
+    fits = fit_windows(Windows(estimator, data, state.window_weights, window, offset), ends, n_jobs)
     shown = with_progress(fits, total=len(ends), label="Windows", progress=progress)
     for now, (columns, proposal, reasons) in enumerate(shown, start=len(past.labels)):
         set_aside.append({assets[column]: reason for column, reason in reasons.items()})
@@ -104,8 +117,8 @@ def advance(
         previous = labels[now - 1, columns] if now else np.full(columns.size, ABSENT)
         start = max(now * step - window, 0) - offset
         baseline = Baseline(returns, slice(start, start + window), columns, proposal)
-        standing = streaks[columns] * step / window
-        labels[now, columns] = revise(previous, proposal, baseline, standing, next_id)
+        windows_unchanged = streaks[columns] * step / window
+        labels[now, columns] = revise(previous, proposal, baseline, windows_unchanged, next_id)
         next_id = max(next_id, int(labels[now].max()) + 1)
 
     dates = None
@@ -120,4 +133,5 @@ def advance(
         streaks=streaks,
         rows=attrs.evolve(kept, values=kept.values.copy()),
         n_rows=n_rows,
+        window_weights=state.window_weights,
     )

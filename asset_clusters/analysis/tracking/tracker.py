@@ -5,15 +5,16 @@ from typing import Self, final
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asset_clusters.analysis.inputs import returns_panel, weighted_estimator
+from asset_clusters.analysis.inputs import estimator_and_weights, observations
 from asset_clusters.analysis.tracking.events import Event, read_events
 from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.analysis.tracking.rows import append_rows
 from asset_clusters.analysis.tracking.state import TrackerState, advance, empty_state
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.factory import held_weights
+from asset_clusters.core.factory import factory
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.prices import require_oldest_first
+from asset_clusters.data.dates import time_order
+from asset_clusters.data.gate import Observations
 from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
@@ -37,7 +38,8 @@ def track(
     later row. Assets that a window cannot use are absent from it, and listed in `set_aside`.
 
     Args:
-        returns: (n_observations, n_assets), oldest row first, with NaN for gaps.
+        returns: (n_observations, n_assets), with NaN for gaps. Dated rows are put in order of time;
+            others must come oldest first.
         window: The number of rows in a window. The first is rows 0 to `window - 1`.
         step: The number of rows from one window to the next.
         estimator: Any clusters estimator; `recommended()` by default.
@@ -46,24 +48,36 @@ def track(
         n_jobs: The number of joblib workers that fit windows; None uses every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
     """
-    chosen = weighted_estimator(estimator, weights)
-    state = empty_state(window, step, chosen)
-    panel = returns_panel(returns, weights)
-    require_oldest_first(panel)
-    if panel.n_observations < window:
+    chosen, weights = estimator_and_weights(estimator, weights)
+    is_per_window = weights is not None and len(weights) == window
+    state = _start(window, step, chosen, weights if is_per_window else None)
+    data = observations(returns, None if is_per_window else weights)
+    if data.panel.n_observations < window:
         raise InputError(
-            f"Got {panel.n_observations} rows, fewer than one window of {window}. Give more rows "
-            "or a shorter window."
+            f"Got {data.panel.n_observations} rows, fewer than one window of {window}. Give more "
+            "rows or a shorter window."
         )
-    for held in held_weights(chosen):
-        if len(held) != window:
-            _check_row_weights(held, panel.n_observations, window, step)
-    return advance(state, panel, n_jobs, progress).result
+    if data.weights is not None:
+        _check_row_weights(data.weights, window, step)
+        state = empty_state(window, step, factory(chosen, data.weights), None)
+    return advance(state, data, n_jobs, progress).result
 
 
-def _check_row_weights(weights: ObsWeights, n_rows: int, window: int, step: int) -> None:
-    weights.check_length(n_rows, f"rows, in windows of {window}")
-    for end in range(window, n_rows + 1, step):
+def _start(
+    window: int, step: int, estimator: AbstractClustersEstimator, weights: ObsWeights | None
+) -> TrackerState:
+    """The state before any rows. Its estimator records the weights, so that they are saved."""
+    if weights is None:
+        return empty_state(window, step, estimator, None)
+    order = time_order(weights.labels)
+    weights = ObsWeights(weights.values if order is None else weights.values[order], weights.kind)
+    state = empty_state(window, step, factory(estimator, weights), weights)
+    weights.check_length(window, "rows in a window")
+    return state
+
+
+def _check_row_weights(weights: ObsWeights, window: int, step: int) -> None:
+    for end in range(window, len(weights) + 1, step):
         if not weights.values[end - window : end].any():
             raise InputError(
                 f"Rows {end - window} to {end - 1}, a whole window, have weight zero. Drop them, "
@@ -92,10 +106,7 @@ class Tracker:
         estimator: AbstractClustersEstimator | str | None = None,
         weights: ObsWeights | ArrayLike | None = None,
     ) -> None:
-        chosen = weighted_estimator(estimator, weights)
-        self._state = empty_state(window, step, chosen)
-        for held in held_weights(chosen):
-            held.check_length(window, "rows in a window")
+        self._state = _start(window, step, *estimator_and_weights(estimator, weights))
 
     @classmethod
     def from_state(cls, state: TrackerState) -> Self:
@@ -135,8 +146,8 @@ class Tracker:
                 f"Got {new.n_assets} columns without names for {state.rows.n_assets} assets. "
                 "Keep every column in its place, with NaN for an asset that is gone."
             )
-        returns = append_rows(state.rows, new, state.result.window)
-        later = advance(state, returns, n_jobs, progress)
+        returns = append_rows(state.rows, new)
+        later = advance(state, Observations(returns), n_jobs, progress)
         events = tuple(read_events(later.result.labels, returns.assets, len(state.result.labels)))
         self._state = later
         return events

@@ -6,18 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
-from asset_clusters.analysis.inputs import usable_columns
+from asset_clusters.analysis.inputs import fit, usable_columns
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.factory import held_weights, map_weights
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.panel import Panel
+from asset_clusters.data.gate import Observations
 from asset_clusters.data.screening import MIN_OBSERVATIONS, min_overlap, unusable_assets
 from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.pipeline import (
     AbstractClustersEstimator,
     ClustersEstimator,
-    clusterise,
 )
 from asset_clusters.runtime.parallel import parallel_map
 
@@ -57,19 +55,20 @@ class WindowFit(NamedTuple):
 class Windows(NamedTuple):
     """Returns to cut windows of `length` from; `offset` earlier rows are no longer held.
 
-    The estimator's weights are one per row of `returns`, or one per row of a window.
+    Either each row of `data` has a weight, or `window_weights` serve every window, or neither.
     """
 
     estimator: AbstractClustersEstimator
-    returns: Panel
+    data: Observations
+    window_weights: ObsWeights | None
     length: int
     offset: int
 
 
 def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[WindowFit]:
     """Each window's fit in turn. They are made in batches, since each holds an N x N matrix."""
-    is_small = windows.length * windows.returns.n_assets < _FEW_CELLS
-    size = min(max(_BATCH_BYTES // (8 * windows.returns.n_assets**2), 1), _MAX_BATCH)
+    is_small = windows.length * windows.data.panel.n_assets < _FEW_CELLS
+    size = min(max(_BATCH_BYTES // (8 * windows.data.panel.n_assets**2), 1), _MAX_BATCH)
     for first in range(0, len(ends), size):
         batch = ends[first : first + size]
         rows = slice(batch[0] - windows.length, batch[-1])
@@ -95,52 +94,47 @@ def _is_robust_tree(estimator: AbstractClustersEstimator) -> bool:
 
 def _narrow(windows: Windows, rows: slice) -> Windows:
     """Keep some rows, counted from the first ever, and their weights."""
-    estimator, returns, length, offset = windows
-    held = slice(rows.start - offset, rows.stop - offset)
-
-    def take(weights: ObsWeights | None) -> ObsWeights | None:
-        return weights if weights is None or len(weights) == length else weights.take(held)
-
-    if held_weights(estimator):
-        estimator = map_weights(estimator, take)
-    return Windows(estimator, returns.take_rows(held), length, rows.start)
+    held = slice(rows.start - windows.offset, rows.stop - windows.offset)
+    return windows._replace(data=windows.data.take_rows(held), offset=rows.start)
 
 
 def _fit_window(windows: Windows, end: int) -> WindowFit:
     try:
-        estimator, returns, _, _ = _narrow(windows, slice(end - windows.length, end))
-        reasons = _set_aside(estimator, returns)
+        returns, row_weights = _narrow(windows, slice(end - windows.length, end)).data
+        data = Observations(returns, row_weights or windows.window_weights)
+        reasons = _set_aside(data)
         columns = np.delete(np.arange(returns.n_assets), list(reasons))
         if columns.size == 0:
             return WindowFit(columns, None, reasons)
-        usable = returns.take_assets(columns) if reasons else returns
-        return WindowFit(columns, _propose(estimator, usable), reasons)
+        return WindowFit(columns, _propose(windows.estimator, data.take_assets(columns)), reasons)
     except InputError as error:
         where = f"In the window of rows {end - windows.length} to {end - 1}"
         raise type(error)(f"{where}: {error}") from error
 
 
-def _set_aside(estimator: AbstractClustersEstimator, returns: Panel) -> dict[int, str]:
+def _set_aside(data: Observations) -> dict[int, str]:
     """Why each asset that this window cannot use cannot be used, by position."""
+    returns = data.panel
     reasons = unusable_assets(returns)
-    if held_weights(estimator):
-        unusable = np.delete(np.arange(returns.n_assets), usable_columns(estimator, returns))
+    if data.weights is not None:
+        unusable = np.delete(np.arange(returns.n_assets), usable_columns(data))
         for column in unusable.tolist():
             reasons.setdefault(column, "is too short or constant on the rows that have weight")
     n_rows = min_overlap(returns.n_observations)
     latest = returns.values[-n_rows:]
-    for column in np.flatnonzero(~(np.abs(latest) > 0).any(axis=0)).tolist():
+    is_live = ~np.isnan(latest) if returns.is_features else np.abs(latest) > 0
+    for column in np.flatnonzero(~is_live.any(axis=0)).tolist():
         is_stale = np.count_nonzero(latest[:, column] == 0) >= MIN_OBSERVATIONS
         lacks = "has not moved" if is_stale else "has no returns"
         reasons.setdefault(column, f"{lacks} in the last {n_rows} rows")
     return dict(sorted(reasons.items()))
 
 
-def _propose(estimator: AbstractClustersEstimator, returns: Panel) -> Proposal:
-    result = clusterise(estimator, returns)
+def _propose(estimator: AbstractClustersEstimator, data: Observations) -> Proposal:
+    result, returns = fit(estimator, data), data.panel
     correlation, n_observations = result.S, result.n_observations
     if not _is_robust_tree(estimator):  # The tests of evidence know the noise of that measure only.
-        estimate = RobustCovariance(w=next(iter(held_weights(estimator)), None)).estimate(returns)
+        estimate = RobustCovariance(w=data.weights).estimate(returns)
         correlation, n_observations = estimate.correlation, estimate.n_observations
     ignores_sign = _ignores_sign(correlation, result.D)
     correlations = Correlations(

@@ -10,8 +10,8 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP, WPROP, factory
 from asset_clusters.core.options import instance
 from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.screening import as_returns
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
 from asset_clusters.dependence.measures.external import (
@@ -34,7 +34,8 @@ class SimpleExpectedReturns(Component):
 
     def mean(self, returns: Table) -> Floats:
         """The (N,) means, each over the rows that its asset has."""
-        return column_means(as_returns(returns), self.w)
+        estimator, panel = check_for_fit(self, returns)
+        return column_means(panel, estimator.w)
 
 
 @attrs.frozen(kw_only=True)

@@ -94,12 +94,16 @@ def _default_of(field: "attrs.Attribute[object]") -> object:
 
 def _weights(data: object) -> ObsWeights:
     table = data if isinstance(data, Mapping) else {"values": data}
-    _check_keys(table, ["values", "kind"], "ObsWeights")
+    _check_keys(table, ["values", "kind", "dates", "by_age"], "ObsWeights")
     with under("values"):
         values: Any = structure(table.get("values"), list[float])
     with under("kind"):
         kind: Any = structure(table.get("kind", "analytic"), WeightKind)
-    return ObsWeights(values, kind)
+    with under("dates"):
+        dates: Any = structure(table.get("dates"), list[str] | None)
+    with under("by_age"):
+        by_age = bool(structure(table.get("by_age", False), bool))
+    return ObsWeights(values, kind, labels=dates, by_age=by_age)
 
 
 def _check_keys(table: Mapping[str, object], valid: Collection[str], owner: str) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.dates import are_dates, as_times
 from asset_clusters.io.config.format import TYPE, under
 from asset_clusters.registry.names import name_of
 
@@ -47,6 +48,15 @@ def _items(items: Iterable[object]) -> list[object]:
     return [_converter.unstructure(item) for item in items]
 
 
+def _weights(weights: ObsWeights) -> dict[str, object]:
+    table: dict[str, object] = {"values": weights.values.tolist(), "kind": weights.kind}
+    if weights.labels is not None and are_dates(weights.labels):
+        table["dates"] = [time.isoformat() for time in as_times(weights.labels)]
+    if weights.by_age:
+        table["by_age"] = True
+    return table
+
+
 def _refuse(value: object) -> NoReturn:
     raise InputError(
         f"A config cannot hold the {type(value).__name__} in this field, only numbers, text, "
@@ -69,6 +79,4 @@ _converter.register_unstructure_hook(tuple, _items)
 _converter.register_unstructure_hook(list, _items)
 _converter.register_unstructure_hook(Mapping, _table)
 _converter.register_unstructure_hook(Component, unstructure)
-_converter.register_unstructure_hook(
-    ObsWeights, lambda weights: {"values": weights.values.tolist(), "kind": weights.kind}
-)
+_converter.register_unstructure_hook(ObsWeights, _weights)

@@ -7,9 +7,9 @@ import numpy as np
 from asset_clusters.core.arrays import Bools, Floats
 from asset_clusters.core.errors import listing
 from asset_clusters.core.text import counted
+from asset_clusters.data.markers import gap_markers
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import looks_like_prices
-from asset_clusters.data.screening import GAP_MARKERS
+from asset_clusters.data.prices import find_levels
 from asset_clusters.io.market_data.blocks import ValueBlock
 from asset_clusters.io.market_data.dates import Stamps
 from asset_clusters.io.market_data.fields import PRICES, Role, role
@@ -57,12 +57,7 @@ def clean_values(
 def _blank_markers(block: ValueBlock, notices: list[str]) -> None:
     """Make gaps of markers such as -99.99, unless they lie among true values of their size."""
     values = block.values
-    # A marker above this is a possible return in percent.
-    if not (is_low := values < -60).any():
-        return
-    is_marker = np.zeros_like(is_low)
-    is_marker[is_low] = np.isin(values[is_low].astype(np.float32), GAP_MARKERS.astype(np.float32))
-    is_marker &= is_marker.sum(axis=0) > (is_low & ~is_marker).sum(axis=0)
+    is_marker = gap_markers(values)
     if is_marker.any():
         markers = ", ".join(f"{marker:g}" for marker in sorted(set(values[is_marker].tolist())))
         notices.append(f"Read {markers} as marking a gap, in {counted(is_marker.sum(), 'cell')}.")
@@ -93,7 +88,7 @@ def _infer_kind(sheet: Sheet, block: ValueBlock, field: str) -> tuple[Kind, str]
         if len(values) < _ENOUGH_ROWS:
             raise sheet.error(f"has values near 1, which may be prices or gross returns. {_CHOOSE}")
         if (
-            looks_like_prices(Panel(values=values, assets=tuple(block.assets)))[is_level].mean()
+            find_levels(Panel(values=values, assets=tuple(block.assets))).is_price[is_level].mean()
             > 0.5
         ):
             return "prices", "the values wander like levels"

@@ -6,6 +6,7 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from asset_clusters.algorithms.dbht import DBHTDendrogram
+from asset_clusters.analysis.inputs import weights_of
 from asset_clusters.analysis.tracking.state import TrackerState
 from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.component import Component
@@ -201,7 +202,8 @@ def _write_tracker(state: TrackerState) -> _Table:
         "proposed": state.proposed,
         "streaks": state.streaks,
         "rows": state.rows.values,
-        "resolution": state.rows.resolution,
+        "resolution": state.rows.epsilon,
+        "is_features": state.rows.is_features or None,
         "row_dates": _write_dates(state.rows.dates),
     }
 
@@ -211,7 +213,8 @@ def _read_tracker(record: Record, result: Tracking) -> Tracker:
         values=record.floats("rows", 2),
         assets=result.assets,
         dates=_read_dates(record, "row_dates"),
-        resolution=record.get("resolution", float),
+        epsilon=record.get("resolution", float),
+        is_features=record.has("is_features"),
     )
     return Tracker.from_state(
         TrackerState(
@@ -220,6 +223,7 @@ def _read_tracker(record: Record, result: Tracking) -> Tracker:
             streaks=record.ints("streaks", 1),
             rows=rows,
             n_rows=record.get("n_rows", int),
+            window_weights=weights_of(result.estimator),
         )
     )
 
