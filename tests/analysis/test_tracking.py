@@ -228,7 +228,7 @@ def test_pulls_are_the_standard_scores_of_their_definition(planted):
 def test_bad_input(sp500):
     for returns, options, message in [
         ((1 + sp500).cumprod(), {}, "to_returns"),
-        (sp500[::-1], {}, "Dates must rise"),
+        (sp500.iloc[[0, *range(251)]], {}, "given 2 times"),
         (sp500.corr(), {}, "symmetric"),
         (sp500[:100], {}, "100 rows, fewer than one window"),
         (sp500, {"window": 2}, "window must be a whole number"),

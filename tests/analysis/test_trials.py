@@ -135,7 +135,7 @@ def test_units_and_threads_do_not_matter(rng):
 
 
 @pytest.mark.parametrize("shape", [(3, 1), (3, 2), (4, 50), (8, 3)])
-@pytest.mark.parametrize("mean", [0, 1e3])
+@pytest.mark.parametrize("mean", [0, -1e3])
 def test_tiny_tables(rng, shape, mean):
     found = effective_trials(np.resize([1, -1], shape[0])[:, None] + rng.normal(mean, 1, shape))
     assert 0 < found.p_value <= 1

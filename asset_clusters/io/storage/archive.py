@@ -76,6 +76,10 @@ class Record:
         """Whether an entry that may be null is not."""
         return self._table[key] is not None
 
+    def has_optional(self, key: str) -> bool:
+        """Whether an entry that may be null or left out is neither."""
+        return self._table.get(key) is not None
+
     def get(self, key: str, kind: type[_T]) -> _T:
         """A plain JSON value."""
         value = self._table[key]

@@ -214,7 +214,7 @@ def _read_tracker(record: Record, result: Tracking) -> Tracker:
         assets=result.assets,
         dates=_read_dates(record, "row_dates"),
         epsilon=record.get("resolution", float),
-        is_features=record.has("is_features"),
+        is_features=record.has_optional("is_features"),
     )
     return Tracker.from_state(
         TrackerState(
