@@ -170,3 +170,32 @@ def test_the_size_limit_is_on_unpacked_text(tmp_path, monkeypatch, name):
     pd.concat([PRICES] * 200).to_csv(tmp_path / name)
     with pytest.raises(ac.InputError, match="past the limit"):
         read_returns(tmp_path / name)
+
+
+@pytest.mark.parametrize("frequency", ["D", "B", "W-FRI", "M", "Q-MAR", "Y"])
+@pytest.mark.filterwarnings("ignore:Period.*B.*deprecated")
+def test_parquet_with_periods_is_dated_by_their_ends(tmp_path, frequency):
+    periods = pd.period_range("2021-05-10", periods=4, freq=frequency)
+    PRICES.set_axis(periods).to_parquet(tmp_path / "prices.parquet")
+    result = read_returns(tmp_path / "prices.parquet")
+    assert list(result.dates) == [period.end_time.date() for period in periods[1:]]
+    assert_allclose(result.values, RETURNS)
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx", engine="openpyxl") as book:
+        PRICES.add_prefix("Old ").to_excel(book, sheet_name="Scratch")
+        PRICES.to_excel(book, sheet_name="Prices")
+        book.book.active, book.sheets["Scratch"].sheet_state = 1, "hidden"
+    check(read_returns(path))
+    assert read_returns(path, sheet="Scratch").assets[0] == "Old AA"
+
+
+def test_compressed_files_in_an_archive(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
+        for name in PRICES:
+            archive.writestr(f"{name}.csv.gz", gzip.compress(bars(name).encode()))
+    result = read_returns(path)
+    assert result.assets == ("7203", "AA")
+    assert_allclose(result.values[:, ::-1], RETURNS)

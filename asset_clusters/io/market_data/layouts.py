@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from asset_clusters.core.errors import listing
 from asset_clusters.io.market_data.cells import CellType, cell_types, decimal_marks, quoted
 from asset_clusters.io.market_data.dates import are_dates
 from asset_clusters.io.market_data.fields import DATES, FIELDS, IDS, Role, rank, role, word
-from asset_clusters.io.market_data.headers import EVERY_COLUMN, name_columns
+from asset_clusters.io.market_data.headers import name_columns
 from asset_clusters.io.market_data.sheets import Request, Sheet
 from asset_clusters.io.market_data.table_start import TableStart, find_table_start
 
@@ -44,12 +44,6 @@ class Layout(NamedTuple):
         """A column as a message names it."""
         name = (len(self.assets) > 1 and self.assets.get(column)) or self.titles[column]
         return f"column {quoted(name) if name else column + 1}"
-
-    def fits(self, sheet: Sheet) -> bool:
-        """Whether another sheet has the same header of fields, as the files of a folder do."""
-        above = takewhile(lambda row: row.line < self.request.first_line, sheet.rows())
-        has_fields = bool(self.header) and self.field not in (None, EVERY_COLUMN)
-        return has_fields and [row.cells for row in above] == self.header
 
 
 class _Column:

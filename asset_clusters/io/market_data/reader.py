@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from contextlib import suppress
-from itertools import chain, compress, islice
+from itertools import chain, compress, groupby, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -18,12 +18,15 @@ from asset_clusters.data.returns import align_returns
 from asset_clusters.io.market_data.blocks import ValueBlock, gather
 from asset_clusters.io.market_data.cells import CellType, cell_type
 from asset_clusters.io.market_data.dates import DATE_ORDERS
-from asset_clusters.io.market_data.files import open_sheets
+from asset_clusters.io.market_data.fields import PRICES, role
+from asset_clusters.io.market_data.files import open_sheets, unpacked
 from asset_clusters.io.market_data.labels import label_values
 from asset_clusters.io.market_data.layouts import Layout, find_layout
 from asset_clusters.io.market_data.records import Records, read_records
 from asset_clusters.io.market_data.sheets import Sheet
 from asset_clusters.io.market_data.units import Kind, clean_values
+
+_BATCH, _SHORT_FILE = 128, 2**19  # At most 64 MB of files are stacked at a time.
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -103,28 +106,52 @@ def read_returns(
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("Give one or more paths of files or folders; unpack a list with *paths.")
 
+    def read(table: Sheet) -> _File:
+        return _read(find_layout(table, field, decimal, is_alone), kind, date_order, percent)
+
     sheets = open_sheets(map(Path, paths), encoding, sheet)
-    first_two = list(islice(sheets, 2))
-    files, layout = [], None
-    for table in chain(first_two, sheets):
-        # Finding a layout takes longer than reading a short file, so the last one is tried first.
-        if layout and not table.notices and layout.fits(table):
+    is_alone = len(first_two := list(islice(sheets, 2))) == 1
+    files, n_files = [], 0
+    for _, alike in groupby(chain(first_two, sheets), _shared_header):
+        while batch := list(islice(alike, _BATCH)):
+            n_files += len(batch)
+            # One long table is far quicker to read than many short ones. If anything in it is
+            # amiss, the files are read one by one, so that the error names the file and the line.
             with suppress(InputError):
-                files.append(_read(layout, table, kind, date_order, percent))
-                continue
-        layout = find_layout(table, field, decimal, is_alone=len(first_two) == 1)
-        files.append(_read(layout, layout.sheet, kind, date_order, percent))
-    return _combine(files)
+                if stacked := batch[1:] and _stack(
+                    find_layout(attrs.evolve(batch[0], notices=[]), field, decimal, False), batch
+                ):
+                    files.append(read(stacked))
+                    continue
+            files.extend(map(read, batch))
+    return _combine(files, n_files)
+
+
+def _shared_header(sheet: Sheet) -> object:
+    is_short = sheet.unit == "line" and len(sheet.content) < _SHORT_FILE
+    return sheet.content[: sheet.content.find(b"\n")] if is_short else object()
+
+
+def _stack(layout: Layout, sheets: list[Sheet]) -> Sheet | None:
+    """Files with the prices of one asset each as one table, with their names as its tickers."""
+    names = [unpacked(sheet.path).stem for sheet in sheets]
+    headers, _, bodies = zip(
+        *(s.content.rstrip(b"\r\n").partition(b"\n") for s in sheets), strict=True
+    )
+    is_simple = layout.request.first_line == 2 and list(layout.assets.values()) == [None]
+    if not (is_simple and role(layout.field or "") in PRICES and all(bodies)):
+        return None
+    mark = layout.sheet.separator
+    starts = [b"\n" if layout.has_ids else f"\n{n}{mark}".encode() for n in ("assetid", *names)]
+    parts = (
+        s + text.replace(b"\n", s) for s, text in zip(starts, (headers[0], *bodies), strict=True)
+    )
+    return Sheet(layout.sheet.path.with_name("*"), b"".join(parts), mark)
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _read(
-    layout: Layout, sheet: Sheet, kind: Kind | None, date_order: str | None, percent: bool | None
-) -> _File:
-    """One sheet, under a layout that was found in it or in another with the same header."""
-    sheet = attrs.evolve(sheet, notices=list(layout.sheet.notices))
-    layout = layout._replace(sheet=sheet)
-    records = read_records(layout)
+def _read(layout: Layout, kind: Kind | None, date_order: str | None, percent: bool | None) -> _File:
+    sheet, records = layout.sheet, read_records(layout)
     if np.isnan(records.values).all():
         raise sheet.error("has no numbers to read. Export it again, or leave it out.")
     _refuse_matrix(layout, records)
@@ -157,7 +184,7 @@ def _refuse_matrix(layout: Layout, records: Records) -> None:
         raise error
 
 
-def _combine(files: list[_File]) -> ReturnsFile:
+def _combine(files: list[_File], n_files: int) -> ReturnsFile:
     example = {file.kind: file.block.source for file in files}
     if len(example) > 1:
         raise InputError(
@@ -176,8 +203,8 @@ def _combine(files: list[_File]) -> ReturnsFile:
     if len(files) > 1:
         for file in (file for file in files if not file.has_dates):
             raise InputError(f"{file.block.source} has no dates to join it on. Add a date column.")
-        notices.append(f"Joined {len(files):,} files on the date.")
         block = gather("", [file.block for file in files], notices)
+    notices += [f"Joined {n_files:,} files on the date."] if n_files > 1 else []
     assets, dates = tuple(block.assets), block.stamps.tolist() if has_dates else None
     panel = Panel(values=block.values, assets=assets, dates=dates)
     values, rows, calendar_notices = align_returns(panel, are_prices=kind == "prices")

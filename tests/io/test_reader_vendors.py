@@ -1,0 +1,203 @@
+"""The layouts of vendors' files, and the advice that the reader's errors give."""
+
+import ast
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import asset_clusters as ac
+from asset_clusters.io import read_returns
+
+DAYS = pd.bdate_range("2022-03-01", periods=31, name="date")
+MOVES = pd.DataFrame(np.random.default_rng(3).normal(0, 0.01, (31, 2)), DAYS, ["AA", "BB"])
+PRICES = 40 * (1 + MOVES).cumprod()
+RETURNS = MOVES[1:]
+
+
+def bars(asset):
+    close = PRICES[asset]
+    opening = close.shift().bfill() + 0.01
+    edges = {"h": np.maximum(opening, close) + 0.1, "l": np.minimum(opening, close) - 0.1}
+    return pd.DataFrame({"o": opening, **edges, "c": close, "v": np.arange(31) * 37 % 11 + 500})
+
+
+def stock_file(header, **changes):
+    """A long table whose unadjusted price halves at a split."""
+    blocks = []
+    for number, asset in enumerate(RETURNS):
+        price = PRICES[asset][1:] / np.repeat([1, 2], 15)
+        columns = {"id": 10001 + number, "ticker": asset, "day": DAYS[1:].strftime("%Y%m%d")}
+        columns |= {"price": price, "size": price * 9000, "return": RETURNS[asset], "index": -0.004}
+        blocks.append(pd.DataFrame(columns))
+    return pd.concat(blocks).assign(**changes).to_csv(index=False, header=header.split(","))
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(files):
+        for name, text in (files if isinstance(files, dict) else {"file": files}).items():
+            (tmp_path / f"{name}.csv").write_bytes(
+                text if isinstance(text, bytes) else text.encode()
+            )
+        return tmp_path
+
+    return save
+
+
+def each(write):
+    return {asset: write(asset) for asset in PRICES}
+
+
+OLD_CRSP = "PERMNO,TICKER,date,PRC,SHROUT,RET,vwretd"
+READ = {
+    "CRSP": stock_file(OLD_CRSP),
+    "CRSP's newer names": stock_file("PERMNO,Ticker,DlyCalDt,DlyPrc,DlyCap,DlyRet,Other"),
+    "CRSP's monthly names": stock_file("permno,ticker,mthcaldt,mthprc,mthcap,mthret,other"),
+    "a return among unknown columns": stock_file("sic,symbol,date,eps,assets,ret,beta"),
+    "bars with no header": each(lambda a: bars(a).to_csv(header=False, date_format="%Y.%m.%d")),
+    "bars with the close second": each(lambda a: bars(a)[[*"ochlv"]].to_csv(header=False)),
+    "price beside unknown columns": each(
+        lambda a: bars(a)[[*"cvo"]].to_csv(header=["price", "supply", "fees"])
+    ),
+    "price, size and volume": each(
+        lambda a: bars(a)[[*"cvv"]].to_csv(header=["price", "market_caps", "total_volumes"])
+    ),
+    "files that name their ticker": each(
+        lambda a: bars(a)[["c"]].assign(name=a).to_csv(header=["Close", "Symbol"])
+    ),
+    "files of one header and two decimal marks": {
+        "AA": bars("AA")[["c"]].to_csv(header=["Close"], sep=";"),
+        "BB": bars("BB")[["c"]].to_csv(header=["Close"], sep=";", decimal=","),
+    },
+    "files with footers": each(lambda a: PRICES[a].to_csv(header=["Close"]) + "Source: a vendor\n"),
+    "files of returns in two units": {
+        "AA": RETURNS["AA"].to_csv(header=["Return"]),
+        "BB": (100 * RETURNS["BB"]).to_csv(header=["Return"]),
+    },
+}
+
+
+@pytest.mark.parametrize("files", READ.values(), ids=READ)
+def test_a_vendors_layout_gives_the_returns(save, files):
+    result = read_returns(save(files))
+    assert (result.assets, list(result.dates)) == (("AA", "BB"), list(RETURNS.index.date))
+    assert_allclose(result.values, RETURNS, atol=1e-12)
+
+
+@pytest.mark.parametrize("code", ["C", "-66", "-77.0", "-88", "-99"])
+def test_crsps_codes_are_gaps(save, code):
+    text = stock_file(OLD_CRSP).replace(repr(float(RETURNS["AA"].iloc[0])), code)
+    expected = RETURNS.to_numpy().copy()
+    expected[0, 0] = np.nan
+    assert_allclose(read_returns(save(text)).values, expected)
+
+
+def test_a_minus_before_crsps_price_is_dropped(save):
+    table = PRICES.melt(ignore_index=False, var_name="ticker", value_name="PRC")
+    table["PRC"] *= np.resize([1, -1], 62)
+    assert_allclose(read_returns(save(table.to_csv())).values, RETURNS, atol=1e-12)
+
+
+def test_a_changed_ticker_does_not_split_an_asset(save):
+    result = read_returns(save(stock_file(OLD_CRSP, ticker=["OLD"] * 9 + ["NEW"] * 21 + [""] * 30)))
+    assert result.assets == ("10001", "10002")
+    assert_allclose(result.values, RETURNS)
+
+
+@pytest.mark.parametrize("names", [("dec1", "dec2"), ("Dec10", "Dec11"), ("Mar-24", "Jun-24")])
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y-%m-%d"])
+def test_assets_named_like_months_are_assets(save, names, form):
+    table = RETURNS.set_axis(names, axis=1).reset_index()
+    assert read_returns(save(table.to_csv(date_format=form))).assets == names
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%y", "%d/%m/%Y"])
+@pytest.mark.parametrize("step", ["MS", "QS"])
+def test_the_spacing_tells_day_from_month(save, form, step):
+    months = pd.date_range("2009-01-01", periods=31, freq=step, name="date")
+    result = read_returns(save(PRICES.set_axis(months).to_csv(date_format=form)))
+    assert list(result.dates) == list(months.date[1:])
+
+
+def test_one_negative_price_is_a_gap(save):
+    prices = PRICES.assign(CC=PRICES["AA"].mask(DAYS[9] == DAYS, -37.6))
+    result = read_returns(save(prices.to_csv()))
+    assert_allclose(result.values[8:10, 2], [np.nan, prices.iloc[10, 0] / prices.iloc[8, 0] - 1])
+    assert "as a gap, in 1 cell of 'CC'" in " ".join(result.notices)
+
+
+def test_calm_daily_returns_in_percent_are_divided(save):
+    assert_allclose(read_returns(save((25 * RETURNS).to_csv())).values, RETURNS / 4)
+
+
+def test_an_error_in_a_folder_names_the_file_and_its_line(save):
+    files = each(lambda asset: PRICES[asset].to_csv(header=["Close"]))
+    files["BB"] = files["BB"].replace("2022-03-03,", "2022-03-03,x")
+    with pytest.raises(ac.InputError, match="BB.csv, line 4 has 'x"):
+        read_returns(save(files))
+
+
+def suggestions(message):
+    """Each option that a message names, with each value that it offers."""
+    for name, values in re.findall(r"(\w+)= \(--[\w-]+\) one of ('.*')", message):
+        yield from ({name: value} for value in ast.literal_eval(f"[{values.replace(' or', '')}]"))
+    for name, value in re.findall(r"(\w+)=('\w+'|True|False) \(--", message):
+        yield {name: ast.literal_eval(value)}
+    for names in re.findall(r"\(--encoding\), such as (\S+) or ([\w-]+)", message):
+        yield from ({"encoding": name} for name in names)
+
+
+GERMAN = ["Erster", "Hoch", "Tief", "Schluss", "Umsatz"]
+ROUND = pd.DataFrame({"AA": [1250, 1000, 990, 1089]}, DAYS[:4])
+AMBIGUOUS = {
+    "bars in German": (bars("AA").to_csv(header=GERMAN), RETURNS[["AA"]]),
+    "an unknown close beside a volume": (
+        bars("AA")[[*"cv"]].to_csv(header=["Kurs", "Volume"]),
+        RETURNS[["AA"]],
+    ),
+    "files with unknown fields": (
+        each(lambda asset: bars(asset)[[*"cv"]].to_csv(header=["Kurs", "Menge"])),
+        RETURNS,
+    ),
+    "a long table with unknown fields": (stock_file("a,ticker,date,b,c,Rendite,d"), RETURNS),
+    "a price beside its return": (
+        pd.concat([PRICES["AA"], MOVES["AA"]], axis=1)[1:].to_csv(header=["Kurs", "Rendite"]),
+        RETURNS[["AA"]],
+    ),
+    "the first days of a month": (PRICES[:8].to_csv(date_format="%d/%m/%Y"), RETURNS[:7]),
+    "thousands or decimals": (
+        ROUND.to_csv(sep=";").replace(";1", ";1."),
+        [[-0.2], [-0.01], [0.1]],
+    ),
+    "few gross returns": ((1 + RETURNS[:6]).to_csv(), RETURNS[:6]),
+    "few prices near 1": ((PRICES[:6] / 40).to_csv(), RETURNS[:5]),
+    "another encoding": (PRICES.add_suffix("é").to_csv().encode("cp1252"), RETURNS),
+    "a file of prices and one of returns": (
+        {"AA": PRICES["AA"].to_csv(), "BB": RETURNS["BB"].to_csv()},
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "expected"), AMBIGUOUS.values(), ids=AMBIGUOUS)
+def test_advice_leads_to_the_returns_or_to_another_clear_error(save, files, expected):
+    path = save(files)
+    with pytest.raises(ac.InputError) as refusal:
+        read_returns(path)
+    results, messages = [], []
+    for options in suggestions(str(refusal.value)):
+        try:
+            results.append((options, read_returns(path, **options)))
+        except ac.InputError as error:
+            messages.append(str(error))
+    assert str(refusal.value) not in messages
+    if expected is None:
+        assert results == []
+        return
+    shape = np.shape(expected)
+    assert any(r.values.shape == shape and np.allclose(r.values, expected) for _, r in results)
+    # No advice passes levels on as returns.
+    assert [o for o, result in results if np.nanmedian(result.values, axis=0).max() > 0.5] == []
