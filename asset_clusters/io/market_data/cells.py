@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from enum import IntEnum, auto
+from enum import IntEnum
 from functools import lru_cache
 
 CURRENCIES = "USD|EUR|GBP|GBX|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
@@ -23,14 +23,14 @@ _NUMBERS = {
     )
     for decimal, group in (".,", ",.")
 }
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DATE = re.compile(
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+DATE = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
-    (?: \d{{1,4}}[-/.年]\ ?\d\d?[-/.月]\ ?\d{{1,4}}[.日]? | \d{{8}}(?=[T\ ]\d)
+    (?P<day> \d{{1,4}}[-/.年]\ ?\d\d?[-/.月]\ ?\d{{1,4}}[.日]? | \d{{8}}(?=[T\ ]\d)
       | \d{{4}}[-/M]\d\d? | \d\d?[-/]\d{{4}} | \d{{4}}[-\ ]?Q\d | \d{{4}}-W\d\d
-      | (?:\d{{1,4}}(?:st|nd|rd|th|\.)?[-/\ ]?)?{_MONTH}[-/\ ]?
+      | (?:\d{{1,4}}(?:st|nd|rd|th|\.)?[-/\ ]?)?(?:{MONTHS})[a-z]{{0,6}}\.?[-/\ ]?
         (?:\d\d?(?:st|nd|rd|th)?[-/,\ ]+)?\d\d+
-    )(?:(?:T|,?\ +)\d\d?:?\d\d.*)?""",
+    )(?:(?:T|,?\ +)(?P<time>\d\d?:?\d\d.*))?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LOOKALIKES = str.maketrans("\u2212\u2013\u2014\u2019", "---'", "\u200b\u200e\u200f\ufeff")
@@ -41,11 +41,7 @@ _LONGEST = 64  # No number or date is longer, and the patterns need not backtrac
 class CellType(IntEnum):
     """What a cell looks like."""
 
-    GAP = auto()
-    NUMBER = auto()
-    WHOLE = auto()
-    DATE = auto()
-    TEXT = auto()
+    GAP, NUMBER, WHOLE, DATE, TEXT = range(5)
 
 
 NUMERIC = frozenset({CellType.WHOLE, CellType.NUMBER})
@@ -84,7 +80,7 @@ def _type_of_shape(shape: bytes) -> CellType:
         return CellType.WHOLE
     if _fitting_marks(shape):
         return CellType.NUMBER
-    return CellType.DATE if _DATE.fullmatch(text) else CellType.TEXT
+    return CellType.DATE if DATE.fullmatch(text) else CellType.TEXT
 
 
 def plain(cell: str) -> str:

@@ -2,49 +2,51 @@
 
 import calendar
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
-from itertools import repeat
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.errors import InputError, listing
-from asset_clusters.io.market_data.cells import NUMERIC, CellType, cell_type, distinct_types, plain
+from asset_clusters.io.market_data.cells import DATE, MONTHS, NUMERIC, distinct_types, plain
 
 Stamps: TypeAlias = NDArray[Any]
 """Row numbers as integers, days as datetime64[D], or times as datetime64[us]."""
 
-Fault: TypeAlias = Callable[[int, str], InputError]
-"""Makes the error about the label at a position, from the clause that follows the label."""
-
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
-_THREE_NUMBERS = re.compile(r"(\d{1,4})[-/.年] ?(\d\d?)[-/.月] ?(\d{1,4})[.日]?(?:(?:T|,? +)(.+))?")
-_MONTH = re.compile(r"(?P<year>\d{4})[-/M]?(?P<month>\d\d?)")
-_MONTH_FIRST = re.compile(r"(?P<month>\d\d?|[A-Za-z]+)[-/ ]?(?P<year>(?<=\D)\d{4}|(?<=-)\d\d)")
-_QUARTER = re.compile(r"(\d{4})[- ]?[Qq]([1-4])")
+_NUMBER, _WHOLE = re.compile(r"\d+([.,]\d*)?"), re.compile(r"\d{1,18}([.,]0*)?")
+_DAY_OR_MONTH = re.compile(r"\d\d?([-/.]) ?\d")
 _UNEVEN = 20  # Weekends and holidays make one step up to about 10 times another.
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
-def to_moments(labels: Sequence[str], order: str | None, fault: Fault) -> list[datetime] | None:
-    """Each label as a moment, under the one reading that fits them all; None for row numbers."""
+def to_moments(
+    labels: Sequence[str], order: str | None, fault: Callable[[int, str], InputError]
+) -> list[datetime] | None:
+    """Each label as a moment, under the one reading that fits them all; None for row numbers.
+
+    `fault` makes the error about the label at a position, from a clause that follows the label.
+    """
     if labels[0][4:5] == "-":
         with suppress(ValueError):
             return list(map(datetime.fromisoformat, labels))
     labels = labels if "".join(labels).isascii() else list(map(plain, labels))
-    if distinct_types(labels) <= NUMERIC:
-        return _from_numbers(labels, fault)
-    readings = {}
-    for candidate in [order] if order else _possible_orders(labels):
-        readings[candidate] = moments = list[datetime]()
-        with suppress(ValueError, OverflowError):
-            moments.extend(map(_moment, labels, repeat(candidate)))
+    if is_numeric := distinct_types(labels) <= NUMERIC:
+        attempts = {"": _from_numbers(labels)}
+    else:
+        marks = {match[1] for match in map(_DAY_OR_MONTH.match, labels) if match}
+        # Nobody writes the month first with points.
+        orders = ("dmy", "ymd") if "." in marks else DATE_ORDERS if marks else ("ymd",)
+        attempts = {o: map(partial(_moment, o), labels) for o in ([order] if order else orders)}
+    readings = {name: _until_fault(moments) for name, moments in attempts.items()}
+    if is_numeric and not readings[""] and all(map(_WHOLE.fullmatch, labels)):
+        return None
     if (n_read := max(map(len, readings.values()))) < len(labels):
         like = f"in the order {order}" if order else "like the others"
         raise fault(n_read, f"which is not a date {like}. Write it as YYYY-MM-DD.")
@@ -86,99 +88,80 @@ def instants(moments: Sequence[datetime]) -> Stamps:
     return np.array(ticks, np.int64).astype("datetime64[us]")
 
 
-def are_dates(labels: Sequence[str]) -> bool:
-    """Whether whole numbers spell dates, as 20240306, 202403 and 45357 do."""
-    with suppress(InputError):
-        return _from_numbers(labels, lambda _, problem: InputError(problem)) is not None
-    return False
+def are_dates(numbers: Sequence[str]) -> bool:
+    """Whether numbers spell dates, as 20240306, 202403 and 45357 do."""
+    return len(_until_fault(_from_numbers(numbers))) == len(numbers)
 
 
-def _possible_orders(labels: Sequence[str]) -> Sequence[str]:
-    for label in labels:
-        if (match := _THREE_NUMBERS.fullmatch(label)) and len(match[1]) < 3:
-            # Nobody writes the month first with points.
-            return ("dmy", "ymd") if label[len(match[1])] == "." else DATE_ORDERS
-    return ("ymd",)
+def _until_fault(moments: Iterator[datetime]) -> list[datetime]:
+    read: list[datetime] = []
+    with suppress(ValueError, OverflowError):
+        read.extend(moments)
+    return read
 
 
 @lru_cache(maxsize=2**14)  # The files of a folder repeat the same dates.
-def _moment(label: str, order: str) -> datetime:
-    if match := _THREE_NUMBERS.fullmatch(label):
-        parts = dict(zip("ymd" if len(match[1]) > 2 else order, match.groups(), strict=False))
-        day = datetime(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
-        if not match[4]:
-            return day
-        with suppress(ValueError):
-            return datetime.fromisoformat(f"{day.date()} {match[4]}")
-        return _spelt_out(f"{day.date()} {match[4]}")
-    if match := _QUARTER.fullmatch(label):
-        return _month_end(int(match[1]), 3 * int(match[2]))
-    if match := _MONTH.fullmatch(label) or _MONTH_FIRST.fullmatch(label):
-        month = match["month"]
-        number = int(month) if month.isdecimal() else _spelt_out(f"1 {month} 2000").month
-        return _month_end(_year(match["year"]), number)
-    if cell_type(label) is not CellType.DATE:
+def _moment(order: str, label: str) -> datetime:
+    if not (match := DATE.fullmatch(label)):
         raise ValueError(label)
-    with suppress(ValueError):
+    if match["day"].isdecimal() or "-W" in label:
         return datetime.fromisoformat(label)
-    return _spelt_out(label)
+    day, numbers = match["day"].lower(), re.findall(r"\d+", match["day"])
+    if name := re.search(MONTHS, day):
+        numbers.insert(1, str(MONTHS.index(name[0]) // 4 + 1))
+        order = "dmy"
+    if len(numbers) == 2:  # A year, and a month or a quarter.
+        year, part = numbers if name or len(numbers[0]) == 4 else numbers[::-1]
+        if len(year) < 4 and "-" not in day:
+            raise ValueError(label)  # Mar-13 is a month, but Mar 13 is a day without its year.
+        return _month_end(_year(year), int(part) * (3 if "q" in day else 1))
+    parts = dict(zip("ymd" if len(numbers[0]) > 2 else order, numbers, strict=True))
+    moment = datetime(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
+    return _at_time(moment, match["time"]) if match["time"] else moment
 
 
-def _spelt_out(label: str) -> datetime:
+def _at_time(day: datetime, time: str) -> datetime:
+    with suppress(ValueError):
+        return datetime.fromisoformat(f"{day.date()} {time}")
     from dateutil import parser
 
-    has_offset = re.search(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)$", label)
-    moment = parser.parse(label, default=datetime.min, ignoretz=not has_offset)
-    if moment.year == 1:
-        raise ValueError(label)
+    has_offset = re.search(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)$", time)
+    moment = parser.parse(f"{day.date()} {time}", default=day, ignoretz=not has_offset)
     moment.utcoffset()  # Raises for an offset of a day or more.
-    return moment if str(moment.year) in label else moment.replace(_year(f"{moment:%y}"))
+    return moment
 
 
 def _year(digits: str) -> int:
     """Two digits mean the latest such year that is not after next year."""
     if len(digits) not in (2, 4):
         raise ValueError(digits)
-    if len(digits) == 4:
-        return int(digits)
     next_year = date.today().year + 1
-    return next_year - (next_year - int(digits)) % 100
+    return int(digits) if len(digits) == 4 else next_year - (next_year - int(digits)) % 100
 
 
 def _month_end(year: int, month: int) -> datetime:
     return datetime(year, month, calendar.monthrange(year, month)[1])
 
 
-_NUMBERED: list[tuple[float, float, Callable[[str], datetime]]] = [
-    (1800, 2200, lambda year: _month_end(int(year), 12)),
-    (10_000, 80_000, lambda days: _SPREADSHEET_EPOCH + timedelta(0, round(float(days) * 86_400))),
-    (1800_00, 2200_00, lambda month: _month_end(int(month[:4]), int(month[4:]))),
-    (1800_00_00, 2200_00_00, datetime.fromisoformat),
-    (1e8, 5e9, lambda seconds: _EPOCH + timedelta(seconds=float(seconds))),
-    (1800e8, 2200e8, lambda minute: datetime.strptime(minute, "%Y%m%d%H%M")),
-    (3e11, 5e12, lambda milliseconds: _EPOCH + timedelta(milliseconds=float(milliseconds))),
-    (1800e10, 2200e10, lambda second: datetime.strptime(second, "%Y%m%d%H%M%S")),
+_BY_SIZE: list[tuple[float, float, Callable[[float], datetime]]] = [
+    (1800, 2200, lambda year: datetime.strptime(f"{year:g}1231", "%Y%m%d")),
+    (10_000, 80_000, lambda days: _SPREADSHEET_EPOCH + timedelta(0, round(days * 86_400))),
+    (1800_00, 2200_00, lambda month: _month_end(*divmod(int(month), 100))),
+    (1800_00_00, 2200_00_00, lambda day: datetime.fromisoformat(f"{day:.0f}")),
+    (1e8, 5e9, lambda seconds: _EPOCH + timedelta(seconds=seconds)),
+    (1800e8, 2200e8, lambda minute: datetime.strptime(f"{minute:.0f}", "%Y%m%d%H%M")),
+    (3e11, 5e12, lambda milliseconds: _EPOCH + timedelta(milliseconds=milliseconds)),
+    (1800e10, 2200e10, lambda second: datetime.strptime(f"{second:.0f}", "%Y%m%d%H%M%S")),
 ]
 
 
-def _from_numbers(labels: Sequence[str], fault: Fault) -> list[datetime] | None:
-    """The size of the numbers says what they count."""
-    if not "".join(labels).isdecimal():
-        labels = [re.sub(r"\.0*$", "", label.replace(",", ".")) for label in labels]
-    sizes = [float(label) if label.replace(".", "", 1).isdecimal() else -1 for label in labels]
-    middle = sorted(sizes)[len(sizes) // 2]
+def _from_numbers(labels: Sequence[str]) -> Iterator[datetime]:
+    """The moments up to the first label that does not fit. Its size says what a number counts."""
+    sizes = [float(n.replace(",", ".")) if _NUMBER.fullmatch(n) else -1 for n in labels]
     is_count = min(sizes) < 1800 and max(sizes) - min(sizes) < 10 * len(sizes)
-    low, high, convert = next(
-        (reading for reading in _NUMBERED if reading[0] <= middle < reading[1] and not is_count),
-        (0, 1e18, None),
-    )
-    moments = []
-    for n, (label, size) in enumerate(zip(labels, sizes, strict=True)):
-        try:
-            if not low <= size < high or (convert is None and not label.isdecimal()):
-                raise ValueError(label)
-            if convert:
-                moments.append(convert(label))
-        except ValueError:
-            raise fault(n, "which is not a date like the others. Write it as YYYY-MM-DD.") from None
-    return moments if convert else None
+    middle = sorted(sizes)[len(sizes) // 2]
+    for low, high, convert in _BY_SIZE:
+        for size in sizes if low <= middle < high and not is_count else ():
+            if not low <= size < high:
+                return
+            yield convert(size)
