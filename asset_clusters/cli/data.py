@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="files or folders of market data")
     group = parser.add_argument_group("reading (all worked out from the file where it is clear)")
     kinds = group.add_mutually_exclusive_group()
-    for kind in ("prices", "returns"):
+    for kind in ("prices", "returns", "features"):
         kinds.add_argument(
             f"--{kind}",
             dest="kind",

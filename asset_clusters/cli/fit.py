@@ -19,7 +19,7 @@ from asset_clusters.core.errors import InputError
 
 _ROUNDING = 1e-6
 _NEED_ROWS = {
-    "kind": "--prices or --returns",
+    "kind": "--prices, --returns or --features",
     "percent": "--percent",
     "date_order": "--date-order",
     "start": "--start",

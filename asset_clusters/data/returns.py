@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
-from asset_clusters.core.errors import InputError, warn
+from asset_clusters.core.errors import warn
 from asset_clusters.core.text import counted, date_text
 from asset_clusters.data.dates import time_order
 from asset_clusters.data.gate import check_data
@@ -54,11 +54,10 @@ def to_returns(prices: TableT) -> TableT:
 
 
 def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
-    """The returns of a panel of prices or of returns, on the rows when most markets were open."""
+    """The returns of checked prices or returns, on the rows when most markets were open."""
     values, first, notices = panel.values, int(are_prices), []
     returns = values
     if are_prices:
-        _require_prices(panel)
         returns = np.empty(values.shape)
         if n_bridged := _returns_across_gaps(values, returns):
             notices.append(
@@ -83,18 +82,6 @@ def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
     kept = returns[rows]
     _fold(read_only(returns), folded, np.searchsorted(rows, folded), are_compounded, kept)
     return AlignedReturns(kept, rows, notices)
-
-
-def _require_prices(panel: Panel) -> None:
-    if panel.n_observations < 2:
-        raise InputError(f"A return needs 2 rows of prices; got {panel.n_observations}.")
-    if (panel.summary.low <= 0).any() or (panel.summary.high == np.inf).any():
-        row, column = np.argwhere((panel.values <= 0) | (panel.values == np.inf))[0].tolist()
-        raise InputError(
-            f"Asset {panel.assets[column]!r} has the price {panel.values[row, column]:g} in "
-            f"{panel.describe_row(row)}; prices must be positive and finite. Make a missing price "
-            "NaN. If these are returns already, use them as they are."
-        )
 
 
 @kernel()

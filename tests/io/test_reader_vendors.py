@@ -133,6 +133,20 @@ def test_calm_daily_returns_in_percent_are_divided(save):
     assert_allclose(read_returns(save((25 * RETURNS).to_csv())).values, RETURNS / 4)
 
 
+def test_levels_are_read_only_as_features(save):
+    path = save(PRICES.to_csv())
+    with pytest.raises(ac.InputError, match="look like prices.*--features"):
+        read_returns(path, kind="returns")
+    features = read_returns(path, kind="features")
+    assert_allclose(features.values, PRICES)
+    assert ac.find_clusters(features).assets == ("AA", "BB")
+
+
+def test_a_bad_tick_does_not_hide_a_lone_price(save):
+    prices = PRICES["AA"] * np.where(DAYS[9] == DAYS, 100, 1)
+    assert read_returns(save(prices.to_csv())).kind == "prices"
+
+
 def test_an_error_in_a_folder_names_the_file_and_its_line(save):
     files = each(lambda asset: PRICES[asset].to_csv(header=["Close"]))
     files["BB"] = files["BB"].replace("2022-03-03,", "2022-03-03,x")
@@ -142,7 +156,9 @@ def test_an_error_in_a_folder_names_the_file_and_its_line(save):
 
 def suggestions(message):
     """Each option that a message names, with each value that it offers."""
-    for name, values in re.findall(r"(\w+)= \(--[\w-]+\) one of ('.*')", message):
+    for name, values in re.findall(
+        r"(\w+)= \(--[\w-]+\) one of ('[^']*'(?:, (?:or )?'[^']*')*)", message
+    ):
         yield from ({name: value} for value in ast.literal_eval(f"[{values.replace(' or', '')}]"))
     for name, value in re.findall(r"(\w+)=('\w+'|True|False) \(--", message):
         yield {name: ast.literal_eval(value)}
@@ -194,6 +210,7 @@ def test_advice_leads_to_the_returns_or_to_another_clear_error(save, files, expe
         except ac.InputError as error:
             messages.append(str(error))
     assert str(refusal.value) not in messages
+    results = [(options, result) for options, result in results if result.kind != "features"]
     if expected is None:
         assert results == []
         return

@@ -1,6 +1,6 @@
 """Values from wide tables, long tables and several files, placed by date and asset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,18 +27,18 @@ class ValueBlock(NamedTuple):
     columns: Ints
     values: Floats
     lines: Ints | None = None
+    unit: str = "line"
 
-    def locate(self, stamp: object, asset: str) -> list[tuple[str, float]]:
+    def locate(self, stamp: object, asset: str) -> Iterator[tuple[str, float]]:
         """Each value given for an asset at a stamp, and where it stands."""
         column = self.assets.index(asset) if asset in self.assets else -1
         is_there = (self.stamps == stamp)[self.rows] & (self.columns == column)
-        return [
-            (self.source + ("" if self.lines is None else f" {self.lines[i]}"), self.values[i, j])
-            for i, j in np.argwhere(is_there & ~np.isnan(self.values)).tolist()
-        ]
+        for i, j in np.argwhere(is_there & ~np.isnan(self.values)).tolist():
+            line = "" if self.lines is None else f", {self.unit} {self.lines[i]}"
+            yield self.source + line, self.values[i, j]
 
 
-def gather(source: str, blocks: Sequence[ValueBlock], notices: list[str]) -> ValueBlock:
+def gather(blocks: Sequence[ValueBlock], notices: list[str]) -> ValueBlock:
     """One block with a row for each stamp, oldest first, and a column for each asset.
 
     A place may be given twice, but only the same value.
@@ -58,7 +58,7 @@ def gather(source: str, blocks: Sequence[ValueBlock], notices: list[str]) -> Val
     else:
         values = _scatter(blocks, ticks, assets, notices)
     rows, columns = np.arange(len(ticks))[:, None], np.arange(len(assets))[None]
-    return ValueBlock(source, ticks.view(first.stamps.dtype), assets, rows, columns, values)
+    return ValueBlock(first.source, ticks.view(first.stamps.dtype), assets, rows, columns, values)
 
 
 def _scatter(

@@ -5,16 +5,7 @@ from collections.abc import Sequence
 
 from asset_clusters.core.errors import listing
 from asset_clusters.io.market_data.cells import CURRENCIES
-from asset_clusters.io.market_data.fields import (
-    DATES,
-    FIELDS,
-    IDS,
-    READABLE,
-    Role,
-    rank,
-    role,
-    word,
-)
+from asset_clusters.io.market_data.fields import FIELDS, IDS, READABLE, Role, rank, role, word
 from asset_clusters.io.market_data.sheets import Sheet
 
 EVERY_COLUMN = "all"
@@ -65,7 +56,7 @@ def name_columns(
 def _naming_power(row: list[str], numbers: list[int], dates: list[int]) -> tuple[bool, int, bool]:
     """Ranks the row that names the columns above rows of units and groups."""
     n_names = len({row[j] for j in numbers} - {""})
-    is_titled = bool(dates) and role(row[dates[0]]) in IDS | DATES
+    is_titled = bool(dates) and role(row[dates[0]]) in {*IDS, Role.DATE, Role.PERIOD}
     return is_titled and 2 * n_names > len(numbers), n_names, is_titled
 
 

@@ -43,8 +43,8 @@ def label_values(layout: Layout, records: Records, order: str | None) -> ValueBl
         rows = rows[:, np.searchsorted(layout.dates, named) - 1]
         for row, n in np.argwhere((rows < 0) & ~np.isnan(values))[:1].tolist():
             raise sheet.error(f"has a value of {assets[n]!r} but no date. Add it.", lines[row])
-    source = f"{printable(sheet.path)}, {sheet.unit}"
-    return ValueBlock(source, stamps, assets, rows, columns, values, lines)
+    source = printable(sheet.path)
+    return ValueBlock(source, stamps, assets, rows, columns, values, lines, sheet.unit)
 
 
 def _named_columns(layout: Layout, records: Records) -> tuple[list[str], Floats]:
@@ -95,14 +95,10 @@ def _tickers(layout: Layout, records: Records, fields: list[str]) -> Labels | No
         advice = f"Give field= (--field) one of {listing(fields, most=20)}."
         raise sheet.error(f"has a row for each date and asset, and several fields. {advice}")
     column = _id_column(layout, labels)
-    texts, codes = labels[column]
-    names = [unicodedata.normalize("NFC", text) for text in texts]
+    names, codes = labels[column]
     if "" in names:
         line = lines[codes == names.index("")][0]
         raise sheet.error(f"names no asset in {layout.title(column)}. Fill it in.", line)
-    position = {name: n for n, name in enumerate(dict.fromkeys(names))}
-    if len(position) < len(names):
-        names, codes = list(position), np.array([position[name] for name in names])[codes]
     # Names that differ in case or a stray mark are two assets only if they share a date.
     days, spellings = labels[layout.dates[0]].codes, dict[str, int]()
     for n, name in enumerate(names):

@@ -10,8 +10,8 @@ from asset_clusters.io.market_data.cells import CellType, cell_types, decimal_ma
 from asset_clusters.io.market_data.dates import are_dates
 from asset_clusters.io.market_data.fields import DATES, FIELDS, IDS, Role, rank, role, word
 from asset_clusters.io.market_data.headers import name_columns
-from asset_clusters.io.market_data.sheets import Request, Sheet
-from asset_clusters.io.market_data.table_start import TableStart, find_table_start
+from asset_clusters.io.market_data.sheets import Request, Row, Sheet
+from asset_clusters.io.market_data.table_start import find_table_start
 
 NEEDS_DATES = "A table needs plain numbers beside dates such as 2024-03-06, or row numbers."
 
@@ -67,9 +67,11 @@ class _Column:
         numbers = [float(cell) for cell in self.cells if re.fullmatch(r"\d{1,20}(\.\d+)?", cell)]
         return {later - earlier for earlier, later in pairwise(numbers)}
 
-    def counts_time(self) -> bool:
-        """Whether its numbers keep to one direction and spell dates."""
-        return len({step > 0 for step in self.steps()}) == 1 and are_dates(self.cells)
+    def spells_dates(self, position: int = 0) -> bool:
+        """Whether its numbers are dates: by its name, by their 8 digits or by their steady run."""
+        is_steady = position == 0 and len({step > 0 for step in self.steps()}) == 1
+        is_packed = position < 3 and set(map(len, self.cells)) == {8}
+        return (self.is_counter or is_packed or is_steady) and are_dates(self.cells)
 
     def is_clock(self) -> bool:
         pattern = r"\d\d?:\d\d.*" + (r"|\d{6}" if "time" in self.words else "")
@@ -78,7 +80,7 @@ class _Column:
 
 def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: bool) -> Layout:
     """Work out the layout from the first rows. `is_alone` is false for one file of several."""
-    start = sheet, header, sample = find_table_start(sheet)
+    sheet, header, sample = find_table_start(sheet)
     by_column = zip(*header, *(row.cells for row in sample), strict=True)
     columns = [_Column(cells[: len(header)], cells[len(header) :]) for cells in by_column]
     is_narrow, dates = len(columns) <= _MAX_FIELDS, _date_columns(columns)
@@ -91,14 +93,20 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
     others = [j for j in rest if j not in (*clock, *ids) and not rest[j].is_counter]
     texts = [j for j in others if rest[j].type is CellType.TEXT]
     numbers = [j for j in others if rest[j].type is not CellType.TEXT]
-    _refuse_other_layouts(start, columns, dates, texts, numbers)
+    _refuse_split_records(sheet, columns, [rest[j] for j in texts if len(numbers) == 1])
+    if (unread := [j for j in dates[:1] if columns[j].type is CellType.TEXT]) or not numbers:
+        line, cells = sample[0]
+        j = [*unread, *(j for j in texts if re.search(r"\d", cells[j])), len(cells) - 1][0]
+        raise sheet.error(f"has {quoted(cells[j])} in column {j + 1}. {NEEDS_DATES}", line)
     dates = dates[:1] if ids else _dates_in_use(sheet, columns, dates, numbers)
     texts = sorted(ids, key=lambda j: columns[j].rank) or texts
 
     sure_fields = {Role.ADJUSTED_CLOSE, Role.CLOSE}
     if ids or is_narrow:
         sure_fields |= {Role.SIZE, Role.RAW_PRICE}
-        if texts or not is_alone:  # Tickers or the names of the files may name the assets.
+        if (
+            dates and texts
+        ) or not is_alone:  # Tickers or the names of the files may name the assets.
             sure_fields |= {Role.PRICE, Role.RETURN}
     rows = header or [[""] * len(columns)]
     if not header:
@@ -110,7 +118,7 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
 
     gaps = _USUAL_GAPS.union(*(column.gaps for column in columns))
     gaps |= _CRSP_GAPS if ids and role(field or "") is Role.RETURN else set()
-    labels, decimal = [*dates, *clock, *texts], decimal or _decimal_mark(start, numbers)
+    labels, decimal = [*dates, *clock, *texts], decimal or _decimal_mark(sheet, sample, numbers)
     request = Request(sample[0].line, len(columns), labels, list(assets), decimal, list(gaps))
     return Layout(sheet, request, header, dates, clock, texts, bool(ids), titles, assets, field)
 
@@ -122,30 +130,17 @@ def _date_columns(columns: list[_Column]) -> list[int]:
         j: c.rank
         for j, c in enumerate(columns)
         if (Role.DATE in c.roles and c.cells)
-        or (Role.PERIOD in c.roles and (j in spelt if spelt else c.is_counter or c.counts_time()))
+        or (Role.PERIOD in c.roles and (j in spelt if spelt else c.is_counter or c.spells_dates()))
     }
     best = [j for j in named if named[j] == min(named.values())]
-    dated, counting = [], []
-    for j, c in enumerate(columns):
-        is_whole = c.type is CellType.WHOLE
-        if c.is_counter or (is_whole and j == 0 and columns[1:] and c.steps() == {1}):
-            counting.append(j)
-        if is_whole and not c.roles & IDS:
-            is_likely = c.is_counter or (j < 3 and len(c.cells[0]) == 8)
-            dated += (
-                [j] if (are_dates(c.cells) if is_likely else j == 0 and c.counts_time()) else []
-            )
+    wholes = {j: c for j, c in enumerate(columns) if c.type is CellType.WHOLE or c.is_counter}
+    dated = [j for j, c in wholes.items() if not c.roles & IDS and c.spells_dates(position=j)]
+    counting = [j for j, c in wholes.items() if c.is_counter or (j == 0 and c.steps() == {1})]
     return best + [j for j in spelt if j not in best] or (dated or counting)[:1]
 
 
-def _refuse_other_layouts(
-    start: TableStart,
-    columns: list[_Column],
-    dates: list[int],
-    texts: list[int],
-    numbers: list[int],
-) -> None:
-    sheet, (line, cells) = start.sheet, start.sample[0]
+def _refuse_split_records(sheet: Sheet, columns: list[_Column], texts: list[_Column]) -> None:
+    """Refuse a date that is spread over columns, and fields that are spread over rows."""
     words = {name for c in columns if c.type is not CellType.NUMBER for name in c.words}
     has_dates = any(c.type is CellType.DATE or Role.DATE in c.roles for c in columns)
     if {"year", "month"} <= words and not has_dates:
@@ -153,16 +148,12 @@ def _refuse_other_layouts(
             "has the year and the month in separate columns. Put whole dates, such as 2024-03-06 "
             "or 2024-03, in one column headed date."
         )
-    for names in (columns[j].cells for j in texts if len(numbers) == 1):
+    for names in (column.cells for column in texts):
         if len(names) > 1 and set(map(role, names)) <= FIELDS:
             raise sheet.error(
                 f"has a row for each of the fields {listing(names)}. Keep the rows of one field, "
                 "or give each field its own column."
             )
-    suspects = [j for j in dates[:1] if columns[j].type is CellType.TEXT]
-    if suspects or not numbers:
-        j = [*suspects, *(j for j in texts if re.search(r"\d", cells[j])), len(cells) - 1][0]
-        raise sheet.error(f"has {quoted(cells[j])} in column {j + 1}. {NEEDS_DATES}", line)
 
 
 def _dates_in_use(
@@ -177,9 +168,9 @@ def _dates_in_use(
     return sorted(dates) if numbers[-1] > max(dates) else dates[:1]
 
 
-def _decimal_mark(start: TableStart, numbers: list[int]) -> str:
+def _decimal_mark(sheet: Sheet, sample: list[Row], numbers: list[int]) -> str:
     """The mark that the numbers show, else the one that goes with the separator."""
-    sheet, lines = start.sheet, {row.cells[j]: row.line for row in start.sample for j in numbers}
+    lines = {row.cells[j]: row.line for row in sample for j in numbers}
     usual = "," if sheet.separator == ";" else "."
     if marks := decimal_marks(lines):
         return marks.pop() if len(marks) == 1 else usual  # The other mark will be refused.

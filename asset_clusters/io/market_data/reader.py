@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import chain, compress, groupby, islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import attrs
 import numpy as np
@@ -13,7 +13,9 @@ import numpy as np
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.options import check_choice
 from asset_clusters.core.text import printable
+from asset_clusters.data.gate import check_data, is_symmetric
 from asset_clusters.data.panel import Panel
+from asset_clusters.data.prices import LevelsError
 from asset_clusters.data.returns import align_returns
 from asset_clusters.io.market_data.blocks import ValueBlock, gather
 from asset_clusters.io.market_data.cells import CellType, cell_type
@@ -24,7 +26,7 @@ from asset_clusters.io.market_data.labels import label_values
 from asset_clusters.io.market_data.layouts import Layout, find_layout
 from asset_clusters.io.market_data.records import Records, read_records
 from asset_clusters.io.market_data.sheets import Sheet
-from asset_clusters.io.market_data.units import Kind, clean_values
+from asset_clusters.io.market_data.units import CHOOSE_KIND, Kind, clean_values
 
 _BATCH, _SHORT_FILE = 128, 2**19  # At most 64 MB of files are stacked at a time.
 
@@ -41,7 +43,7 @@ class ReturnsFile(Panel):
         notices: A sentence for each choice made in reading them.
     """
 
-    kind: Literal["prices", "returns"]
+    kind: Kind
     notices: tuple[str, ...] = ()
 
 
@@ -60,7 +62,7 @@ class _File(NamedTuple):
 
 def read_returns(
     *paths: str | os.PathLike[str],
-    kind: Literal["prices", "returns"] | None = None,
+    kind: Kind | None = None,
     field: str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -76,7 +78,7 @@ def read_returns(
 
     Args:
         paths: Files, folders or zip archives.
-        kind: What the files hold.
+        kind: What the files hold: "prices", "returns", or "features" to take as they stand.
         field: The column to read where each asset has several, by default the adjusted close, the
             close or the return. "all" takes every column as an asset.
         date_order: The order of day, month and year in dates such as 01/02/2024.
@@ -93,7 +95,7 @@ def read_returns(
             option does not apply. The message names the line and the remedy.
     """
     for name, value, choices in (
-        ("kind", kind, ("prices", "returns")),
+        ("kind", kind, get_args(Kind)),
         ("date_order", date_order, DATE_ORDERS),
         ("decimal", decimal, (".", ",")),
         ("percent", percent, (True, False)),
@@ -118,9 +120,7 @@ def read_returns(
             # One long table is far quicker to read than many short ones. If anything in it is
             # amiss, the files are read one by one, so that the error names the file and the line.
             with suppress(InputError):
-                if stacked := batch[1:] and _stack(
-                    find_layout(attrs.evolve(batch[0], notices=[]), field, decimal, False), batch
-                ):
+                if batch[1:] and (stacked := _stack(batch, field, decimal)):
                     files.append(read(stacked))
                     continue
             files.extend(map(read, batch))
@@ -132,21 +132,19 @@ def _shared_header(sheet: Sheet) -> object:
     return sheet.content[: sheet.content.find(b"\n")] if is_short else object()
 
 
-def _stack(layout: Layout, sheets: list[Sheet]) -> Sheet | None:
+def _stack(sheets: list[Sheet], field: str | None, decimal: str | None) -> Sheet | None:
     """Files with the prices of one asset each as one table, with their names as its tickers."""
-    names = [unpacked(sheet.path).stem for sheet in sheets]
-    headers, _, bodies = zip(
-        *(s.content.rstrip(b"\r\n").partition(b"\n") for s in sheets), strict=True
-    )
+    layout = find_layout(attrs.evolve(sheets[0], notices=[]), field, decimal, is_alone=False)
+    header, mark = sheets[0].content.partition(b"\n")[0], layout.sheet.separator
+    bodies = [sheet.content[len(header) :].rstrip(b"\r\n") for sheet in sheets]
     is_simple = layout.request.first_line == 2 and list(layout.assets.values()) == [None]
     if not (is_simple and role(layout.field or "") in PRICES and all(bodies)):
         return None
-    mark = layout.sheet.separator
-    starts = [b"\n" if layout.has_ids else f"\n{n}{mark}".encode() for n in ("assetid", *names)]
-    parts = (
-        s + text.replace(b"\n", s) for s, text in zip(starts, (headers[0], *bodies), strict=True)
-    )
-    return Sheet(layout.sheet.path.with_name("*"), b"".join(parts), mark)
+    if not layout.has_ids:
+        header = f"assetid{mark}".encode() + header
+        starts = (f"\n{unpacked(sheet.path).stem}{mark}".encode() for sheet in sheets)
+        bodies = [body.replace(b"\n", start) for body, start in zip(bodies, starts, strict=True)]
+    return Sheet(sheets[0].path.with_name("*"), b"".join([header, *bodies]), mark)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -155,12 +153,10 @@ def _read(layout: Layout, kind: Kind | None, date_order: str | None, percent: bo
     if np.isnan(records.values).all():
         raise sheet.error("has no numbers to read. Export it again, or leave it out.")
     _refuse_matrix(layout, records)
-    block = gather(
-        printable(sheet.path), [label_values(layout, records, date_order)], sheet.notices
-    )
+    block = gather([label_values(layout, records, date_order)], sheet.notices)
     signed = set(compress(layout.assets.values(), records.had_percent))
     had_signs = np.array([name in signed for name in block.assets]) | records.had_percent.all()
-    kind = clean_values(sheet, block, layout.field or "", had_signs, kind, percent)
+    kind = clean_values(layout, block, had_signs, kind, percent)
     return _File(block, kind, bool(layout.dates), sheet.notices)
 
 
@@ -175,7 +171,7 @@ def _refuse_matrix(layout: Layout, records: Records) -> None:
         if sorted(names := [texts[code] for code in codes]) == sorted(assets):
             values[np.argsort(assets)], is_named = values[np.argsort(names)], j in layout.texts
     values = np.where(np.isnan(values), values.T, values)  # One triangle is enough.
-    if is_named or (values.diagonal() == 1).all() or np.allclose(values, values.T, 1e-3, 0, True):
+    if is_named or (values.diagonal() == 1).all() or is_symmetric(values):
         error = MatrixFileError(
             f"{printable(layout.sheet.path)} holds a matrix, not prices or returns. Give it alone "
             "to `asset-clusters fit`, or load it with pandas for from_correlation and its kin."
@@ -185,33 +181,41 @@ def _refuse_matrix(layout: Layout, records: Records) -> None:
 
 
 def _combine(files: list[_File], n_files: int) -> ReturnsFile:
-    example = {file.kind: file.block.source for file in files}
-    if len(example) > 1:
-        raise InputError(
-            f"{example['prices']} seems to hold prices and {example['returns']} returns. Read them "
-            "separately, or give kind='prices' (--prices) or kind='returns' (--returns)."
-        )
-    sources = defaultdict(list)
+    """The returns of all files on one calendar, with each notice given once."""
+    (block, kind, has_dates, _), sources = files[0], defaultdict(list)
     for file in files:
+        if file.kind != kind:
+            problem = f"{block.source} seems to hold {kind} and {file.block.source} {file.kind}"
+            raise InputError(f"{problem}. If so, read them separately. {CHOOSE_KIND}")
+        if n_files > 1 and not file.has_dates:
+            raise InputError(f"{file.block.source} has no dates to join it on. Add a date column.")
         for notice in file.notices:
             sources[notice].append(os.path.basename(file.block.source))
     notices = [
         notice if len(names) == len(files) else f"{listing(names, most=3)}: {notice}"
         for notice, names in sources.items()
     ]
-    block, kind, has_dates, _ = files[0]
-    if len(files) > 1:
-        for file in (file for file in files if not file.has_dates):
-            raise InputError(f"{file.block.source} has no dates to join it on. Add a date column.")
-        block = gather("", [file.block for file in files], notices)
     notices += [f"Joined {n_files:,} files on the date."] if n_files > 1 else []
-    assets, dates = tuple(block.assets), block.stamps.tolist() if has_dates else None
-    panel = Panel(values=block.values, assets=assets, dates=dates)
-    values, rows, calendar_notices = align_returns(panel, are_prices=kind == "prices")
+    block = gather([file.block for file in files], notices) if files[1:] else block
+    dates = block.stamps.tolist() if has_dates else None
+    panel = Panel(values=block.values, assets=tuple(block.assets), dates=dates)
+    values, rows = panel.values, np.arange(len(block.values))
+    if kind != "features":
+        try:
+            check_data(panel, holds=kind, min_rows=2 if kind == "prices" else 1)
+        except LevelsError as error:
+            raise InputError(
+                f"{str(error).partition('. ')[0]}. Keep prices and returns apart. If the columns "
+                f"are one asset's fields, give field= (--field) one of {listing(block.assets)}."
+                " If they are features, such as macro series, give kind='features' (--features)."
+            ) from None
+        values, rows, said = align_returns(panel, are_prices=kind == "prices")
+        notices += said
     return ReturnsFile(
         values=values,
-        assets=assets,
+        assets=panel.assets,
         dates=tuple(block.stamps[rows].tolist()) if has_dates else None,
+        is_features=kind == "features",
         kind=kind,
-        notices=(*notices, *calendar_notices),
+        notices=tuple(notices),
     )

@@ -1,6 +1,7 @@
 """The body of a table: which rows are records, and their labels and numbers."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -69,7 +70,11 @@ def _labels(table: pa.Table, layout: Layout) -> dict[int, Labels]:
     for n, column in enumerate(layout.request.labels):
         encoded = table.column(n).combine_chunks()
         texts = [(text or "").strip(' \t\xa0"\0') for text in encoded.dictionary.to_pylist()]
-        labels[column] = Labels(texts, _integers(encoded.indices))
+        labels[column] = Labels(texts, codes := _integers(encoded.indices))
+        if column in layout.texts:  # Spellings of one name that differ unseen are one label.
+            names = [unicodedata.normalize("NFC", text) for text in texts]
+            position = {name: n for n, name in enumerate(dict.fromkeys(names))}
+            labels[column] = Labels([*position], np.take([position[n] for n in names], codes))
     return labels
 
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from itertools import islice
-from typing import NamedTuple
 
 from asset_clusters.io.market_data.cells import NUMERIC, CellType, cell_type, cell_types, quoted
 from asset_clusters.io.market_data.dates import are_dates
@@ -17,16 +16,11 @@ _MAX_HEADER_ROWS = 8
 _PACKED_DATE = re.compile(r"(18|19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 
 
-class TableStart(NamedTuple):
-    """The rows of the header and a sample of records, from the first on, all of one width."""
+def find_table_start(sheet: Sheet) -> tuple[Sheet, list[list[str]], list[Row]]:
+    """The sheet, turned over if its dates run across, its header and a sample of its records.
 
-    sheet: Sheet
-    header: list[list[str]]
-    sample: list[Row]
-
-
-def find_table_start(sheet: Sheet) -> TableStart:
-    """The start of the first table, in a sheet that is turned over if its dates run across."""
+    The sample starts with the first record. All rows are cut or padded to one width.
+    """
     above, sample = _split(sheet)
     if above and _is_transposed(above[-1], sample):
         sheet = _transpose(sheet, above[-1])
@@ -36,11 +30,8 @@ def find_table_start(sheet: Sheet) -> TableStart:
     if len(header) == 1 and _lacks_corner(header[0], sample):
         header = [["", *header[0]]]
     padding = [""] * max(map(len, header[-2:]), default=width)
-    return TableStart(
-        sheet,
-        [(row + padding)[: len(padding)] for row in header],
-        [Row(line, (cells + padding)[: len(padding)]) for line, cells in sample],
-    )
+    sample = [Row(line, (cells + padding)[: len(padding)]) for line, cells in sample]
+    return sheet, [(row + padding)[: len(padding)] for row in header], sample
 
 
 def _n_filled(row: Row) -> int:
