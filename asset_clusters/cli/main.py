@@ -21,7 +21,7 @@ _EXAMPLES = """examples:
   asset-clusters fit prices.csv
   asset-clusters fit --help"""
 
-_MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_USER_ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -67,10 +67,10 @@ def main(arguments: Sequence[str]) -> int:
         return _INTERRUPTED
     except MemoryError:
         notify("error: Ran out of memory. Use fewer assets or rows, or a larger machine.")
-        return _MISTAKE
+        return _USER_ERROR
     except (AssetClustersError, OSError) as error:
         notify(f"error: {error}")
-        return _MISTAKE
+        return _USER_ERROR
     return 0
 
 
@@ -81,8 +81,9 @@ def run() -> NoReturn:
     gc.set_threshold(200_000)  # Imports make many objects and almost no garbage.
     status = main(sys.argv[1:])
     if status in (_INTERRUPTED, _PIPE_CLOSED):
-        os._exit(status)  # Neither wait for a kernel in the background, nor flush to no reader.
-    gc.freeze()  # Spares the collector a last walk over those objects at exit.
+        # A normal exit would wait for kernels in the background, or flush to a closed pipe.
+        os._exit(status)
+    gc.freeze()  # This saves the collector from scanning every object once more at exit.
     sys.exit(status)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import io
 import json
 import math
 import sys
@@ -34,9 +35,11 @@ def print_json(data: Mapping[str, object]) -> None:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """CSV in which no text can act as a spreadsheet formula or a terminal command."""
+    """UTF-8 CSV in which no text can act as a spreadsheet formula or a terminal command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows([_inert(cell) for cell in row] for row in (header, *rows))
+    writer.writerows([_escaped(cell) for cell in row] for row in (header, *rows))
 
 
 def _finite(value: object) -> object:
@@ -47,7 +50,7 @@ def _finite(value: object) -> object:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _inert(cell: object) -> object:
+def _escaped(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     text = printable(cell)

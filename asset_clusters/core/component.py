@@ -6,6 +6,11 @@ from typing import ClassVar
 
 import attrs
 
+from asset_clusters.core.text import can_print, encodable
+
+_BRANCHES = ("├─ ", "└─ ", "│  ")
+_ASCII_BRANCHES = ("|- ", "`- ", "|  ")
+
 
 @attrs.frozen(kw_only=True, repr=False)
 class Component(ABC):  # noqa: B024 - its subclasses declare the abstract methods
@@ -15,7 +20,7 @@ class Component(ABC):  # noqa: B024 - its subclasses declare the abstract method
     """Whether ignoring observation weights would change the answer, so `factory` must not."""
 
     def __repr__(self) -> str:
-        return "\n".join(_tree_lines(self))
+        return encodable("\n".join(_tree_lines(self)))
 
     @classmethod
     def __attrs_init_subclass__(cls) -> None:
@@ -29,8 +34,9 @@ def _tree_lines(part: object) -> Iterator[str]:
         return
     fields = [field for field in attrs.fields(type(part)) if field.repr]
     yield type(part).__name__ + ("" if fields else "()")
+    middle, last, trunk = _BRANCHES if can_print("".join(_BRANCHES)) else _ASCII_BRANCHES
     for field in fields:
-        branch, stem = ("└─ ", "   ") if field is fields[-1] else ("├─ ", "│  ")
+        branch, stem = (last, "   ") if field is fields[-1] else (middle, trunk)
         first, *rest = _tree_lines(getattr(part, field.name))
         yield f"{branch}{field.name}: {first}"
         yield from (stem + line for line in rest)

@@ -1,5 +1,6 @@
 """Plain text for terminals."""
 
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -14,6 +15,17 @@ def printable(name: object) -> str:
     )
 
 
+def encodable(text: str) -> str:
+    """A report with the characters that standard output cannot encode written as escapes."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def can_print(text: str) -> bool:
+    """Whether standard output can encode all of a text."""
+    return encodable(text) == text
+
+
 def counted(count: int, noun: str) -> str:
     """A count and its noun, such as "1 asset" or "1,200 assets"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -21,6 +33,7 @@ def counted(count: int, noun: str) -> str:
 
 def aligned(rows: Sequence[Sequence[str]], n_numeric: int = 0) -> str:
     """A table whose first `n_numeric` columns are set flush right and the rest flush left."""
+    rows = [[encodable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join(
@@ -33,14 +46,15 @@ def aligned(rows: Sequence[Sequence[str]], n_numeric: int = 0) -> str:
 
 def some_names(names: Iterable[object]) -> str:
     """As many names as fit in a table's cell."""
-    return textwrap.shorten(", ".join(map(printable, names)), 60, placeholder=" ...")
+    return textwrap.shorten(encodable(", ".join(map(printable, names))), 60, placeholder=" ...")
 
 
 def some_clauses(clauses: Sequence[str]) -> str:
     """The first five clauses, and a count of the rest."""
-    return "; ".join(clauses[:5]) + (f"; and {len(clauses) - 5} more" if clauses[5:] else "")
+    rest = f"; and {len(clauses) - 5} more" if clauses[5:] else ""
+    return encodable("; ".join(clauses[:5]) + rest)
 
 
 def date_text(date: object) -> str:
     """A row's label, without a time of midnight."""
-    return printable(date).removesuffix(" 00:00:00")
+    return encodable(printable(date)).removesuffix(" 00:00:00")

@@ -8,7 +8,7 @@ from asset_clusters.runtime.jit import kernel
 PERFECT = 1 - 1e-13
 """Correlations beyond this are 1 but for round-off, which the distance's root would magnify."""
 
-_BLOCK_FLOPS = 4e10  # Under a second of BLAS, between which Ctrl-C gets through.
+_BLOCK_FLOPS = 4e10  # A block takes under a second, and Ctrl-C is handled between blocks.
 
 
 def gram(columns: Floats) -> Floats:

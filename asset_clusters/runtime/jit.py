@@ -4,6 +4,7 @@ import functools
 import logging
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 _P = ParamSpec("_P")
@@ -47,18 +48,20 @@ class _Kernel:
                 if callee.function.__module__ != self.function.__module__:
                     raise TypeError(f"Kernel {code.co_name} calls {name}, from another file.")
                 scope[name] = callee.compiled
-        jit = functools.partial(
-            _numba().njit,
-            types.FunctionType(code, scope),
+        function = types.FunctionType(code, scope)
+        dispatcher = _numba().njit(
+            function,
             nogil=True,
             error_model="numpy",
             fastmath=set(self.fastmath),
             no_cfunc_wrapper=True,
         )
-        try:
-            return cast("Callable[..., object]", jit(cache=True))
-        except RuntimeError:  # No writable folder for the cache.
-            return cast("Callable[..., object]", jit())
+        from asset_clusters.runtime.kernel_cache import KernelCache
+
+        # Numba raises this if it finds no folder to write to. The kernel then has no cache.
+        with suppress(RuntimeError):
+            dispatcher._cache = KernelCache(function)  # type: ignore[no-untyped-call]
+        return cast("Callable[..., object]", dispatcher)
 
 
 @functools.cache
@@ -66,14 +69,14 @@ def _numba() -> Any:
     import numba
     from numba.core import event
 
-    class Announcer(event.Listener):
+    class CompileListener(event.Listener):
         def on_start(self, event: Any) -> None:
             function = event.data["dispatcher"].py_func
             if str(function.__module__).startswith("asset_clusters."):
                 COMPILE_LOG.info("Compiling %s", function.__name__)
 
         def on_end(self, event: Any) -> None:
-            """Only the start is news."""
+            """Numba requires this method, but only the start is logged."""
 
-    event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]
+    event.register("numba:compile", CompileListener())  # type: ignore[no-untyped-call]
     return numba

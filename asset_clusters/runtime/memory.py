@@ -1,14 +1,13 @@
 """Size limits, checked before the memory is touched."""
 
 import mmap
-from contextlib import suppress
-from pathlib import Path
 
 from asset_clusters.core.errors import InputError
+from asset_clusters.runtime.cgroups import memory_cap
 
 MAX_ASSETS = 50_000
 
-_ALWAYS_FITS = 2**27  # Asking the system would cost more than such a job.
+_ALWAYS_FITS = 2**27  # Bytes. Asking the system would take longer than a job this small.
 
 
 def require_matrices(n_assets: int, n_matrices: float = 3) -> None:
@@ -35,12 +34,9 @@ def require_memory(n_bytes: float, job: str) -> None:
 def _can_allocate(n_bytes: int) -> bool:
     import psutil
 
-    room = psutil.virtual_memory().available
-    # A container's cap is not in the machine's figures; "max" means that there is none.
-    for cap in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            room = min(room, int(Path(cap).read_text()) - psutil.Process().memory_info().rss)
-    if n_bytes > room:
+    # The machine's figures do not show a container's cap.
+    under_cap = memory_cap() - psutil.Process().memory_info().rss
+    if n_bytes > min(psutil.virtual_memory().available, under_cap):
         return False
     try:
         mmap.mmap(-1, n_bytes).close()  # Never written to, so it only tests the address space.

@@ -35,7 +35,7 @@ def parallel_map(
     `function` must be importable and must seed itself from its task, so that results are the same
     on any backend. `n_jobs=None` follows `joblib.parallel_config`, or else uses every core as -1
     does. A task has one core: its BLAS runs on one thread, and a map inside it runs serially.
-    `is_light` says that the tasks are too short to gain from threads that nobody asked for.
+    `is_light` says that the tasks are too short to gain from threads, so by default they get none.
     """
     check_n_jobs(n_jobs)
     check_progress(progress)
@@ -69,7 +69,7 @@ def _through_joblib(
     pool = parallel.Parallel(
         n_jobs, prefer="threads", return_as="generator" if can_stream else "list"
     )
-    # Bound in a partial, a task is hidden from joblib, which would scatter a large one.
+    # The partial hides the task from joblib, which would send a large one to every Dask worker.
     return pool(parallel.delayed(functools.partial(_run, function, task))(shared) for task in tasks)
 
 

@@ -35,7 +35,7 @@ def with_progress(
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Hide the bars that nobody asked for, in this thread: the steps of a run that has its own."""
+    """Hide automatic bars in this thread, for the steps of a run that shows a bar of its own."""
     token = _is_quiet.set(True)
     try:
         yield

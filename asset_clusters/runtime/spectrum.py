@@ -11,14 +11,14 @@ from asset_clusters.runtime.threads import interruptible
 
 _R = TypeVar("_R")
 
-_LONG_FROM = 1000
+_INTERRUPTIBLE_FROM = 1000
 _LANCZOS_FROM = 300
 
 
 def factorise(routine: Callable[[Floats], _R], matrix: Floats, n_matrices: int) -> _R:
     """Run a LAPACK routine whose work takes `n_matrices` more of the same size."""
     require_matrices(len(matrix), n_matrices)
-    return interruptible(lambda: routine(matrix), is_long=len(matrix) >= _LONG_FROM)
+    return interruptible(lambda: routine(matrix), is_long=len(matrix) >= _INTERRUPTIBLE_FROM)
 
 
 def eigenvalues(matrix: Floats) -> Floats:

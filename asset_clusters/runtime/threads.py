@@ -4,12 +4,15 @@ Numba's own parallel loops abort under user threads or break forked children, so
 the GIL and the outer loop is threaded here. No pool outlives its call.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import TypeVar
+
+from asset_clusters.runtime.cgroups import cpu_quota
 
 _Task = TypeVar("_Task")
 _R = TypeVar("_R")
@@ -21,10 +24,11 @@ _BLOCK_CELLS = 400_000
 
 
 def thread_count() -> int:
-    """The cores that this process may use, capped by OMP_NUM_THREADS as BLAS is."""
+    """The cores that this process may use, within its CPU quota and, like BLAS, OMP_NUM_THREADS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cap = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores or 1, int(cap))) if cap.isdecimal() else cores or 1
+    limit = min(cores or 1, cpu_quota(), int(cap) if cap.isdecimal() else math.inf)
+    return max(1, math.ceil(limit))
 
 
 def thread_map(function: Callable[[_Task], _R], tasks: Sequence[_Task]) -> list[_R]:
