@@ -26,7 +26,7 @@ def distance_correlation(x, y):
 
 
 def gerber(x, y, variant=1, t=0.5):
-    a, b = (np.sign(z) * (np.abs(z) >= t) for z in stats.zscore([x, y], axis=1, ddof=1))
+    a, b = (np.sign(z) * (np.abs(z) >= t) for z in (x / x.std(), y / y.std()))
     agree, disagree, lone = (a * b > 0).sum(), (a * b < 0).sum(), ((a == 0) != (b == 0)).sum()
     scale = [agree + disagree, agree + disagree + lone, np.sqrt((a @ a) * (b @ b))][variant]
     return (agree - disagree) / scale if scale else 0

@@ -39,14 +39,6 @@ def test_distance_correlation_and_lower_tail_match_riskfolio(riskfolio):
     )
 
 
-@pytest.mark.parametrize("variant", [1, 2])
-def test_gerber_matches_riskfolio_on_centred_returns(riskfolio, returns, variant):
-    # The peer does not centre, and its deviation is uncorrected.
-    peer = getattr(riskfolio, f"gerber_cov_stat{variant}")
-    theirs = peer(returns - returns.mean(axis=0), 0.5 * np.sqrt(252 / 251))
-    assert_allclose(ac.GerberCovariance(variant=variant).cov(returns), theirs * 252 / 251)
-
-
 @pytest.mark.parametrize(
     ("bins", "theirs"),
     [("freedman_diaconis", "FD"), ("scott", "SC"), (7, 7)],

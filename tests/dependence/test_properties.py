@@ -76,7 +76,8 @@ def test_valid_and_unchanged_by_units_and_column_order(ce, seed, gaps):
     assert_correlation(matrix, 0 if isinstance(ce, NEVER_NEGATIVE) else -1)
     assert_distance(distance)
     order, units = rng.permutation(7), 10.0 ** rng.integers(-3, 4, 7)
-    moved = ac.cor_and_dist("canonical", ce, ((returns + 1) * units)[:, order])
+    shift = 0 if isinstance(ce, ac.GerberCovariance) else 1  # Its thresholds lie around zero.
+    moved = ac.cor_and_dist("canonical", ce, ((returns + shift) * units)[:, order])
     assert_allclose(moved[0], matrix[np.ix_(order, order)], atol=1e-8)
     assert_allclose(moved[1], distance[np.ix_(order, order)], atol=1e-6)
 

@@ -16,8 +16,6 @@ from asset_clusters.runtime.spectrum import eigenvalues, leading_eigenpairs
 
 DenoiseAlgorithm: TypeAlias = Literal["shrunk", "fixed", "spectral"]
 
-_GRID_POINTS = 1000
-_SMOOTHING_POINTS = 10
 _NO_VARIANCE = 1e-10
 
 
@@ -26,9 +24,16 @@ _NO_VARIANCE = 1e-10
 class Denoise(AbstractMatrixProcessingAlgorithm):
     """Flatten the eigenvalues that noise alone would give (Lopez de Prado, 2020, chapter 2).
 
-    They are those up to s (1 + sqrt(N / T))^2, with s fitted to the Marchenko-Pastur law.
-    `alg="shrunk"` keeps a share `alpha` of their part of the matrix and resets the diagonal;
-    "fixed" replaces them by their mean, and "spectral" by 0, and both then rescale.
+    They are those up to the Marchenko-Pastur edge s (1 + sqrt(N / T))^2, where s is their own
+    mean, and N and T are each reduced by the number of eigenvalues that are kept.
+
+    Args:
+        alg: "shrunk" keeps a share `alpha` of their part of the matrix and resets the diagonal.
+            "fixed" replaces them by their mean, and "spectral" by 0, and both then rescale.
+        alpha: From 0 to 1, for "shrunk" only.
+
+    Raises:
+        InputError: If a ready matrix comes without `n_observations`.
     """
 
     gives_psd: ClassVar[bool] = True
@@ -50,9 +55,10 @@ class Denoise(AbstractMatrixProcessingAlgorithm):
             )
         matrix = estimate.correlation
         spectrum = eigenvalues(matrix)
-        noise = spectrum[spectrum <= _noise_edge(spectrum, len(matrix) / estimate.n_observations)]
-        values, vectors = leading_eigenpairs(matrix, spectrum.size - noise.size)
-        level = max(noise.mean(), 0) if self.alg == "fixed" and noise.size else 0
+        n_signal = _count_signal(spectrum, estimate.n_observations)
+        values, vectors = leading_eigenpairs(matrix, n_signal)
+        noise = spectrum[: spectrum.size - n_signal]
+        level = max(noise.mean(), 0) if self.alg == "fixed" else 0
         cleaned = _from_modes(values - level, vectors)
         if self.alg == "shrunk":
             if self.alpha:
@@ -62,13 +68,20 @@ class Denoise(AbstractMatrixProcessingAlgorithm):
             variances = cleaned.diagonal() + level
             # An asset that is all noise is left correlated with nothing.
             np.fill_diagonal(cleaned, np.where(variances > _NO_VARIANCE, variances, 1))
-        return _finished(cleaned, estimate)
+        return _rescaled_and_repaired(cleaned, estimate)
 
 
 @final
 @attrs.frozen(kw_only=True)
 class Detone(AbstractMatrixProcessingAlgorithm):
-    """Subtract the `n` largest eigenmodes, of which the first is the market, and rescale."""
+    """Subtract the `n` largest eigenmodes, of which the first is the market, and rescale.
+
+    Args:
+        n: How many modes to remove.
+
+    Raises:
+        InputError: If that would leave an asset no variance.
+    """
 
     gives_psd: ClassVar[bool] = True
 
@@ -88,7 +101,21 @@ class Detone(AbstractMatrixProcessingAlgorithm):
                 f"Detone(n={self.n}) leaves asset {estimate.assets[rest.diagonal().argmin()]!r} "
                 "no variance. Remove fewer modes, or keep more noise in the steps before."
             )
-        return _finished(rest, estimate)
+        return _rescaled_and_repaired(rest, estimate)
+
+
+def require_risk_kept(denoise: Denoise | None, detone: Detone | None) -> None:
+    """Refuse a covariance from the steps after which it no longer gives a portfolio's variance."""
+    if detone is not None:
+        raise InputError(
+            "Detone removes the market, which is most of a portfolio's risk, so it gives no "
+            "covariance. Call cor() for the detoned correlation, or leave Detone out."
+        )
+    if denoise is not None and denoise.alg == "spectral":
+        raise InputError(
+            "Denoise(alg='spectral') removes each asset's own risk, so it gives no covariance. "
+            "Call cor() for the correlation, or use alg='fixed'."
+        )
 
 
 def _from_modes(values: Floats, vectors: Floats) -> Floats:
@@ -97,35 +124,21 @@ def _from_modes(values: Floats, vectors: Floats) -> Floats:
     return gram((vectors * np.sqrt(np.maximum(values, 0))).T)
 
 
-def _finished(matrix: Floats, source: Estimate) -> Floats:
-    """Rescale; the result can be indefinite, and is then repaired, only if the source was."""
+def _rescaled_and_repaired(matrix: Floats, source: Estimate) -> Floats:
+    """The matrix as a correlation. It needs a repair only if the source was indefinite."""
     rescale_to_correlation(matrix)
     return Posdef().apply(attrs.evolve(source, correlation=matrix)).correlation
 
 
-def _noise_edge(spectrum: Floats, ratio: float) -> float:
-    """The top of the Marchenko-Pastur law that best fits the eigenvalues; `ratio` is N / T."""
-    from scipy.optimize import minimize_scalar
+def _count_signal(spectrum: Floats, n_observations: float) -> int:
+    """How many of the rising eigenvalues lie above the Marchenko-Pastur edge of the rest.
 
-    low, high = (1 - np.sqrt(ratio)) ** 2, (1 + np.sqrt(ratio)) ** 2
-    if spectrum[-1] - spectrum[0] < _NO_VARIANCE:
-        return float(high)
-    grid, density = _smoothed_density(spectrum)
-    points = np.linspace(low, high, _GRID_POINTS)
-    inner = points[1:-1]  # The law is 0 at both ends, where N = T would make it 0 / 0.
-    law = np.pad(np.sqrt((high - inner) * (inner - low)) / (2 * np.pi * ratio * inner), 1)
-
-    def misfit(variance: float) -> float:
-        observed = np.interp(variance * points, grid, density, left=0, right=0)
-        return float(np.square(law / variance - observed).sum())
-
-    return float(high * minimize_scalar(misfit, bounds=(0, 1), method="bounded").x)
-
-
-def _smoothed_density(spectrum: Floats) -> tuple[Floats, Floats]:
-    grid = np.linspace(spectrum[0], spectrum[-1], _GRID_POINTS)
-    width = grid[1] - grid[0]
-    heights = np.bincount(np.rint((spectrum - grid[0]) / width).astype(np.int64))
-    offsets = np.arange(1 - _SMOOTHING_POINTS, _SMOOTHING_POINTS) / _SMOOTHING_POINTS
-    smoothed = np.convolve(heights, np.exp(-(offsets**2) / 2), mode="same")
-    return grid, smoothed / (smoothed.sum() * width)
+    Each eigenvalue is compared with the edge for noise whose variance is the mean of it and all
+    the smaller ones, so the size of the market's eigenvalue has no effect on the others.
+    """
+    n_left = np.arange(1, spectrum.size + 1)
+    # Each mode that is taken out uses up one asset and one row.
+    rows_left = np.maximum(n_observations - (spectrum.size - n_left), 1)
+    edges = np.cumsum(spectrum) / n_left * (1 + np.sqrt(n_left / rows_left)) ** 2
+    is_noise = spectrum <= np.maximum(edges, _NO_VARIANCE)
+    return int(is_noise[::-1].argmax())

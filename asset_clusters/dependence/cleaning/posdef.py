@@ -27,8 +27,11 @@ class Posdef(AbstractMatrixProcessingAlgorithm):
 
     A matrix that is positive semi-definite is left alone, singular or not, and duplicate assets
     stay duplicates. Newton's method (Qi and Sun, 2006) runs until the diagonal is within `tol` of
-    1, and the result is then rescaled, so it is a valid correlation matrix at any `tol`. None means
-    1e-10 up to 100 assets, and beyond that 1e-2, since each step costs an eigendecomposition.
+    1, and the result is then rescaled, so it is a valid correlation matrix at any `tol`.
+
+    Args:
+        tol: None means 1e-10 up to 100 assets, and 1e-2 beyond, since each step costs an
+            eigendecomposition.
     """
 
     gives_psd: ClassVar[bool] = True
@@ -69,10 +72,10 @@ def _is_psd(matrix: Floats) -> bool:
 def _duplicates(matrix: Floats) -> list[Ints]:
     """The groups of assets that have a correlation of 1 with each other, and with no one else."""
     is_same = matrix == 1
-    twinned = np.flatnonzero(is_same.sum(axis=1) > 1)
+    repeated = np.flatnonzero(is_same.sum(axis=1) > 1)
     return [
         np.flatnonzero(is_same[first])
-        for first in twinned
+        for first in repeated
         if is_same[first].argmax() == first and (is_same[is_same[first]] == is_same[first]).all()
     ]
 
@@ -110,7 +113,7 @@ class _Projection:
     def __init__(self, matrix: Floats, diagonal: Floats) -> None:
         np.fill_diagonal(matrix, diagonal)
         values, vectors = eigenpairs(matrix)
-        # Lowering the whole diagonal keeps the eigenvectors, so the right trace comes for free.
+        # Shifting the diagonal keeps the eigenvectors, so the trace is corrected at no cost.
         shift = ((np.cumsum(values[::-1]) - values.size) / np.arange(1, values.size + 1)).max()
         values, diagonal = values - shift, diagonal - shift
         # Eigenvalues that are zero must all fall on one side, or round-off would steer the step.
@@ -128,25 +131,25 @@ class _Projection:
         mixing = values / (values - self.negative_values)
         within = np.square(gram(positive.T))
 
-        def respond(change: Floats) -> Floats:
+        def hessian_times(change: Floats) -> Floats:
             across = positive @ (mixing * (positive.T @ (change[:, None] * negative)))
-            response: Floats = within @ change + 2 * np.einsum("ij,ij->i", across, negative)
-            return response + 1e-10 * change
+            product: Floats = within @ change + 2 * np.einsum("ij,ij->i", across, negative)
+            return product + 1e-10 * change
 
         across = np.einsum("ij,ij->i", np.square(positive) @ mixing, np.square(negative))
         scale = within.diagonal() + 2 * across + 1e-10
-        # Aiming at 1 / diagonal = 1, which is nearer to linear, saves a step from afar.
+        # Solving 1 / diagonal = 1, which is nearer to linear, saves a step from a poor start.
         step, residual = np.zeros(scale.size), -self.excess * (1 + self.excess.clip(0, 1))
-        enough = min(0.1, np.abs(residual).max()) * np.linalg.norm(residual)
+        target = min(0.1, np.abs(residual).max()) * np.linalg.norm(residual)
         direction = residual / scale
-        energy = residual @ direction
+        residual_size = residual @ direction
         for _ in range(_MAX_INNER_STEPS):
-            response = respond(direction)
-            length = energy / (direction @ response)
+            product = hessian_times(direction)
+            length = residual_size / (direction @ product)
             step += length * direction
-            residual = residual - length * response
-            if np.linalg.norm(residual) <= enough:
+            residual = residual - length * product
+            if np.linalg.norm(residual) <= target:
                 break
-            previous, energy = energy, residual @ (residual / scale)
-            direction = residual / scale + energy / previous * direction
+            previous, residual_size = residual_size, residual @ (residual / scale)
+            direction = residual / scale + residual_size / previous * direction
         return step if step @ self.excess < 0 else -self.excess

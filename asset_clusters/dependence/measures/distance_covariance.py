@@ -9,6 +9,7 @@ from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.distances.formulas import CorrelationDistance
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.measures.risk import has_no_covariance
 from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
     measure_pairs,
@@ -25,8 +26,11 @@ class DistanceCovariance(AbstractPairwiseCovariance):
     """Distance correlation (Szekely, Rizzo and Bakirov, 2007), from 0 to 1.
 
     It is sqrt(<A, B> / sqrt(<A, A> <B, B>)), with A and B the double-centred matrices of
-    |x_s - x_t| and |y_s - y_t|, and it sees dependence of any shape. Weights `w` are the rows'
-    probabilities in every mean. A pair takes time in proportion to T log T, and memory to T.
+    |x_s - x_t| and |y_s - y_t|, and it sees dependence of any shape. A pair takes time in
+    proportion to T log T, and memory in proportion to T.
+
+    Args:
+        w: Observation weights, which are the rows' probabilities in every mean.
     """
 
     def estimate(self, returns: Panel) -> Estimate:
@@ -42,6 +46,10 @@ class DistanceCovariance(AbstractPairwiseCovariance):
             nanoseconds_per_row=30,
         )
         return sample.estimate(snap_to_perfect(matrix), is_gram=False, floor=0)
+
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Raise `InputError`, since this measure gives no covariance."""
+        raise has_no_covariance(self)
 
     def canonical_distance(self) -> CorrelationDistance:
         return CorrelationDistance()
@@ -59,25 +67,25 @@ def _distance_correlation(
     out: Floats,
 ) -> None:
     n_rows = shares.size
-    weights, x, y, x_reach, y_reach = np.empty((5, n_rows))
+    weights, x, y, x_row_means, y_row_means = np.empty((5, n_rows))
     tree = np.empty((n_rows + 1, 4))
     for pair in range(out.size):
         i, j = first[pair], second[pair]
         for row in range(n_rows):
             is_shared = (levels[i, row] < n_rows) & (levels[j, row] < n_rows)
             weights[row] = shares[row] * is_shared / totals[pair]
-        x_mean, x_variance = _margin(series[i], orders[i], weights, x, x_reach)
-        y_mean, y_variance = _margin(series[j], orders[j], weights, y, y_reach)
+        x_mean, x_variance = _distance_means(series[i], orders[i], weights, x, x_row_means)
+        y_mean, y_variance = _distance_means(series[j], orders[j], weights, y, y_row_means)
         covariance = _mean_product(x, y, orders[i], levels[j], weights, tree) + x_mean * y_mean
         for row in range(n_rows):
-            covariance -= 2 * weights[row] * x_reach[row] * y_reach[row]
+            covariance -= 2 * weights[row] * x_row_means[row] * y_row_means[row]
         scale = np.sqrt(x_variance) * np.sqrt(y_variance)
         out[pair] = np.sqrt(max(covariance, 0.0) / scale) if scale > 0 else np.nan
 
 
 @kernel()
-def _margin(
-    values: Floats, order: Positions, weights: Floats, centred: Floats, reach: Floats
+def _distance_means(
+    values: Floats, order: Positions, weights: Floats, centred: Floats, row_means: Floats
 ) -> tuple[float, float]:
     """Write the centred values, and each one's mean distance to all the others.
 
@@ -88,16 +96,16 @@ def _margin(
     for row in range(values.size):
         centred[row] = values[row] - origin if weights[row] > 0 else 0.0
         mean += weights[row] * centred[row]
-    weight_below = sum_below = mean_reach = variance = 0.0
+    weight_below = sum_below = grand_mean = variance = 0.0
     for row in order:
         weight, value = weights[row], centred[row] - mean
         centred[row] = value
-        reach[row] = distance = value * (2 * weight_below - 1) - 2 * sum_below
+        row_means[row] = distance = value * (2 * weight_below - 1) - 2 * sum_below
         weight_below += weight
         sum_below += weight * value
-        mean_reach += weight * distance
+        grand_mean += weight * distance
         variance += 2 * weight * (value * value - distance * distance)
-    return mean_reach, variance + mean_reach * mean_reach
+    return grand_mean, variance + grand_mean * grand_mean
 
 
 @kernel("contract")

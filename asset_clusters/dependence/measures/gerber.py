@@ -26,12 +26,16 @@ from asset_clusters.runtime.jit import kernel
 class GerberCovariance(AbstractPairwiseCovariance):
     """The Gerber statistic (Gerber, Markowitz and others, 2022).
 
-    A return is up or down once it lies `t` standard deviations from its mean. Take c rows on which
-    two assets cross the same way, d on which they cross opposite ways, and u on which only one
-    crosses. `variant` 0 is (c - d) / (c + d), 1 is (c - d) / (c + d + u), and 2 is
-    (c - d) / sqrt(n_i n_j), with n_i the crossings of asset i; 0 / 0 is 0. Weights `w` apply to
-    the means, the deviations and the counts. `pdm` repairs the result, which only variant 0 or
-    gaps can make necessary.
+    A return is up or down once it lies `t` standard deviations above or below zero. Take c rows
+    on which two assets cross the same way, d on which they cross opposite ways, and u on which
+    only one crosses.
+
+    Args:
+        variant: 0 is (c - d) / (c + d), 1 is (c - d) / (c + d + u), and 2 is
+            (c - d) / sqrt(n_i n_j), with n_i the crossings of asset i. In each, 0 / 0 is 0.
+        t: The threshold, in standard deviations without the correction for degrees of freedom.
+        pdm: Repairs the result, which only variant 0 or gaps can make necessary.
+        w: Observation weights, for the standard deviations and the counts.
     """
 
     variant: Literal[0, 1, 2] = attrs.field(default=1, validator=whole(0, 2))
@@ -42,11 +46,14 @@ class GerberCovariance(AbstractPairwiseCovariance):
 
     def estimate(self, returns: Panel) -> Estimate:
         sample = Sample(returns, self.w)
-        series = sample.series(scaled=True)
+        series = sample.series()
+        # The thresholds lie around zero, so the returns are scaled but never shifted.
+        series /= np.maximum(sample.kept.summary.high, -sample.kept.summary.low)[:, None]
 
         def measure(pairs: Pairs, out: Floats) -> None:
-            tallies, limits = np.empty((4, out.size)), self._limits(pairs.counts)
-            _tally(series, sample.shares, pairs.first, pairs.second, pairs.totals, limits, tallies)
+            tallies = np.empty((4, out.size))
+            first, second = pairs.first, pairs.second
+            _tally(series, sample.shares, first, second, pairs.totals, float(self.t), tallies)
             out[:] = self._statistic(*tallies)
 
         matrix = measure_pairs(
@@ -60,19 +67,15 @@ class GerberCovariance(AbstractPairwiseCovariance):
         return estimate if self.pdm is None else self.pdm.apply(estimate)
 
     def _on_own_rows(self, sample: Sample, series: Floats) -> Floats:
-        limits = self._limits(sample.effective_counts())
-        votes = np.empty(series.shape)
-        _own_votes(series, sample.shares, sample.histories.asset_sums(sample.shares), limits, votes)
+        """The statistic with each asset's thresholds taken from its whole history."""
+        votes, totals = np.empty(series.shape), sample.histories.asset_sums(sample.shares)
+        _own_votes(series, sample.shares, totals, float(self.t), votes)
         net = gram(votes.T)
         both = net if self.variant == 2 else gram(np.abs(votes, out=votes).T)
         crossings = net.diagonal().copy()
         matrix = self._statistic(net, both, crossings[:, None], crossings)
         np.fill_diagonal(matrix, 1)
         return matrix
-
-    def _limits(self, counts: Floats) -> Floats:
-        """`t` in uncorrected deviations, less a hair so that round-off decides no crossing."""
-        return self.t * (1 - 1e-12) * np.sqrt(counts / (counts - 1))
 
     def _statistic(self, net: Floats, both: Floats, first: Floats, second: Floats) -> Floats:
         """Divide `net` in place, given the crossings of both assets at once and of each."""
@@ -87,7 +90,7 @@ class GerberCovariance(AbstractPairwiseCovariance):
 
 
 @kernel("reassoc", "contract")
-def _vote(values: Floats, weights: Floats, total: float, limit: float, votes: Floats) -> bool:
+def _vote(values: Floats, weights: Floats, total: float, t: float, votes: Floats) -> bool:
     """Write 1, 0 or -1 for each row, and say whether the values vary on the rows of any weight."""
     mean = variance = 0.0
     for row in range(values.size):
@@ -97,20 +100,21 @@ def _vote(values: Floats, weights: Floats, total: float, limit: float, votes: Fl
     for row in range(values.size):
         variance += weights[row] * (votes[row] - mean) ** 2
     deviation = np.sqrt(variance / total)
-    high, low = mean + limit * deviation, mean - limit * deviation
+    # A return that is exactly on the threshold crosses it, whatever the round-off.
+    threshold = t * deviation * (1 - 1e-12)
     for row in range(values.size):
-        votes[row] = 1.0 if votes[row] >= high else (-1.0 if votes[row] <= low else 0.0)
-    return bool(deviation > 1e-12 * mean)
+        votes[row] = 1.0 if votes[row] >= threshold else (-1.0 if votes[row] <= -threshold else 0.0)
+    return bool(deviation > 1e-12 * abs(mean))
 
 
 @kernel()
-def _own_votes(series: Floats, shares: Floats, totals: Floats, limits: Floats, out: Floats) -> None:
+def _own_votes(series: Floats, shares: Floats, totals: Floats, t: float, out: Floats) -> None:
     weights = np.empty(shares.size)
     for asset in range(len(series)):
         values, votes = series[asset], out[asset]
         for row in range(shares.size):
             weights[row] = shares[row] * (values[row] < np.inf)
-        _vote(values, weights, totals[asset], limits[asset], votes)
+        _vote(values, weights, totals[asset], t, votes)
         for row in range(shares.size):
             votes[row] *= np.sqrt(weights[row])
 
@@ -122,7 +126,7 @@ def _tally(
     first: Ints,
     second: Ints,
     totals: Floats,
-    limits: Floats,
+    t: float,
     tallies: Floats,
 ) -> None:
     weights, x_votes, y_votes = np.empty(shares.size), np.empty(shares.size), np.empty(shares.size)
@@ -130,8 +134,8 @@ def _tally(
         x, y = series[first[pair]], series[second[pair]]
         for row in range(shares.size):
             weights[row] = shares[row] * (x[row] + y[row] < np.inf)
-        varies = _vote(x, weights, totals[pair], limits[pair], x_votes)
-        varies &= _vote(y, weights, totals[pair], limits[pair], y_votes)
+        varies = _vote(x, weights, totals[pair], t, x_votes)
+        varies &= _vote(y, weights, totals[pair], t, y_votes)
         net = both = x_crossings = y_crossings = 0.0
         for row in range(shares.size):
             agreement = weights[row] * x_votes[row] * y_votes[row]

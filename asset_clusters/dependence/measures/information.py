@@ -12,6 +12,7 @@ from asset_clusters.core.options import instance
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import AbstractDistanceAlgorithm, Estimate, needs_returns
+from asset_clusters.dependence.measures.risk import has_no_covariance
 from asset_clusters.dependence.pairwise.bins import EDGE_SLACK, BinRule, bin_counter, check_bins
 from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
@@ -28,9 +29,12 @@ from asset_clusters.runtime.jit import kernel
 class VariationInfoDistance(AbstractDistanceAlgorithm):
     """The variation of information, (Hx + Hy - 2 I)^p in nats (Meila, 2007).
 
-    `normalise` first divides it by the joint entropy, which puts it in [0, 1]. It reads the
-    returns, not the correlation. `bins` is as in `MutualInfoCovariance`. Without weights `w` of
-    its own it takes those of the covariance estimator.
+    It reads the returns, not the correlation.
+
+    Args:
+        bins: As in `MutualInfoCovariance`.
+        normalise: Whether to divide by the joint entropy first, which puts it in [0, 1].
+        w: Observation weights; without any, it takes those of the covariance estimator.
     """
 
     reads_observations: ClassVar[bool] = True
@@ -45,7 +49,7 @@ class VariationInfoDistance(AbstractDistanceAlgorithm):
         sample = Sample(estimate.returns, self.w)
         matrix = _from_entropies(sample, self.bins, self._variation, "Variation of information")
         np.fill_diagonal(matrix, 0)
-        # Gaps are filled in the matching similarity, which is 1 for twins and 0 at the far end.
+        # Gaps are filled in the matching similarity, which runs from 1 for duplicates down to 0.
         farthest = 1 if self.normalise else np.nanmax(matrix) or 1
         similarity = snap_to_perfect(1 - matrix / farthest)
         sample.fill(similarity, 0)
@@ -62,10 +66,13 @@ class VariationInfoDistance(AbstractDistanceAlgorithm):
 class MutualInfoCovariance(AbstractPairwiseCovariance):
     """Mutual information over the smaller entropy, I / min(Hx, Hy), from 0 to 1.
 
-    Histograms have bins of equal width over each asset's range on the shared rows, and weights
-    `w` are the rows' masses in them. `bins` is a number from 2 to 1,024, or a rule:
-    "hacine_gharbi_ravier" reads the pair's correlation and row count; "freedman_diaconis",
-    "scott" and "knuth" read each asset's own values, unweighted, and a pair takes the larger count.
+    Histograms have bins of equal width over each asset's range on the shared rows.
+
+    Args:
+        bins: A number from 2 to 1,024, or a rule. "hacine_gharbi_ravier" reads the pair's
+            correlation and row count. "freedman_diaconis", "scott" and "knuth" read each asset's
+            own values, unweighted, and a pair takes the larger count.
+        w: Observation weights, which are the rows' masses in the histograms.
     """
 
     bins: BinRule | int = attrs.field(default="hacine_gharbi_ravier", validator=check_bins)
@@ -74,6 +81,10 @@ class MutualInfoCovariance(AbstractPairwiseCovariance):
         sample = Sample(returns, self.w)
         matrix = _from_entropies(sample, self.bins, _information, "Mutual information")
         return sample.estimate(snap_to_perfect(matrix), is_gram=False, floor=0)
+
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Raise `InputError`, since this measure gives no covariance."""
+        raise has_no_covariance(self)
 
     def canonical_distance(self) -> VariationInfoDistance:
         return VariationInfoDistance(bins=self.bins, w=self.w)

@@ -10,6 +10,7 @@ from asset_clusters.core.options import number
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.distances.formulas import LEAST_DEPENDENCE, LogDistance
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.measures.risk import has_no_covariance
 from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
     Pairs,
@@ -28,9 +29,12 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
     """The share of one asset's worst rows that are among the other's worst too.
 
     With m = ceil(`alpha` T), it counts the rows on which both are at or below their m-th smallest
-    return, divides by m, and clips to [1.5e-8, 1] (De Luca and Zuccolotto, 2011). With weights
-    `w`, T is their effective number and rows count by weight. Its sampling error is about that
-    of a correlation on 4 `alpha` T rows, so that is the count which later steps are given.
+    return, divides by m, and clips to [1.5e-8, 1] (De Luca and Zuccolotto, 2011). Its sampling
+    error is about that of a correlation on 4 `alpha` T rows, so later steps are given that count.
+
+    Args:
+        alpha: The share of the rows that make up the tail, between 0 and 1.
+        w: Observation weights. T is then their effective number, and rows count by weight.
     """
 
     alpha: float = attrs.field(default=0.05, validator=number(0, 1, strict=True))
@@ -43,6 +47,10 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
         estimate = sample.estimate(matrix, is_gram=False, floor=LEAST_DEPENDENCE)
         equivalent = min(1, 4 * self.alpha) * sample.n_observations
         return attrs.evolve(estimate, n_observations=equivalent)
+
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Raise `InputError`, since this measure gives no covariance."""
+        raise has_no_covariance(self)
 
     def canonical_distance(self) -> LogDistance:
         return LogDistance()
@@ -100,7 +108,7 @@ def _tail_edge(
     order: Positions, own: Positions, other: Positions, shares: Floats, tail: float
 ) -> int:
     """The level at which the shared rows reach the weight `tail`; -1 if they are all equal."""
-    n_rows, lacking = shares.size, tail * (1 - 1e-10)
+    n_rows, remaining = shares.size, tail * (1 - 1e-10)
     lowest = edge = -1
     for row in order:
         if own[row] == n_rows:
@@ -108,8 +116,8 @@ def _tail_edge(
         if other[row] == n_rows:
             continue
         lowest = own[row] if lowest < 0 else lowest
-        edge = own[row] if lacking > 0 else edge
-        lacking -= shares[row]
-        if lacking <= 0 and own[row] > lowest:
+        edge = own[row] if remaining > 0 else edge
+        remaining -= shares[row]
+        if remaining <= 0 and own[row] > lowest:
             return edge
     return edge if edge > lowest else -1

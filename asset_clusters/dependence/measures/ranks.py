@@ -8,6 +8,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.measures.risk import with_linear_correlation
 from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
     measure_pairs,
@@ -24,8 +25,10 @@ from asset_clusters.runtime.jit import kernel
 class SpearmanCovariance(AbstractPairwiseCovariance):
     """Spearman's rho: the Pearson correlation of mid-ranks.
 
-    With gaps, each pair is ranked afresh on its shared rows. With weights `w`, a rank is the
-    weight below a value plus half the weight on it.
+    With gaps, each pair is ranked afresh on its shared rows.
+
+    Args:
+        w: Observation weights. A rank is then the weight below a value plus half the weight on it.
     """
 
     def estimate(self, returns: Panel) -> Estimate:
@@ -46,14 +49,21 @@ class SpearmanCovariance(AbstractPairwiseCovariance):
             snap_to_perfect(matrix)
         return sample.estimate(matrix, is_gram=True)
 
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Turn rho into 2 sin(pi rho / 6), which is Pearson's correlation for normal returns."""
+        estimate = self.estimate(returns)
+        return with_linear_correlation(estimate, 2 * np.sin(np.pi / 6 * estimate.correlation))
+
 
 @final
 @attrs.frozen(kw_only=True)
 class KendallCovariance(AbstractPairwiseCovariance):
     """Kendall's tau-b: concordant less discordant pairs of rows, corrected for ties.
 
-    With weights `w`, a pair of rows counts as the product of its weights. Each pair of assets
-    takes time in proportion to T log T.
+    Each pair of assets takes time in proportion to T log T.
+
+    Args:
+        w: Observation weights. A pair of rows counts as the product of its weights.
     """
 
     def estimate(self, returns: Panel) -> Estimate:
@@ -68,6 +78,11 @@ class KendallCovariance(AbstractPairwiseCovariance):
             nanoseconds_per_row=8,
         )
         return sample.estimate(snap_to_perfect(matrix), is_gram=True)
+
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Turn tau into sin(pi tau / 2), which is Pearson's correlation for elliptical returns."""
+        estimate = self.estimate(returns)
+        return with_linear_correlation(estimate, np.sin(np.pi / 2 * estimate.correlation))
 
 
 @kernel()
@@ -137,14 +152,14 @@ def _kendall(
             ends_tie = position + 1 == n_rows or x[order[position + 1]] != x[row]
             if y[row] < n_rows:
                 entering = shares[row] if ends_tie else 0.0
-                score += shares[row] * _enter(tree, n_leaves + y[row], entering, signs)
+                score += shares[row] * _insert(tree, n_leaves + y[row], entering, signs)
                 tied += shares[row]
             if ends_tie:
                 # Rows tied in x enter only now, so that they are not compared with each other.
                 for earlier in range(start, position):
                     row = order[earlier]
                     if y[row] < n_rows:
-                        _enter(tree, n_leaves + y[row], shares[row], signs)
+                        _insert(tree, n_leaves + y[row], shares[row], signs)
                 x_untied += tied * passed
                 passed, tied, start = passed + tied, 0.0, position + 1
         y_untied = passed = 0.0
@@ -155,7 +170,7 @@ def _kendall(
 
 
 @kernel("contract")
-def _enter(tree: Floats, node: int, weight: float, signs: Floats) -> float:
+def _insert(tree: Floats, node: int, weight: float, signs: Floats) -> float:
     """Add weight at a leaf, and return the weight below it less that above, without branching."""
     balance = 0.0
     while node > 1:

@@ -36,24 +36,26 @@ def bin_counter(bins: BinRule | int, sample: Sample, series: Floats) -> Callable
         return lambda pairs: _hacine_gharbi_ravier(rho[pairs.first, pairs.second], pairs.counts)
     if isinstance(bins, str):
         rule = {"freedman_diaconis": _freedman_diaconis, "scott": _scott, "knuth": _knuth}[bins]
-        own = _whole(np.array([rule(np.sort(values[values < np.inf])) for values in series]))
+        own = _as_bin_counts(
+            np.array([rule(np.sort(values[values < np.inf])) for values in series])
+        )
     else:
         own = np.full(len(series), bins, dtype=np.int64)
     return lambda pairs: np.maximum(own[pairs.first], own[pairs.second])
 
 
-def _whole(bins: Floats) -> Ints:
+def _as_bin_counts(bins: Floats) -> Ints:
     return np.clip(np.rint(bins), 2, MAX_BINS).astype(np.int64)
 
 
 def _hacine_gharbi_ravier(rho: Floats, counts: Floats) -> Ints:
     unexplained = 1 - rho**2
-    is_line = ~(unexplained > 0)
-    bins = np.sqrt((1 + np.sqrt(1 + 24 * counts / np.where(is_line, 1, unexplained))) / 2)
-    n_rows = counts[is_line]
+    is_collinear = ~(unexplained > 0)
+    bins = np.sqrt((1 + np.sqrt(1 + 24 * counts / np.where(is_collinear, 1, unexplained))) / 2)
+    n_rows = counts[is_collinear]
     z = np.cbrt(8 + 324 * n_rows + 12 * np.sqrt(36 * n_rows + 729 * n_rows**2))
-    bins[is_line] = z / 6 + 2 / (3 * z) + 1 / 3
-    return _whole(bins)
+    bins[is_collinear] = z / 6 + 2 / (3 * z) + 1 / 3
+    return _as_bin_counts(bins)
 
 
 def _scott(ordered: Floats) -> float:

@@ -1,4 +1,4 @@
-"""The gap policy's last step: fill the pairs that share too few rows from what the rest imply."""
+"""Fill the pairs that share too few rows with the correlation that the other pairs imply."""
 
 from collections.abc import Hashable, Sequence
 
@@ -12,7 +12,8 @@ from asset_clusters.runtime.progress import with_progress
 _MAX_ROUNDS = 30
 _MIN_ROUNDS = 3
 _MOMENTUM = 0.8
-_SETTLED = 2e-3  # As a share of the filled values' size; far below their sampling error.
+# The fill stops when it moves by this share of its size, which is far below its sampling error.
+_TOLERANCE = 2e-3
 _LEAST_NOISE = 0.01
 
 
@@ -40,7 +41,7 @@ def fill_unknown_pairs(
         previous = implied
         implied = _products(model.refit(correlation), first, second).clip(floor, 1)
         change = implied - previous
-        if done >= _MIN_ROUNDS and np.linalg.norm(change) <= _SETTLED * np.linalg.norm(implied):
+        if done >= _MIN_ROUNDS and np.linalg.norm(change) <= _TOLERANCE * np.linalg.norm(implied):
             break
         _write(correlation, first, second, implied + _MOMENTUM * done / (done + 3) * change)
     _write(correlation, first, second, implied)
@@ -55,12 +56,13 @@ class _FactorModel:
 
     def __init__(self, correlation: Floats, coverage: Floats, unknown_share: float) -> None:
         size = len(correlation)
-        # Set on planted markets: true factors inflate the rest in a small matrix, and in a large
-        # one they show at first only through the known pairs.
+        # The noise edge is scaled by this margin, which was tuned on simulated markets. It is
+        # lower for a small matrix, where true factors inflate the estimate of the noise. It is also
+        # lower where many pairs are unknown, since a factor then looks weaker at first.
         self.margin = max(0.5, 1.25 - 4 / size) * (1 - unknown_share * min(0.5, size / 400))
         self.weights = coverage / coverage.mean()
         self.noise = max(_LEAST_NOISE, 1 - abs(float(correlation.mean())))
-        # Dealing the random rows out by each asset's strength keeps column order out of it.
+        # Random rows go to assets in order of strength, so the order of columns does not matter.
         strength = np.einsum("ij,ij->i", correlation, correlation)
         start = np.empty((size, min(size, 8 + int(2 * size**0.5))))
         start[np.argsort(strength)] = np.random.default_rng(0).standard_normal(start.shape)
@@ -79,7 +81,7 @@ class _FactorModel:
         return loadings
 
     def _count_factors(self, correlation: Floats, variances: Floats) -> int:
-        """The most factors that all clear the Marchenko-Pastur edge of what they leave; or 1."""
+        """How many factors lie above the Marchenko-Pastur edge of the rest; at least 1."""
         size, weights = len(correlation), self.weights
         squares = np.einsum("ij,ij,j->i", correlation, correlation, weights) @ weights
         squares += ((1 - self.noise) ** 2 - 1) * (weights @ weights)

@@ -18,7 +18,7 @@ _BLOCK_ROWS = 8192
 
 @attrs.frozen(kw_only=True, eq=False)
 class Histories:
-    """The H distinct patterns of gaps in a panel. Assets that share one share its arithmetic.
+    """The H distinct patterns of gaps in a panel. Sums are taken once for each pattern.
 
     Attributes:
         masks: (H, n_observations), true where the history has a value.

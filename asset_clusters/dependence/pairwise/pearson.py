@@ -15,7 +15,8 @@ from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.gram import gram, rescale_to_correlation
 from asset_clusters.runtime.threads import map_row_blocks
 
-_NARROW, _LONG = 256, 2_000_000  # At most so many assets, and more than so many cells.
+# A table with few assets and many cells is multiplied in blocks of rows.
+_FEW_ASSETS, _MANY_CELLS = 256, 2_000_000
 
 
 def column_means(returns: Panel, weights: ObsWeights | None) -> Floats:
@@ -59,7 +60,7 @@ def correlate(
     With `recentre`, each pair that has gaps is centred on the means of its shared rows.
     """
     kept = sample.kept
-    if not kept.has_gaps and kept.n_assets <= _NARROW and kept.values.size > _LONG:
+    if not kept.has_gaps and kept.n_assets <= _FEW_ASSETS and kept.values.size > _MANY_CELLS:
         # Each block is multiplied while it is in the cache, and no copy of the table is made.
         with one_blas_thread():
             matrix = np.sum(map_row_blocks(lambda r: gram(deviate(r)), kept.values.shape), axis=0)

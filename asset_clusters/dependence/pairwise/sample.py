@@ -1,4 +1,4 @@
-"""Returns paired with their weights: the start and the end that all estimators share."""
+"""Returns paired with their weights, and the first and last steps that all measures share."""
 
 from functools import cached_property
 
@@ -142,7 +142,7 @@ class Sample:
 
     def _variance_factor(self) -> Floats | float:
         n_rows = self.kept.n_observations
-        # Asked for even with gaps, since it refuses the weights that allow no correction.
+        # This is computed even with gaps, since it refuses weights that allow no correction.
         whole = n_rows / (n_rows - 1) if self.weights is None else self.weights.bias_correction
         if self.coverage is None:
             return whole

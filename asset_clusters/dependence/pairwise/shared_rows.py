@@ -15,7 +15,8 @@ from asset_clusters.runtime.threads import thread_map
 
 _TILE = 256
 _CACHED_ROWS = 256
-_LEAST_LEFT = 1e-3  # A subtraction that leaves less has lost too many digits.
+# A subtraction that leaves less than this share has lost too many digits, and is summed directly.
+_LEAST_LEFT = 1e-3
 
 
 def rescale_on_shared_rows(
@@ -29,18 +30,21 @@ def rescale_on_shared_rows(
     is_enough, totals = sample.overlaps()
     roots = np.sqrt(sample.shares) * recentre
     whole = np.stack([roots @ deviations, products.diagonal()])
-    is_full = 2 * np.count_nonzero(masks, axis=1) > masks.shape[1]
+    is_mostly_present = 2 * np.count_nonzero(masks, axis=1) > masks.shape[1]
 
     def moments(start: int, others: int) -> tuple[Floats, Ints]:
-        """One strip's sums and squares on each history in another, and whose history is which."""
+        """Sums and sums of squares of the assets from `start`, on each history from `others`.
+
+        Also returns the position of each of those other assets' history among the sums.
+        """
         strip = slice(start, start + _TILE)
         distinct, slots = np.unique(history[others : others + _TILE], return_inverse=True)
-        subtract = is_full[distinct]
+        subtract = is_mostly_present[distinct]
         sums = whole[:, strip] * subtract[:, None, None]
         _accumulate(deviations, start, roots, masks, distinct, subtract, sums)
-        is_lost = (sums[:, 1] < _LEAST_LEFT * whole[1, strip]) & subtract[:, None]
-        if is_lost.any():
-            redo = (is_lost & is_enough[distinct].take(history[strip], axis=1)).any(axis=1)
+        is_imprecise = (sums[:, 1] < _LEAST_LEFT * whole[1, strip]) & subtract[:, None]
+        if is_imprecise.any():
+            redo = (is_imprecise & is_enough[distinct].take(history[strip], axis=1)).any(axis=1)
             direct = np.zeros_like(sums[redo])
             _accumulate(deviations, start, roots, masks, distinct[redo], ~subtract[redo], direct)
             sums[redo] = direct

@@ -1,0 +1,94 @@
+"""Every measure and cleaning step against a peer, with a market factor and on real returns."""
+
+import importlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.metrics import adjusted_rand_score
+
+import asset_clusters as ac
+
+
+def grouped_market(n_rows, n_assets, n_groups, *, market=1.0, group=0.3, seed=0):
+    rng, labels = np.random.default_rng(seed), np.arange(n_assets) % n_groups
+    factors = market * rng.standard_normal((n_rows, 1))
+    factors = factors + group * rng.standard_normal((n_rows, n_groups))[:, labels]
+    return 0.001 + 0.01 * (factors + rng.standard_normal((n_rows, n_assets))), labels
+
+
+def cleaned(ce="pearson", **steps):
+    return ac.ProcessedCovariance(ce=ce, mp=ac.MatrixProcessing(**steps))
+
+
+def as_correlation(covariance):
+    covariance = np.asarray(covariance)
+    return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+
+
+def peer(module):
+    return importlib.import_module(module)
+
+
+@pytest.fixture(scope="module", params=["market factor", "daily", "monthly"])
+def returns(request):
+    if request.param == "market factor":
+        return grouped_market(300, 8, 2, group=0.5)[0]
+    prices = peer("skfolio.datasets").load_sp500_dataset().iloc[:, :8]
+    if request.param == "monthly":
+        return prices.resample("ME").last().pct_change().to_numpy()[-120:]
+    return prices.pct_change().to_numpy()[-300:]
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman", "kendall"])
+def test_correlations_match_pandas(returns, method):
+    assert_allclose(cleaned(method).cor(returns), pd.DataFrame(returns).corr(method), atol=1e-12)
+
+
+@pytest.mark.parametrize("variant", [1, 2])
+def test_gerber_matches_both_peers(returns, variant):
+    ours = ac.GerberCovariance(variant=variant).cor(returns)
+    model = peer("skfolio.moments").GerberCovariance(psd_variant=variant == 1, nearest=False)
+    assert_allclose(ours, as_correlation(model.fit(returns).covariance_), atol=1e-12)
+    theirs = getattr(peer("riskfolio"), f"gerber_cov_stat{variant}")(returns)
+    assert_allclose(ours, as_correlation(theirs), atol=1e-12)
+
+
+def test_the_other_measures_match_a_peer(returns):
+    distances, riskfolio = peer("skfolio.distance"), peer("riskfolio")
+    for ours, theirs in (
+        (ac.DistanceCovariance(), distances.DistanceCorrelation().fit(returns).codependence_),
+        (
+            ac.MutualInfoCovariance(bins=8),
+            distances.MutualInformation(n_bins=8).fit(returns).codependence_,
+        ),
+        (ac.LowerTailCovariance(), riskfolio.ltdi_matrix(returns)),
+        (
+            ac.Covariance(alg="semi"),
+            as_correlation(riskfolio.covar_matrix(pd.DataFrame(returns), "semi")),
+        ),
+    ):
+        assert_allclose(ours.cor(returns), theirs, atol=1e-8)
+
+
+def test_detoning_matches_skfolio(returns):
+    theirs = peer("skfolio.moments").DetoneCovariance(nearest=False).fit(returns).covariance_
+    assert_allclose(cleaned(dt=ac.Detone()).cor(returns), as_correlation(theirs), atol=1e-12)
+
+
+@pytest.mark.parametrize("market", [0, 1, 3])
+@pytest.mark.parametrize("alg", ["shrunk", "fixed"])
+def test_denoising_keeps_weak_groups_under_a_market_of_any_size(market, alg):
+    returns, labels = grouped_market(1000, 200, 20, market=market, seed=5)
+    estimator = ac.ClustersEstimator(ce=cleaned(dn=ac.Denoise(alg=alg)))
+    assert adjusted_rand_score(labels, ac.clusterise(estimator, returns).cut(20).labels) > 0.9
+
+
+@pytest.mark.parametrize(("n_rows", "n_groups"), [(1000, 1), (1000, 10), (150, 4)])
+def test_denoising_keeps_one_mode_for_each_factor_as_skfolio_does(n_rows, n_groups):
+    returns, _ = grouped_market(n_rows, 100, n_groups, group=0.7)
+    spectral = cleaned(dn=ac.Denoise(alg="spectral")).cor(returns)
+    assert np.linalg.matrix_rank(spectral, tol=1e-8) == n_groups
+    theirs = peer("skfolio.moments").DenoiseCovariance(nearest=False).fit(returns).covariance_
+    assert_allclose(cleaned(dn=ac.Denoise(alg="fixed")).cov(returns), theirs, atol=1e-12)
