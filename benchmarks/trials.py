@@ -1,4 +1,7 @@
-"""How often `effective_trials` finds skill: `python -m benchmarks.trials [--write]`."""
+"""How often `effective_trials` finds skill: `python -m benchmarks.trials [--write]`.
+
+The p-value does not depend on the clusters, so the test is measured without them.
+"""
 
 import argparse
 import re
@@ -7,9 +10,11 @@ from dataclasses import dataclass
 
 import joblib
 import numpy as np
+from scipy.signal import lfilter
 
 import asset_clusters as ac
-from asset_clusters.analysis import effective_trials
+from asset_clusters.analysis.multiple_testing import max_sharpe_test
+from asset_clusters.analysis.sharpe import StandardisedTrials
 from benchmarks.pages import markdown_row, replace_section
 
 _LEVEL = 0.05
@@ -47,6 +52,34 @@ def _seldom(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
 def _spells(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
     volatility = np.repeat(rng.lognormal(0, 0.5, shape[0]), 20)[: shape[0], None]
     return rng.standard_normal(shape) * volatility
+
+
+def _autoregressive(*slopes: float, shocks: _Shocks = _normal) -> _Shocks:
+    """First-order autoregressions, which take the `slopes` in turn."""
+
+    def draw(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+        values = shocks(rng, (shape[0] + 50, shape[1]))
+        for first, slope in enumerate(slopes[: shape[1]]):
+            columns = values[:, first :: len(slopes)]
+            if slope:
+                columns[:] = lfilter([(1 - slope**2) ** 0.5], [1, -slope], columns, axis=0)
+        return values[50:]
+
+    return draw
+
+
+def _smoothed(*weights: float, shocks: _Shocks = _normal) -> _Shocks:
+    """Moving averages with unit variance. Equal `weights` give overlapping returns."""
+
+    def draw(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+        values = shocks(rng, (shape[0] + len(weights) - 1, shape[1]))
+        windows = np.lib.stride_tricks.sliding_window_view(values, len(weights), axis=0)
+        return np.einsum("tik,k->ti", windows, weights / np.linalg.norm(weights))
+
+    return draw
+
+
+_WEEK, _MONTH = _smoothed(*[1] * 5), _smoothed(*[1] * 21)
 
 
 @dataclass(frozen=True)
@@ -103,23 +136,43 @@ CASES = (
     Case("One trial, skewness -2", 1, shocks=_left),
     Case("Two trials", 2),
     Case("Two trials, short, fat tails", 2, 36, _fat),
+    Case("Autocorrelation 0.1", shocks=_autoregressive(0.1)),
+    Case("Autocorrelation 0.2", shocks=_autoregressive(0.2)),
+    Case("Autocorrelation 0.3", shocks=_autoregressive(0.3)),
+    Case("Autocorrelation 0.7", shocks=_autoregressive(0.7)),
+    Case("Autocorrelation -0.3", shocks=_autoregressive(-0.3)),
+    Case("Autocorrelation from -0.3 to 0.5", shocks=_autoregressive(-0.3, -0.1, 0.1, 0.3, 0.5)),
+    Case("Autocorrelation 0.6 in one trial", shocks=_autoregressive(0.6, *[0] * 99)),
+    Case("Autocorrelation 0.3, 5 families", 100, 250, _autoregressive(0.3), 5, 0.8),
+    Case("Autocorrelation 0.3, fat tails", shocks=_autoregressive(0.3, shocks=_fat)),
+    Case("Autocorrelation 0.3, skewness -2", shocks=_autoregressive(0.3, shocks=_left)),
+    Case("Autocorrelation 0.3, unequal lengths", shocks=_autoregressive(0.3), shortest=0.2),
+    Case("Autocorrelation 0.3, short", 20, 60, _autoregressive(0.3)),
+    Case("Autocorrelation 0.2, one trial", 1, shocks=_autoregressive(0.2)),
+    Case("Smoothed over 3 rows", shocks=_smoothed(0.5, 0.3, 0.2)),
+    Case("Overlapping, 5 days", shocks=_WEEK),
+    Case("Overlapping, 5 days, 5 families", 100, 250, _WEEK, 5, 0.8),
+    Case("Overlapping, 21 days", shocks=_MONTH),
+    Case("Overlapping, 21 days, long", 50, 1000, _MONTH),
     Case("Skill: one has Sharpe ratio 0.15", 100, 1000, skill=0.15),
+    Case("Skill: 0.2, autocorrelation 0.3", 100, 1000, _autoregressive(0.3), skill=0.2),
 )
 
 
-def _verdicts(case: Case, repetitions: range, n_resamples: int) -> list[tuple[bool, float]]:
+def _verdicts(
+    case: Case, repetitions: range, n_resamples: int, seed: int
+) -> list[tuple[bool, float]]:
+    tables = (case.draw(np.random.default_rng([seed, repetition])) for repetition in repetitions)
     results = (
-        effective_trials(
-            case.draw(np.random.default_rng([1, seed])), n_resamples=n_resamples, seed=seed
-        )
-        for seed in repetitions
+        max_sharpe_test(StandardisedTrials.of(table), n_resamples=n_resamples, seed=repetition)
+        for repetition, table in zip(repetitions, tables, strict=True)
     )
     return [(result.p_value <= _LEVEL, result.effective_count) for result in results]
 
 
-def _row(case: Case, n_repetitions: int, n_resamples: int) -> str:
+def _row(case: Case, n_repetitions: int, n_resamples: int, seed: int) -> str:
     parts = joblib.Parallel(n_jobs=-1)(
-        joblib.delayed(_verdicts)(case, range(start, n_repetitions, 8), n_resamples)
+        joblib.delayed(_verdicts)(case, range(start, n_repetitions, 8), n_resamples, seed)
         for start in range(min(8, n_repetitions))
     )
     rejected, count = np.concatenate(parts).mean(axis=0)
@@ -132,6 +185,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repetitions", type=int, default=2000)
     parser.add_argument("--resamples", type=int, default=199)
+    parser.add_argument("--seed", type=int, default=2, help="the constants were chosen on seed 1")
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--only", default="", help="a regular expression for the cases to run")
     scope.add_argument("--write", action="store_true", help="put the table in docs/analysis.md")
@@ -147,7 +201,7 @@ def main() -> None:
     print(*lines, sep="\n")
     for case in CASES:
         if re.search(options.only, case.name):
-            lines.append(_row(case, options.repetitions, options.resamples))
+            lines.append(_row(case, options.repetitions, options.resamples, options.seed))
             print(lines[-1], flush=True)
     if options.write:
         replace_section("analysis.md", "calibration", lines)

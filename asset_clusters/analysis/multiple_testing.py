@@ -8,31 +8,39 @@ The multipliers are random signs, which is exact for symmetric returns however f
 Signs would erase real skewness, so where the trials show some, the centred rows are drawn with
 replacement instead. Either way the best score, real or resampled, goes through Hall's (1992)
 transformation, since skewness is felt most in the far tail where it lies.
+
+Both resamples take the rows to be independent. Where they are not, each trial gets a t-test that
+allows for its autocorrelation, and its score is the one that would be as significant on
+independent rows. The rows are then whitened before they are resampled.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from asset_clusters.analysis.autocorrelation import cosine_t_test, lag_products, whiten
+from asset_clusters.analysis.sharpe import Singles, StandardisedTrials, trial_blocks
 from asset_clusters.core.arrays import Bools, Floats
 from asset_clusters.runtime.blas import one_blas_thread
-from asset_clusters.runtime.memory import require_memory
 from asset_clusters.runtime.parallel import parallel_map
 
-_Singles: TypeAlias = NDArray[np.float32]
+_Task = TypeVar("_Task")
+_R = TypeVar("_R")
 
-_LEVEL = 0.05  # Of the test for skewness, and of the bar that defines the effective count.
-_SKEWNESS_DRAWS = 100
+_LEVEL = 0.05  # Of the checks on the rows, and of the critical value behind the effective count.
+_CHECK_DRAWS = 100
 _TIE = 1e-5  # Scores this close are equal but for single-precision round-off.
+_TINY = np.float32(1e-30)
 _BATCH_CELLS = 2**20
 _BATCH_DRAWS = 250
+_BLOCK_TRIALS = 1024  # With a batch of draws, their scores fit in the processor's cache.
 _THREADED_FROM = 1e9  # Multiplications; for fewer, starting the workers costs more than they save.
 
 
-class Luck(NamedTuple):
-    """The position of the best trial, its p-value, and the effective number of trials."""
+class MaxSharpeTest(NamedTuple):
+    """The position of the most significant trial, its p-value, and the effective trial count."""
 
     best: int
     p_value: float
@@ -40,100 +48,207 @@ class Luck(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    """What is resampled. Each array is (n_trials, n_observations), with 0 in the gaps."""
+    """What is resampled: (n_trials, n_observations) with 0 in the gaps, and each trial's norm."""
 
-    series: _Singles
-    squares: _Singles
+    series: Singles
     is_present: Bools
+    norms: Singles
     is_skewed: bool
-    block_length: int
     seed: int
 
 
 def max_sharpe_test(
-    returns: Floats,
-    deviations: Floats,
-    is_present: Bools,
+    trials: StandardisedTrials,
     *,
     n_resamples: int,
-    block_length: int,
-    seed: int,
-    n_jobs: int | None,
-    progress: bool | None,
-) -> Luck:
-    """Test the best trial. Arrays are (n_trials, n_observations), near unit scale, 0 in gaps."""
-    n_trials, n_rows = returns.shape
-    require_memory(9 * n_resamples * n_trials, f"Resampling {n_trials:,} trials")
-    best = int((returns.sum(axis=1) / np.linalg.norm(returns, axis=1)).argmax())
-    observed = _unskewed_scores(returns[[best]], is_present[[best]].astype(np.float32))[0]
+    block_length: int = 1,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> MaxSharpeTest:
+    """Test whether the best trial has skill. To save a copy, `trials.deviations` is overwritten."""
+    rows, best, observed = _prepare(trials, block_length, seed)
 
-    is_skewed = _is_skewed(deviations, is_present, block_length, np.random.default_rng(seed))
-    series = np.ascontiguousarray(deviations if is_skewed else returns, dtype=np.float32)
-    size = min(_BATCH_DRAWS, max(1, _BATCH_CELLS // n_rows))
-    batches = parallel_map(
-        _draw_batch,
-        _Rows(series, series**2, np.ascontiguousarray(is_present), is_skewed, block_length, seed),
-        [range(n_resamples)[start : start + size] for start in range(0, n_resamples, size)],
-        label="Resamples",
-        n_jobs=n_jobs,
-        progress=progress,
-        is_light=n_resamples * returns.size < _THREADED_FROM,
-    )
-    n_as_good = sum(int(np.count_nonzero(bests >= observed - _TIE)) for _, bests in batches)
-    count = _effective_count(np.concatenate([scores for scores, _ in batches]))
-    return Luck(best, (1 + n_as_good) / (1 + n_resamples), count)
+    def run(function: Callable[[_Rows, _Task], _R], tasks: list[_Task], n_draws: int) -> list[_R]:
+        is_light = n_draws * rows.series.size < _THREADED_FROM
+        return parallel_map(
+            function,
+            rows,
+            tasks,
+            label="Resamples",
+            n_jobs=n_jobs,
+            progress=progress,
+            is_light=is_light,
+        )
+
+    size = min(_BATCH_DRAWS, max(1, _BATCH_CELLS // rows.series.shape[1]))
+    batches = [range(n_resamples)[start : start + size] for start in range(0, n_resamples, size)]
+    maxima, corrected = np.concatenate(run(_best_scores, batches, n_resamples), axis=1)
+    p_value = (1 + int(np.count_nonzero(corrected >= observed - _TIE))) / (1 + n_resamples)
+
+    # Only the few resamples whose best trial passes are drawn again, to count all that pass.
+    critical = float(np.quantile(maxima, 1 - _LEVEL, method="lower")) - _TIE
+    passes = maxima > critical
+    tasks = [(batch, passes[batch], critical) for batch in batches if passes[batch].any()]
+    n_passing = max(sum(run(_count_passing, tasks, int(passes.sum()))), int(passes.sum()))
+    return MaxSharpeTest(best, p_value, _effective_count(passes, n_passing, len(rows.series)))
 
 
-def _is_skewed(
-    deviations: Floats, is_present: Bools, block_length: int, rng: np.random.Generator
-) -> bool:
-    """Whether the trials lean, each either way, more than they do with random signs on the rows."""
-    counts = is_present.sum(axis=1, keepdims=True)
-    scale = np.sqrt(counts) / np.linalg.norm(deviations, axis=1, keepdims=True)
-    standard = (deviations * scale).astype(np.float32)
-    # Unlike a cube, tanh lets no one row decide. Less its slope, it is blind to the centring.
-    leans = np.tanh(standard)
-    leans -= standard * (1 - np.square(leans).sum(axis=1, keepdims=True) / counts)
-    leans /= np.linalg.norm(leans, axis=1, keepdims=True) + np.float32(1e-30)
+def _prepare(trials: StandardisedTrials, block_length: int, seed: int) -> tuple[_Rows, int, float]:
+    """The rows to resample, the best trial, and its score corrected for skewness."""
+    series, rng = trials.deviations, np.random.default_rng(seed)
+    is_autocorrelated = block_length > 1 or _is_autocorrelated(trials, rng)
+    if is_autocorrelated:
+        best, score = _most_significant(*cosine_t_test(trials, block_length), trials.counts)
+        whiten(trials)
+        skewness = _score_and_skewness(series[[best]], trials.is_present[[best]] * 1.0)[1]
+    else:
+        best, score, skewness = _highest_score(trials)
+    is_skewed = _is_skewed(trials, rng)
+    if not (is_skewed or is_autocorrelated):
+        # Random signs are exact only on the returns themselves, with their means.
+        for block in trial_blocks(*series.shape):
+            series[block] = _returns(trials, block)
+    norms = np.sqrt(np.einsum("it,it->i", series, series) + _TINY)
+    rows = _Rows(series, trials.is_present, norms, is_skewed, seed)
+    return rows, best, float(_hall_transform(np.array([score]), skewness)[0])
+
+
+def _returns(trials: StandardisedTrials, block: slice) -> Singles:
+    means = np.outer(trials.means[block].astype(np.float32), trials.shares.astype(np.float32))
+    returns: Singles = trials.deviations[block] + means * trials.is_present[block]
+    return returns
+
+
+def _highest_score(trials: StandardisedTrials) -> tuple[int, float, Floats]:
+    """The best trial on independent rows, with its score and skewness."""
+    blocks = (_returns(trials, block) for block in trial_blocks(*trials.deviations.shape))
+    squares = np.concatenate([np.einsum("it,it->i", x, x, dtype=np.float64) for x in blocks])
+    best = int((trials.sums / np.sqrt(squares)).argmax())
+    returns = _returns(trials, slice(best, best + 1))
+    score, skewness = _score_and_skewness(returns, trials.is_present[[best]] * 1.0)
+    return best, float(score[0]), skewness
+
+
+def _most_significant(statistics: Floats, degrees: Floats, counts: Floats) -> tuple[int, float]:
+    """The trial with the least p-value, and the score that has this p-value on independent rows."""
+    from scipy.special import stdtr, stdtrit
+
+    p_values = stdtr(degrees, -statistics).clip(1e-100, 1 - 1e-15)
+    best = int(np.lexsort((-statistics, p_values))[0])
+    count = counts[best]
+    statistic = -stdtrit(count - 1, p_values[best])
+    return best, float(statistic * math.sqrt(count / (count - 1 + statistic**2)))
+
+
+def _is_autocorrelated(trials: StandardisedTrials, rng: np.random.Generator) -> bool:
+    """Whether the trials as a whole, or any one of them, are correlated with their last row."""
+
+    def terms(block: slice) -> Singles:
+        deviations = trials.deviations[block]
+        products = lag_products(deviations)
+        # Centring gives independent rows an autocorrelation of -1 / T, which is put back.
+        products += np.square(deviations) / trials.counts[block, None].astype(np.float32)
+        return products
+
+    totals, maxima = _squared_scores(trials, terms, rng)
+    return _is_significant(totals, _LEVEL / 2) or _is_significant(maxima, _LEVEL / 2)
+
+
+def _is_skewed(trials: StandardisedTrials, rng: np.random.Generator) -> bool:
+    """Whether the trials are skewed, each either way, more than with random signs on the rows."""
+
+    def terms(block: slice) -> Singles:
+        deviations = trials.deviations[block]
+        counts = trials.is_present[block].sum(axis=1, keepdims=True, dtype=np.float32)
+        norms = np.linalg.norm(deviations, axis=1, keepdims=True) + _TINY
+        standard = deviations * (np.sqrt(counts) / norms)
+        # Tanh measures asymmetry as a cube does, but lets no single row decide. Subtracting its
+        # mean slope makes the sum insensitive to the error in the trial's mean.
+        odd: Singles = np.tanh(standard)
+        odd -= standard * (1 - np.square(odd).sum(axis=1, keepdims=True) / counts)
+        return odd
+
+    return _is_significant(_squared_scores(trials, terms, rng)[0], _LEVEL)
+
+
+def _squared_scores(
+    trials: StandardisedTrials, terms: Callable[[slice], Singles], rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The sum and the maximum over trials of the squared score of `terms`.
+
+    The first of each is for the terms as they are, and the rest for random signs on the rows.
+    """
+    n_trials, n_rows = trials.deviations.shape
+    signs = _signs(1 + _CHECK_DRAWS, n_rows, rng)
+    signs[0] = 1
+    totals, maxima = np.zeros((2, len(signs)))
     with one_blas_thread():
-        by_chance = _signs(_SKEWNESS_DRAWS, leans.shape[1], block_length, rng) @ leans.T
-    bar = np.quantile(np.square(by_chance).sum(axis=1), 1 - _LEVEL)
-    return bool(np.square(leans.sum(axis=1)).sum() > bar)
+        for block in trial_blocks(n_trials, n_rows):
+            values = terms(block)
+            squares = np.square(signs @ values.T) / (np.einsum("it,it->i", values, values) + _TINY)
+            totals += squares.sum(axis=1)
+            np.maximum(maxima, squares.max(axis=1), out=maxima)
+    return totals, maxima
 
 
-def _draw_batch(rows: _Rows, draws: range) -> tuple[_Singles, Floats]:
-    """Every trial's score in each of some resamples, and each resample's best, unskewed."""
-    rng = np.random.default_rng([rows.seed, draws.stop])
+def _is_significant(statistics: Floats, level: float) -> bool:
+    return bool(np.mean(statistics >= statistics[0]) <= level)
+
+
+def _best_scores(rows: _Rows, draws: range) -> Floats:
+    """(2, n_draws) the best score of each resample, as it is and corrected for skewness."""
+    multipliers = _multipliers(rows, draws)
+    maxima, best = np.full(len(draws), -np.inf), np.zeros(len(draws), dtype=np.int64)
+    for start, scores in _block_scores(rows, multipliers):
+        positions = scores.argmax(axis=1)
+        highest = scores[np.arange(len(draws)), positions]
+        best = np.where(highest > maxima, start + positions, best)
+        maxima = np.maximum(maxima, highest)
+    moments = _score_and_skewness(rows.series[best], multipliers * rows.is_present[best])
+    return np.stack([maxima, _hall_transform(*moments)])
+
+
+def _count_passing(rows: _Rows, task: tuple[range, Bools, float]) -> int:
+    """How many scores are above a critical value, in the chosen resamples of a batch."""
+    draws, is_chosen, critical = task
+    blocks = _block_scores(rows, _multipliers(rows, draws)[is_chosen])
+    return sum(int(np.count_nonzero(scores > critical)) for _, scores in blocks)
+
+
+def _block_scores(rows: _Rows, multipliers: Singles) -> Iterator[tuple[int, Singles]]:
+    """For each block of trials, its first position and its (n_draws, n_block) scores."""
+    size = min(_BLOCK_TRIALS, max(1, _BATCH_CELLS // rows.series.shape[1]))
+    for start in range(0, len(rows.series), size):
+        series = rows.series[start : start + size]
+        scores = multipliers @ series.T
+        if rows.is_skewed:
+            scores /= np.sqrt(multipliers @ np.square(series).T + _TINY)
+        else:
+            scores /= rows.norms[start : start + size]
+        yield start, scores
+
+
+def _multipliers(rows: _Rows, draws: range) -> Singles:
     draw = _counts if rows.is_skewed else _signs
-    multipliers = draw(len(draws), rows.series.shape[1], rows.block_length, rng)
-    squares = multipliers @ rows.squares.T if rows.is_skewed else rows.squares.sum(axis=1)
-    scores = multipliers @ rows.series.T
-    scores /= np.sqrt(squares + np.float32(1e-30))
-    best = scores.argmax(axis=1)
-    return scores, _unskewed_scores(rows.series[best], multipliers * rows.is_present[best])
+    return draw(len(draws), rows.series.shape[1], np.random.default_rng([rows.seed, draws.stop]))
 
 
-def _signs(n_draws: int, n_rows: int, block_length: int, rng: np.random.Generator) -> _Singles:
-    """(n_draws, n_rows) of -1 or 1, the same throughout a block."""
-    heads = rng.integers(2, size=(n_draws, math.ceil(n_rows / block_length)), dtype=np.bool_)
-    if block_length > 1:
-        heads = heads.repeat(block_length, axis=1)[:, :n_rows]
-    return 2 * heads.astype(np.float32) - 1
+def _signs(n_draws: int, n_rows: int, rng: np.random.Generator) -> Singles:
+    """(n_draws, n_rows) of -1 or 1."""
+    return 2 * rng.integers(2, size=(n_draws, n_rows), dtype=np.bool_).astype(np.float32) - 1
 
 
-def _counts(n_draws: int, n_rows: int, block_length: int, rng: np.random.Generator) -> _Singles:
-    """(n_draws, n_rows) how often each row is drawn with replacement, in circular blocks."""
-    drawn = rng.integers(n_rows, size=(n_draws, math.ceil(n_rows / block_length)))
-    if block_length > 1:
-        blocks = drawn[:, :, None] + np.arange(block_length)
-        drawn = blocks.reshape(n_draws, -1)[:, :n_rows] % n_rows
+def _counts(n_draws: int, n_rows: int, rng: np.random.Generator) -> Singles:
+    """(n_draws, n_rows) how often each row is drawn with replacement."""
+    drawn = rng.integers(n_rows, size=(n_draws, n_rows))
     drawn += n_rows * np.arange(n_draws)[:, None]
     counts = np.bincount(drawn.ravel(), minlength=n_draws * n_rows)
     return counts.reshape(n_draws, n_rows).astype(np.float32)
 
 
-def _unskewed_scores(series: Floats | _Singles, multipliers: _Singles) -> Floats:
-    """The score of each row of `series`, under its row of signs or counts, freed of skewness."""
+def _score_and_skewness(series: Singles, multipliers: Floats | Singles) -> tuple[Floats, Floats]:
+    """The score of each row of `series` under its signs or counts, and the skewness of its mean."""
     counts, squares = np.abs(multipliers), series * series
     first, second, third = (
         np.einsum("it,it->i", factors, powers).astype(np.float64)
@@ -146,20 +261,24 @@ def _unskewed_scores(series: Floats | _Singles, multipliers: _Singles) -> Floats
     norm = np.sqrt(second + 1e-30)
     score = first / norm
     mean = score / np.maximum(counts.sum(axis=1), 1)
-    spread = 1 - score * mean
-    # The skewness over the root of the count. A resample that repeats one value has none.
-    lean = (third / norm**3 - 3 * mean + 2 * score * mean**2) / np.maximum(spread, 1e-4) ** 1.5
-    lean[spread < 1e-4] = 0
-    bend = lean * score / 3
-    unskewed: Floats = score * (1 + bend + bend**2 / 3) + lean / 6
-    return unskewed
+    variance = 1 - score * mean
+    third_moment = third / norm**3 - 3 * mean + 2 * score * mean**2
+    # A resample that repeats one value has no variance, and no skewness.
+    return score, np.where(variance < 1e-4, 0, third_moment / np.maximum(variance, 1e-4) ** 1.5)
 
 
-def _effective_count(scores: _Singles) -> float:
-    """How many independent trials would pass, as often, the bar that luck passes at `_LEVEL`."""
-    maxima = scores.max(axis=1)
-    bar = np.quantile(maxima, 1 - _LEVEL, method="lower") - _TIE
-    any_passes, one_passes = np.mean(maxima > bar), np.count_nonzero(scores > bar) / scores.size
-    if any_passes == 1:  # So few rows that some trial always has the top score.
-        return float(scores.shape[1])
-    return float(np.clip(np.log1p(-any_passes) / np.log1p(-one_passes), 1, scores.shape[1]))
+def _hall_transform(score: Floats, skewness: Floats) -> Floats:
+    """Hall's monotone cubic, which removes the first-order effect of skewness from a score."""
+    shift = skewness * score / 3
+    return score * (1 + shift + shift**2 / 3) + skewness / 6
+
+
+def _effective_count(passes: Bools, n_passing: int, n_trials: int) -> float:
+    """How many independent trials would have one pass as often as the resamples do.
+
+    `passes` marks the resamples in which any trial passed, and `n_passing` counts every pass.
+    """
+    if passes.all():  # There are so few rows that some trial always has the top score.
+        return float(n_trials)
+    one_passes = n_passing / (passes.size * n_trials)
+    return float(np.clip(np.log1p(-passes.mean()) / np.log1p(-one_passes), 1, n_trials))

@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,9 @@ from scipy import stats
 
 import asset_clusters as ac
 from asset_clusters.analysis import effective_trials
+from asset_clusters.analysis.autocorrelation import cosine_t_test
+from asset_clusters.analysis.multiple_testing import max_sharpe_test
+from asset_clusters.analysis.sharpe import StandardisedTrials
 
 
 @pytest.fixture
@@ -24,6 +28,17 @@ def late_starts(rng):
     return np.where(np.arange(100)[:, None] < rng.integers(70, size=20), np.nan, returns)
 
 
+def autoregressive(shocks, slopes):
+    returns, slopes = shocks.copy(), np.resize(slopes, shocks.shape[1])
+    for row in range(1, len(returns)):
+        returns[row] += slopes * returns[row - 1]
+    return returns
+
+
+def overlapping(shocks, days):
+    return np.lib.stride_tricks.sliding_window_view(shocks, days, axis=0).sum(axis=2)
+
+
 NO_SKILL = {
     "independent, more than rows": lambda rng: rng.standard_normal((30, 40)),
     "clustered": lambda rng: families(rng.standard_normal((60, 24)), 0.8),
@@ -31,14 +46,20 @@ NO_SKILL = {
     "fat tails": lambda rng: rng.standard_t(3, (60, 20)),
     "skewed": lambda rng: 1 - rng.standard_exponential((120, 20)),
     "unequal lengths": late_starts,
+    "autocorrelated": lambda rng: autoregressive(rng.standard_normal((200, 20)), [0.3]),
+    "reverting": lambda rng: autoregressive(rng.standard_normal((200, 20)), [-0.3]),
+    "each its own": lambda rng: autoregressive(rng.standard_normal((200, 20)), [-0.2, 0, 0.2, 0.5]),
+    "overlapping weeks": lambda rng: overlapping(rng.standard_normal((200, 20)), 5),
+    "overlapping months": lambda rng: overlapping(rng.standard_normal((500, 10)), 21),
 }
 
 
 @pytest.mark.parametrize("case", NO_SKILL)
 def test_no_skill_passes_one_time_in_twenty(case, rng):
+    tables = (StandardisedTrials.of(NO_SKILL[case](rng)) for _ in range(1000))
     p_values = [
-        effective_trials(NO_SKILL[case](rng), n_resamples=119, seed=seed).p_value
-        for seed in range(700)
+        max_sharpe_test(table, n_resamples=119, seed=seed).p_value
+        for seed, table in enumerate(tables)
     ]
     assert 0.03 <= np.mean(np.less_equal(p_values, 0.05)) <= 0.07
 
@@ -84,18 +105,19 @@ def test_the_p_value_of_a_few_rows_is_that_of_all_their_signs(rng):
     assert found.p_value == pytest.approx(np.mean(hall >= hall[0]), abs=0.005)
 
 
-def test_the_deflated_sharpe_ratio_is_the_published_formula(rng):
-    returns = 0.15 + rng.standard_t(5, (400, 30))
+@pytest.mark.parametrize("dispersion", [0, 0.15])
+def test_the_deflated_sharpe_ratio_is_the_published_formula(rng, dispersion):
+    returns = rng.normal(0.05, dispersion, 30) + rng.standard_t(5, (400, 30))
     found = effective_trials(returns)
     ratios = returns.mean(axis=0) / returns.std(axis=0, ddof=1)
     best, ratio, n = returns[:, ratios.argmax()], ratios.max(), found.effective_count
     quantiles = stats.norm.ppf([1 - 1 / n, 1 - 1 / (n * np.e)])
-    hurdle = quantiles @ [1 - np.euler_gamma, np.euler_gamma] / 399**0.5
+    threshold = quantiles @ [1 - np.euler_gamma, np.euler_gamma] * ratios.var(ddof=1) ** 0.5
     variance = 1 - stats.skew(best) * ratio + (stats.kurtosis(best) + 2) / 4 * ratio**2
     np.testing.assert_allclose(found.sharpe_ratios, ratios)
     assert (found.best, found.sharpe_ratio) == (ratios.argmax(), pytest.approx(ratio))
-    assert found.expected_max_sharpe == pytest.approx(hurdle)
-    expected = stats.norm.cdf((ratio - hurdle) * (399 / variance) ** 0.5)
+    assert found.expected_max_sharpe == pytest.approx(threshold)
+    expected = stats.norm.cdf((ratio - threshold) * (399 / variance) ** 0.5)
     assert found.deflated_sharpe_ratio == pytest.approx(expected)
 
 
@@ -117,13 +139,44 @@ def test_rows_without_weight_are_as_good_as_absent(rng):
     np.testing.assert_allclose(found.sharpe_ratios, mean / deviation)
 
 
-@pytest.mark.parametrize("shocks", ["standard_normal", "standard_exponential"])
-def test_blocks_allow_for_autocorrelation(rng, shocks):
-    fresh = getattr(rng, shocks)((600, 30))
-    smoothed = np.repeat(fresh - (shocks == "standard_exponential"), 5, axis=0)
-    honest = effective_trials(smoothed[::5]).p_value
-    assert effective_trials(smoothed).p_value < 0.02 < honest
-    assert effective_trials(smoothed, block_length=25).p_value == pytest.approx(honest, abs=0.15)
+def test_skill_is_found_in_overlapping_returns(rng):
+    returns = overlapping(rng.standard_normal((2000, 30)), 5)
+    returns[:, 3] += 0.8
+    found = effective_trials(returns)
+    assert (found.best, found.p_value) == (3, 1 / 2001)
+
+
+def test_a_smoothed_trial_does_not_outrank_a_more_significant_one(rng):
+    shocks = stats.zscore(rng.standard_normal((1000, 2)))
+    returns = np.c_[shocks[:, 0] + 0.15, stats.zscore(autoregressive(shocks[:, 1:], [0.8])) + 0.2]
+    found = effective_trials(returns)
+    assert (found.best, found.sharpe_ratios.argmax()) == (0, 1)
+
+
+@pytest.mark.parametrize("block_length", [20, 50])
+def test_the_cosine_test_is_its_formula(rng, block_length):
+    returns = 0.1 + rng.standard_normal((400, 3))
+    count = 400 // block_length
+    cosines = np.cos(np.pi * np.outer(np.arange(1, count + 1), np.arange(400) + 0.5) / 400)
+    variance = np.mean((np.sqrt(2 / 400) * cosines @ returns) ** 2, axis=0)
+    statistics, degrees = cosine_t_test(StandardisedTrials.of(returns), block_length)
+    np.testing.assert_allclose(degrees, count)
+    np.testing.assert_allclose(statistics, returns.mean(axis=0) * (400 / variance) ** 0.5, 1e-5)
+    alone = effective_trials(returns[:, :1], block_length=block_length, n_resamples=10_000)
+    assert alone.p_value == pytest.approx(stats.t.sf(statistics[0], count), abs=0.015)
+
+
+@pytest.mark.parametrize("slope", [0, 0.3])
+def test_many_trials_take_less_memory_than_their_table(rng, slope):
+    returns = autoregressive(rng.standard_normal((200, 20_000)), [slope])
+    returns[:, 15_000] += 1
+    max_sharpe_test(StandardisedTrials.of(returns[:, :99]), n_resamples=100)
+    tracemalloc.start()
+    found = max_sharpe_test(StandardisedTrials.of(returns), n_resamples=1000, n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < returns.nbytes
+    assert (found.best, found.effective_count) == (15_000, pytest.approx(20_000, rel=0.15))
 
 
 def test_units_and_threads_do_not_matter(rng):

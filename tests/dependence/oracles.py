@@ -34,8 +34,8 @@ def gerber(x, y, variant=1, t=0.5):
 
 def lower_tail(x, y, alpha=0.05):
     m = int(np.ceil(round(alpha * x.size, 9)))
-    joint = np.sum((x <= np.sort(x)[m - 1]) & (y <= np.sort(y)[m - 1]))
-    return np.clip(joint / m, 2.0**-26, 1)
+    a, b = (values <= np.sort(values)[m - 1] for values in (x, y))
+    return np.clip(np.sum(a & b) / max(m, a.sum() - m, b.sum() - m), 2.0**-26, 1)
 
 
 def entropies(x, y, bins=None):

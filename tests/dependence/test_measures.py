@@ -79,7 +79,7 @@ def test_stale_wild_and_twin_assets_get_a_bounded_histogram(bins):
 
 def test_only_the_general_measures_see_a_parabola():
     x = np.linspace(-1, 1, 401)
-    returns = np.column_stack([x, x**2])
+    returns = ac.as_features(np.column_stack([x, x**2]))
     assert abs(ac.SpearmanCovariance().cor(returns)[0, 1]) < 0.01
     assert ac.DistanceCovariance().cor(returns)[0, 1] > 0.45
     assert ac.MutualInfoCovariance().cor(returns)[0, 1] > 0.5
@@ -108,12 +108,19 @@ def test_gerber_with_no_crossings_is_the_identity(variant):
     assert np.array_equal(matrix, np.eye(7))
 
 
+@pytest.mark.parametrize("prepare", [np.copy, with_gaps])
+def test_an_asset_that_seldom_moves_does_not_crash_with_everything(prepare):
+    returns = 0.01 * np.random.default_rng(0).standard_normal((1000, 6))
+    returns[20:, 0] = 0
+    assert ac.LowerTailCovariance().cor(prepare(returns))[0, 1:].max() < 0.1
+
+
 def test_the_tail_is_not_widened_by_round_off():
     x = np.arange(100.0)
     y = np.where(x == 6, 7, np.where(x == 7, 6, x))
-    assert ac.LowerTailCovariance(alpha=0.07).cor(np.column_stack([x, y]))[0, 1] == pytest.approx(
-        6 / 7
-    )
+    assert ac.LowerTailCovariance(alpha=0.07).cor(ac.as_features(np.column_stack([x, y])))[
+        0, 1
+    ] == pytest.approx(6 / 7)
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,9 @@ NOISE = [
 
 
 def processed(matrix, n_observations=None, **steps):
-    ce = ac.ProcessedCovariance(mp=ac.MatrixProcessing(**steps))
-    return ce.adopt(ac.from_covariance(matrix, n_observations=n_observations))
+    return ac.MatrixProcessing(**steps).apply(
+        ac.from_covariance(matrix, n_observations=n_observations)
+    )
 
 
 def indefinite(size, seed=0):
@@ -152,7 +153,7 @@ def test_a_repair_that_stops_early_warns_and_is_valid(monkeypatch):
 
 def test_a_singular_ready_matrix_is_left_alone():
     ready = ac.from_correlation(np.corrcoef(tied_returns(sizes=(20, 20), n_rows=10).T))
-    assert ac.ProcessedCovariance().adopt(ready).correlation is ready.correlation
+    assert ac.MatrixProcessing().apply(ready).correlation is ready.correlation
 
 
 def test_a_gram_matrix_is_never_factorised(monkeypatch):

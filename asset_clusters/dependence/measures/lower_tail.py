@@ -32,6 +32,9 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
     return, divides by m, and clips to [1.5e-8, 1] (De Luca and Zuccolotto, 2011). Its sampling
     error is about that of a correlation on 4 `alpha` T rows, so later steps are given that count.
 
+    If ties put n > 2 m rows in either tail, the divisor is n - m. Otherwise an asset that seldom
+    moves would seem to crash with every other.
+
     Args:
         alpha: The share of the rows that make up the tail, between 0 and 1.
         w: Observation weights. T is then their effective number, and rows count by weight.
@@ -64,7 +67,9 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
         size, series = int(self._tail_sizes(sample.effective_counts())[0]), sample.series()
         series.partition(size - 1, axis=1)
         matrix = gram((sample.kept.values <= series[:, size - 1].copy()).astype(np.float64))
-        matrix /= size
+        divisors = np.maximum(size, matrix.diagonal() - size)
+        for row, divisor in zip(matrix, divisors, strict=True):
+            row /= np.maximum(divisor, divisors)
         return matrix
 
     def _pair_by_pair(self, sample: Sample) -> Floats:
@@ -73,7 +78,6 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
         def measure(pairs: Pairs, out: Floats) -> None:
             tails = pairs.totals * self._tail_sizes(pairs.counts) / pairs.counts
             _joint_tails(orders, levels, sample.shares, pairs.first, pairs.second, tails, out)
-            out /= tails
 
         return measure_pairs(
             sample, measure, label="Lower tail", nanoseconds_per_row=3 * self.alpha
@@ -93,23 +97,28 @@ def _joint_tails(
     for pair in range(out.size):
         i, j = first[pair], second[pair]
         x, y = levels[i], levels[j]
-        x_edge = _tail_edge(orders[i], x, y, shares, tails[pair])
-        y_edge = _tail_edge(orders[j], y, x, shares, tails[pair])
+        x_edge, x_weight = _tail_edge(orders[i], x, y, shares, tails[pair])
+        y_edge, y_weight = _tail_edge(orders[j], y, x, shares, tails[pair])
         joint = 0.0
         for row in orders[i]:
             if x[row] > x_edge:
                 break
             joint += shares[row] * (y[row] <= y_edge)
-        out[pair] = joint if min(x_edge, y_edge) >= 0 else np.nan
+        divisor = max(tails[pair], max(x_weight, y_weight) - tails[pair])
+        out[pair] = joint / divisor if min(x_edge, y_edge) >= 0 else np.nan
 
 
 @kernel()
 def _tail_edge(
     order: Positions, own: Positions, other: Positions, shares: Floats, tail: float
-) -> int:
-    """The level at which the shared rows reach the weight `tail`; -1 if they are all equal."""
+) -> tuple[int, float]:
+    """The level at which the shared rows reach the weight `tail`, and their weight up to it.
+
+    The level is -1 if they are all equal.
+    """
     n_rows, remaining = shares.size, tail * (1 - 1e-10)
     lowest = edge = -1
+    weight = 0.0
     for row in order:
         if own[row] == n_rows:
             break
@@ -118,6 +127,7 @@ def _tail_edge(
         lowest = own[row] if lowest < 0 else lowest
         edge = own[row] if remaining > 0 else edge
         remaining -= shares[row]
-        if remaining <= 0 and own[row] > lowest:
-            return edge
-    return edge if edge > lowest else -1
+        if own[row] > edge:
+            return edge, weight
+        weight += shares[row]
+    return (edge if edge > lowest else -1), weight
