@@ -20,7 +20,7 @@ from .core.errors import (
     InputError as InputError,
     PluginError as PluginError,
 )
-from .core.factory import FPROP as FPROP, WPROP as WPROP, factory as factory
+from .core.factory import FPROP as FPROP, WPROP as WPROP
 from .core.weights import ObsWeights as ObsWeights
 from .data.gate import as_features as as_features, screen as screen
 from .data.panel import Panel as Panel
@@ -81,6 +81,7 @@ from .estimators.counts import (
     get_k_clusters_from_alg as get_k_clusters_from_alg,
     optimal_number_clusters as optimal_number_clusters,
 )
+from .estimators.factory import factory as factory
 from .estimators.network import (
     NetworkClustersEstimator as NetworkClustersEstimator,
     NetworkEstimator as NetworkEstimator,

@@ -7,23 +7,20 @@ correlation and run the estimator on that, so after `Distance()` they match `fin
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
-import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from asset_clusters.adapters.base import Adapter
+from asset_clusters.adapters.skfolio_distances import read_distances
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.extras import require
-from asset_clusters.core.factory import factory
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import check_data
-from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import min_overlap
 from asset_clusters.data.tables import Table, as_panel
-from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
 from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,
     CanonicalDistance,
@@ -35,12 +32,12 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.measures.covariance import Covariance
-from asset_clusters.dependence.ready import from_distance
-from asset_clusters.dependence.relate import cor_and_dist
+from asset_clusters.dependence.ready import ReadyDistance
+from asset_clusters.dependence.relate import estimate_and_distance, unused_measure
 from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.factory import factory
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
-from asset_clusters.estimators.recommended import estimator_or_default, recommended, with_count
+from asset_clusters.estimators.recommended import estimator_or_default, recommended
 from asset_clusters.selection.factor_rules import EigenvalueCount, FactorEvidence
 from asset_clusters.tree.agglomeration import agglomerate, pair_distances
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
@@ -52,8 +49,6 @@ for _module in ("skfolio.cluster", "skfolio.seriation"):
 from skfolio.cluster import HierarchicalClustering  # noqa: E402
 from skfolio.distance import BaseDistance  # noqa: E402
 from skfolio.seriation import BaseSeriation  # noqa: E402
-
-_ROUND_OFF = 1e-7  # The distance of a correlation that misses 1 in its last digits.
 
 
 def _ce_or_default(ce: AbstractCovarianceEstimator | str | None) -> AbstractCovarianceEstimator:
@@ -78,7 +73,11 @@ class Distance(Adapter, BaseDistance):
         codependence_: (n_assets, n_assets) correlation.
         distance_: (n_assets, n_assets) distance. In both, an asset with too few observations has
             NaN, skfolio's mark for one that cannot be held.
+        n_observations_: The effective number of rows, which weights make fewer.
     """
+
+    # With metadata routing on, skfolio passes a prior's weights only to those who ask for them.
+    __metadata_request__fit: ClassVar[Mapping[str, bool]] = {"sample_weight": True}
 
     _parts: ClassVar[Mapping[str, Callable[[Any], Component]]] = {
         "ce": _ce_or_default,
@@ -87,6 +86,7 @@ class Distance(Adapter, BaseDistance):
 
     codependence_: Floats
     distance_: Floats
+    n_observations_: float | None
 
     def __init__(
         self,
@@ -106,10 +106,11 @@ class Distance(Adapter, BaseDistance):
         returns = check_data(X).panel
         kept = np.flatnonzero(returns.summary.n_values >= min_overlap(returns.n_observations))
         held = returns.take_assets(kept) if 0 < kept.size < returns.n_assets else returns
-        matrices = cor_and_dist(de, ce, held)
+        estimate, distance = estimate_and_distance(de, ce, held, 0)
+        self.n_observations_ = estimate.n_observations
         self.codependence_, self.distance_ = (
             matrix if held is returns else _padded(matrix, kept, returns.n_assets)
-            for matrix in matrices
+            for matrix in (estimate.correlation, distance)
         )
         self._record_assets(returns.assets)
         return self
@@ -131,7 +132,8 @@ class Clustering(Adapter, HierarchicalClustering):
         k: Exactly this many clusters, in place of the estimator's rule.
         max_k: At most this many clusters.
         n_observations: The number of rows in the training window, which the recommended rule
-            needs and skfolio does not pass on. If windows vary, give the shortest.
+            needs. If windows vary, give the shortest. After our `Distance` it may be left out,
+            and is lowered to the effective number of rows if there are weights.
 
     Attributes:
         labels_: (n_assets,) each asset's cluster, from 0 up.
@@ -163,10 +165,10 @@ class Clustering(Adapter, HierarchicalClustering):
 
     def fit(self, X: Table, y: object = None) -> Self:
         """Cluster an (n_assets, n_assets) distance matrix. `y` is not used."""
-        estimator = with_count(_for_distances(self.estimator), self.k, self.max_k)
+        estimator = _for_distances(self.estimator).with_count(self.k, self.max_k)
         matrix = as_panel(X, has_named_rows=True)
-        estimate = _as_correlation(matrix, self.n_observations)
-        _check_factor_rule(estimator, matrix, self.n_observations)
+        estimate = read_distances(matrix, self.n_observations)
+        _check_factor_rule(estimator, estimate)
         result = clusterise(estimator, estimate)
         self.result_, self.labels_, self.n_clusters_ = result, result.labels.copy(), result.k
         self.linkage_matrix_ = _tree_over_clusters(result)
@@ -203,8 +205,8 @@ class Seriation(Adapter, BaseSeriation):
     def fit(self, X: Table, y: object = None) -> Self:
         """Order the assets of an (n_assets, n_assets) distance matrix. `y` is not used."""
         estimator = _for_distances(self.estimator)
-        if hasattr(estimator, "onc"):
-            estimator = with_count(estimator, 1, None)
+        if estimator.standard_steps().onc is not None:
+            estimator = estimator.with_count(1)
         check_branch_order(self.branchorder)
         matrix = as_panel(X, has_named_rows=True)
         is_square = matrix.n_observations == matrix.n_assets
@@ -217,7 +219,7 @@ class Seriation(Adapter, BaseSeriation):
         order = np.flatnonzero(is_investable)
         if order.size:
             held = matrix if is_investable.all() else matrix.take_rows(order).take_assets(order)
-            result = clusterise(estimator, _as_correlation(held), branchorder=self.branchorder)
+            result = clusterise(estimator, read_distances(held), branchorder=self.branchorder)
             order = order[as_dendrogram(result.res).order]
         self.ordering_, self.investable_mask_ = order, is_investable
         self._record_assets(matrix.assets)
@@ -233,46 +235,32 @@ def _padded(matrix: Floats, kept: Ints, n_assets: int) -> Floats:
 def _for_distances(given: AbstractClustersEstimator | str | None) -> AbstractClustersEstimator:
     """The estimator, unless it names a measure of dependence that would never see returns."""
     estimator = estimator_or_default(given)
-    ce = getattr(getattr(estimator, "nte", estimator), "ce", None)
-    measure = ce.ce if isinstance(ce, ProcessedCovariance) else ce
-    if measure not in (None, recommended().ce, Covariance()):
+    ce = estimator.standard_steps().ce
+    if ce is not None and (unused := unused_measure(ce)):
         raise InputError(
-            f"This {type(measure).__name__} would go unused, since skfolio passes on distances, "
+            f"{unused} would go unused, since skfolio passes on distances, "
             "not returns. Move it to the optimiser's distance_estimator=Distance(ce=...)."
         )
     return estimator
 
 
-def _check_factor_rule(
-    estimator: AbstractClustersEstimator, distance: Panel, n_observations: float | None
-) -> None:
+def _check_factor_rule(estimator: AbstractClustersEstimator, estimate: Estimate) -> None:
     """Rules that weigh a correlation against its sampling noise need both."""
-    rule = getattr(getattr(estimator, "onc", None), "alg", None)
-    if not isinstance(rule, FactorEvidence | EigenvalueCount):
+    onc = estimator.standard_steps().onc
+    if onc is None or not isinstance(onc.alg, FactorEvidence | EigenvalueCount):
         return
-    if n_observations is None:
+    if isinstance(estimate, ReadyDistance):
         raise InputError(
-            f"{type(rule).__name__} needs the number of observations, which skfolio does not pass "
-            "on. Give the length of the training window, as in Clustering(n_observations=252), "
-            "or state k."
+            f"{type(onc.alg).__name__} reads a correlation from distances of at most 1, of the "
+            "form sqrt((1 - rho) / 2) or sqrt(1 - rho), and these are of neither. Use a "
+            "correlation's distance, another rule, or state k."
         )
-    if (largest := distance.values.max()) > 1 + _ROUND_OFF:
+    if estimate.n_observations is None:
         raise InputError(
-            f"{type(rule).__name__} reads a correlation from distances of at most 1, and these "
-            f"reach {largest:.3g}. Use a correlation's distance, another rule, or state k."
+            f"{type(onc.alg).__name__} needs the number of observations, which skfolio does not "
+            "pass on. Give the length of the training window, as in "
+            "Clustering(n_observations=252), or state k."
         )
-
-
-def _as_correlation(distance: Panel, n_observations: float | None = None) -> Estimate:
-    """The correlation behind distances of the form sqrt((1 - rho) / 2) or sqrt(1 - rho)."""
-    exact = np.where(np.abs(distance.values) < _ROUND_OFF, 0, distance.values)
-    count = n_observations if distance.summary.high.max() <= 1 + _ROUND_OFF else None
-    ready = from_distance(attrs.evolve(distance, values=exact), n_observations=count)
-    correlation = ready.correlation
-    # A correlation matrix sums to a variance. Well below zero, the first form cannot be the one.
-    if correlation.sum() < -distance.n_assets / 2:
-        correlation = (1 + correlation) / 2
-    return attrs.evolve(ready, correlation=correlation, distance=None)
 
 
 def _tree_over_clusters(result: Clusters) -> Floats:

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from asset_clusters.adapters.base import Adapter
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, listing, warn
-from asset_clusters.core.factory import factory
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import as_features, check_data
 from asset_clusters.data.panel import Panel
@@ -20,8 +19,9 @@ from asset_clusters.data.prices import LevelsError
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.factory import factory
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
-from asset_clusters.estimators.recommended import estimator_or_default, with_count
+from asset_clusters.estimators.recommended import estimator_or_default
 from asset_clusters.runtime.jit import kernel
 
 
@@ -62,7 +62,7 @@ class AssetClusterer(TransformerMixin, Adapter):
         A bare `sample_weight` gives relative importance, so its scale does not matter. For counts
         of repeated rows, pass `ObsWeights(counts, "frequency")`.
         """
-        estimator = with_count(estimator_or_default(self.estimator), self.k, self.max_k)
+        estimator = estimator_or_default(self.estimator).with_count(self.k, self.max_k)
         if sample_weight is not None:
             estimator = factory(estimator, sample_weight)
         returns = _read(X, MIN_OBSERVATIONS)

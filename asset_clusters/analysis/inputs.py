@@ -5,13 +5,14 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.factory import factory, held_weights
+from asset_clusters.core.factory import held_weights
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.data.gate import Observations, check_data
 from asset_clusters.data.screening import MIN_OBSERVATIONS, unusable_assets
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.factory import factory
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 from asset_clusters.estimators.recommended import estimator_or_default
 from asset_clusters.runtime.memory import require_matrices

@@ -18,40 +18,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dependence", metavar="NAME", help="such as pearson or kendall (default: robust)")
     add("--distance", metavar="NAME", help="such as simple or absolute (default: loading)")
     add("--half-life", type=float, metavar="ROWS", help="halve a row's weight every so many rows")
-    add("--config", metavar="FILE", help="an estimator in TOML or JSON; the options above amend it")
+    add("--config", metavar="FILE", help="settings in TOML or JSON; the options above amend them")
 
 
 def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
     """The estimator, without weights, since they depend on the rows."""
-    import attrs
-
     from asset_clusters.dependence.estimate import as_covariance_estimator
-    from asset_clusters.estimators.recommended import with_count
 
-    chosen = ac.recommended() if options.config is None else ac.io.read_config(options.config)
+    chosen: ac.AbstractClustersEstimator = ac.recommended()
+    if options.config is not None:
+        chosen = ac.io.read_config(options.config, default=chosen)
+    steps = chosen.standard_steps()
     changes: dict[str, tuple[str, object]] = {}
     if options.linkage is not None:
-        if not isinstance(alg := getattr(chosen, "alg", chosen), ac.HClustAlgorithm):
+        if not isinstance(alg := steps.alg or chosen, ac.HClustAlgorithm):
             raise InputError(f"--linkage does not apply to the config's {type(alg).__name__}.")
         changes["alg"] = "--linkage", ac.HClustAlgorithm(linkage=_name(options.linkage))
     if options.dependence is not None:
         ce = as_covariance_estimator(_name(options.dependence))
         changes["ce"] = "--dependence", ce
-        if ce.canonical_distance() is not None and options.config is None:
+        if ce.canonical_distance() is not None and steps.de == ac.recommended().de:
             changes["de"] = "--dependence", "canonical"
     if options.distance is not None:
         changes["de"] = "--distance", _name(options.distance)
     if options.rule is not None:
-        cap = getattr(getattr(chosen, "onc", None), "max_k", None)
+        cap = None if steps.onc is None else steps.onc.max_k
         changes["onc"] = "--rule", ac.OptimalNumberClusters(max_k=cap, alg=_name(options.rule))
     for field, (option, _) in changes.items():
-        if not hasattr(chosen, field):
+        if steps._asdict()[field] is None:
             raise InputError(
                 f"{option} does not apply to the config's {type(chosen).__name__}. Set what you "
                 "need in the config file."
             )
-    amended = attrs.evolve(chosen, **{field: value for field, (_, value) in changes.items()})
-    return with_count(amended, options.k, options.max_k)
+    amended = chosen.with_steps(**{field: value for field, (_, value) in changes.items()})
+    return amended.with_count(options.k, options.max_k)
 
 
 def weights(options: argparse.Namespace, returns: "ac.Panel") -> "ac.ObsWeights | None":

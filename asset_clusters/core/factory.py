@@ -1,56 +1,58 @@
-"""Rebuild nested estimators with observation weights in their tagged fields."""
+"""The tags that say where observation weights go, and the walk along them that `factory` takes."""
 
-from collections.abc import Callable, Iterator, Mapping
+import copy
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, Final, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 import attrs
-from numpy.typing import ArrayLike
 
-from asset_clusters.core.component import Component
-from asset_clusters.core.errors import InputError
-from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.core.weights import ObsWeights
 
 _T = TypeVar("_T")
 
 FPROP: Final[Mapping[str, bool]] = MappingProxyType({"fprop": True})
-"""Field metadata: `factory` rebuilds the part, or the tuple or list of parts, in this field."""
+"""Field metadata: `factory` rebuilds the part, or the container of parts, in this field."""
 
 WPROP: Final[Mapping[str, bool]] = MappingProxyType({"wprop": True})
 """Field metadata: `factory` writes the weights into this field."""
 
+_COLLECTIONS = (tuple, list, set, frozenset, deque)
 
-def factory(obj: _T, weights: ObsWeights | ArrayLike | None = None) -> _T:
-    """A copy of any attrs object with `weights` in every field that asks for them.
 
-    A field tagged `WPROP` is overwritten, a field tagged `FPROP` is rebuilt in turn, and all
-    others are kept. Without `weights`, weight fields keep their values.
-    """
-    new = optional_weights(weights)
-    if new is None:
-        return map_weights(obj, lambda old: old)
-    for part in _parts(obj):
-        if isinstance(part, Component) and part.reads_observations and not _tagged_fields(part):
-            raise InputError(
-                f"{type(part).__name__} cannot use observation weights: it has no field tagged "
-                "WPROP or FPROP. Drop the weights, or choose an estimator that takes them."
-            )
-    return map_weights(obj, lambda _: new)
+class TaggedField(NamedTuple):
+    """A field's attribute `name`, its `argument` in the constructor, and which tag it has."""
+
+    name: str
+    argument: str
+    holds_weights: bool
 
 
 def map_weights(obj: _T, change: Callable[[ObsWeights | None], ObsWeights | None]) -> _T:
     """A copy of `obj` in which `change` has been applied to every weight field."""
     part: Any = obj
-    if type(part) in (tuple, list):
-        part = type(part)(map_weights(item, change) for item in part)
-    elif fields := _tagged_fields(part):
+    if fields := tagged_fields(part):
         changes = {
-            field.alias: change(getattr(part, field.name))
-            if field.metadata.get("wprop")
-            else map_weights(getattr(part, field.name), change)
-            for field in fields
+            argument: change(getattr(part, name))
+            if holds_weights
+            else map_weights(getattr(part, name), change)
+            for name, argument, holds_weights in fields
         }
-        part = attrs.evolve(part, **changes)
+        replace: Any = attrs.evolve if attrs.has(type(part)) else dataclasses.replace
+        part = replace(part, **changes)
+    elif isinstance(part, Mapping) and not attrs.has(type(part)):  # `OncResult` is both.
+        items = {key: map_weights(item, change) for key, item in part.items()}
+        if isinstance(part, MutableMapping):
+            part = copy.copy(part)
+            part.update(items)
+        else:
+            part = type(part)(items)  # type: ignore[call-arg]
+    elif isinstance(part, _COLLECTIONS):
+        build = getattr(part, "_make", type(part))  # A NamedTuple is built by `_make`.
+        part = build([map_weights(item, change) for item in part])
     rebuilt: _T = part
     return rebuilt
 
@@ -59,23 +61,42 @@ def held_weights(obj: object) -> list[ObsWeights]:
     """The weights that are set in the fields which `factory` reaches."""
     return [
         weights
-        for part in _parts(obj)
-        for field in _tagged_fields(part)
-        if field.metadata.get("wprop") and (weights := getattr(part, field.name)) is not None
+        for part in reached_parts(obj)
+        for field in tagged_fields(part)
+        if field.holds_weights and (weights := getattr(part, field.name)) is not None
     ]
 
 
-def _parts(obj: object) -> Iterator[object]:
-    yield obj
-    if isinstance(obj, tuple | list):
-        for item in obj:
-            yield from _parts(item)
-    for field in _tagged_fields(obj):
-        if field.metadata.get("fprop"):
-            yield from _parts(getattr(obj, field.name))
+def reached_parts(obj: object) -> Iterator[object]:
+    """`obj`, and everything inside it that `factory` rebuilds."""
+    pending = [obj]
+    while pending:
+        yield (part := pending.pop())
+        if fields := tagged_fields(part):
+            pending += [getattr(part, field.name) for field in fields if not field.holds_weights]
+        elif isinstance(part, _COLLECTIONS):
+            pending += part
+        elif isinstance(part, Mapping):
+            pending += part.values()
 
 
-def _tagged_fields(obj: object) -> "list[attrs.Attribute[object]]":
-    kind = type(obj)
-    fields = attrs.fields(kind) if attrs.has(kind) else ()
-    return [field for field in fields if field.metadata.get("fprop") or field.metadata.get("wprop")]
+def tagged_fields(obj: object) -> tuple[TaggedField, ...]:
+    """The tagged fields of an attrs object or dataclass; all fields of a dataclass with no tags."""
+    kind: type = type(obj)
+    return _tagged_fields(kind)
+
+
+@lru_cache(maxsize=512)
+def _tagged_fields(kind: type) -> tuple[TaggedField, ...]:
+    fields: list[tuple[str, str, Mapping[Any, Any]]] = []
+    if attrs.has(kind):
+        fields = [(field.name, field.alias, field.metadata) for field in attrs.fields(kind)]
+    elif dataclasses.is_dataclass(kind):
+        fields = [(f.name, f.name, f.metadata) for f in dataclasses.fields(kind) if f.init]
+        if not any(tags.get("fprop") or tags.get("wprop") for _, _, tags in fields):
+            fields = [(name, argument, FPROP) for name, argument, _ in fields]
+    return tuple(
+        TaggedField(name, argument, bool(tags.get("wprop")))
+        for name, argument, tags in fields
+        if tags.get("fprop") or tags.get("wprop")
+    )

@@ -10,7 +10,6 @@ import numpy as np
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.factory import held_weights
 from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import Table
@@ -69,15 +68,6 @@ class AbstractCovarianceEstimator(Component):
     @abstractmethod
     def estimate(self, returns: Panel) -> Estimate:
         """Estimate from screened returns, using each pair's shared rows or refusing gaps."""
-
-    def adopt(self, ready: Estimate) -> Estimate:
-        """Take a ready matrix in place of returns, applying only the steps after estimation."""
-        if held_weights(self):
-            raise InputError(
-                "Observation weights cannot apply to a ready matrix. Pass the returns, or drop "
-                "the weights."
-            )
-        return ready
 
     def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
         """The distance that suits this measure, where it is not the simple one."""

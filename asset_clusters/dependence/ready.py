@@ -1,7 +1,9 @@
 """The way in for a correlation, covariance or distance matrix that is already computed."""
 
+import math
 from collections.abc import Hashable, Sequence
 
+import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, read_only
@@ -17,11 +19,25 @@ from asset_clusters.runtime.memory import require_matrices
 _SLACK = 1e-6  # Covers single precision, and files written with seven digits.
 
 
-def from_correlation(matrix: Table, *, n_observations: float | None = None) -> Estimate:
-    """Wrap an (N, N) correlation matrix for `clusterise` or `find_clusters`.
+@attrs.frozen(kw_only=True, eq=False)
+class ReadyDistance(Estimate):
+    """An (N, N) `distance` matrix to be clustered as it is, and the similarity that it implies."""
 
-    A matrix whose diagonal is not 1 is taken for a covariance and rescaled. `n_observations` is
-    the number of rows behind the matrix, which the recommended rule and denoising need.
+    distance: Floats
+
+
+def from_correlation(matrix: Table, *, n_observations: float | None = None) -> Estimate:
+    """Wrap a correlation matrix for `clusterise` or `find_clusters`.
+
+    Args:
+        matrix: (N, N). If its diagonal is not 1, it is taken for a covariance and rescaled.
+        n_observations: The number of rows behind it, which the recommended rule and denoising need.
+
+    Returns:
+        What those functions take in place of returns.
+
+    Raises:
+        InputError: If the matrix is not square, symmetric, finite and within its bounds.
     """
     values, assets = square_matrix(matrix, "correlation or covariance")
     variances = values.diagonal()
@@ -49,15 +65,24 @@ def from_correlation(matrix: Table, *, n_observations: float | None = None) -> E
 
 
 def from_covariance(matrix: Table, *, n_observations: float | None = None) -> Estimate:
-    """Wrap an (N, N) covariance matrix for `clusterise` or `find_clusters`."""
+    """`from_correlation` for an (N, N) covariance matrix."""
     return from_correlation(matrix, n_observations=n_observations)
 
 
-def from_distance(matrix: Table, *, n_observations: float | None = None) -> Estimate:
-    """Wrap an (N, N) distance matrix, to be clustered as it is.
+def from_distance(matrix: Table, *, n_observations: float | None = None) -> ReadyDistance:
+    """Wrap a distance matrix for `clusterise` or `find_clusters`, to be clustered as it is.
 
-    The similarity is 1 - 2 D^2, which inverts the simple distance; if any distance exceeds 1,
-    all are first divided by the largest, and it is then no correlation.
+    Args:
+        matrix: (N, N), or the N (N - 1) / 2 distances in SciPy's condensed form.
+        n_observations: The number of rows behind it, which the recommended rule needs.
+
+    Returns:
+        The distances, and the similarity 1 - 2 D^2, which inverts the simple distance. If any
+        distance exceeds 1, all are first divided by the largest, and it is then no correlation.
+
+    Raises:
+        InputError: If the matrix is not square, symmetric and finite, has a negative entry, or
+            its diagonal is not zero.
     """
     distance, assets = distance_matrix(matrix)
     if n_observations is not None and distance.max() > 1 + _SLACK:
@@ -66,7 +91,7 @@ def from_distance(matrix: Table, *, n_observations: float | None = None) -> Esti
             f"but these distances reach {distance.max():.3g}. Halve sqrt(2 (1 - rho)), pass the "
             "correlation to from_correlation, or leave n_observations out and state k."
         )
-    return Estimate(
+    return ReadyDistance(
         correlation=read_only(similarity_from_distance(distance)),
         distance=read_only(distance),
         assets=assets,
@@ -84,7 +109,7 @@ def similarity_from_distance(distance: Floats) -> Floats:
 
 def distance_matrix(matrix: Table) -> tuple[Floats, tuple[Hashable, ...]]:
     """A checked, exactly symmetric copy of a distance matrix, and its asset names."""
-    values, assets = square_matrix(matrix, "distance")
+    values, assets = square_matrix(_expanded(matrix), "distance")
     scale = float(values.max())
     if np.abs(values.diagonal()).max() > _SLACK * abs(scale):
         column = int(np.abs(values.diagonal()).argmax())
@@ -105,6 +130,23 @@ def distance_matrix(matrix: Table) -> tuple[Floats, tuple[Hashable, ...]]:
     return values, assets
 
 
+def _expanded(matrix: Table) -> Table:
+    """The square form of condensed distances; any other table as it is."""
+    if not isinstance(matrix, np.ndarray | list | tuple) or not (
+        len(matrix) and np.isscalar(matrix[0])
+    ):
+        return matrix
+    from scipy.spatial.distance import squareform
+
+    if math.comb(math.isqrt(2 * len(matrix)) + 1, 2) != len(matrix):
+        raise InputError(
+            f"Got a vector of {len(matrix)} distances, but N assets have N (N - 1) / 2 pairs. Pass "
+            "what scipy.spatial.distance.pdist gives, or the square matrix."
+        )
+    require_matrices(math.isqrt(2 * len(matrix)) + 1)
+    return squareform(as_panel(np.reshape(matrix, (-1, 1))).values[:, 0])
+
+
 def square_matrix(matrix: Table, kind: str) -> tuple[Floats, tuple[Hashable, ...]]:
     """A finite, square copy of a table, and its asset names."""
     panel = as_panel(matrix, has_named_rows=True)
@@ -119,7 +161,14 @@ def square_matrix(matrix: Table, kind: str) -> tuple[Floats, tuple[Hashable, ...
         position = {name: row for row, name in enumerate(rows)}
         values = values[[position[name] for name in assets]]  # Rows may be listed in another order.
     if not np.isfinite(values).all():
-        i, j = np.argwhere(~np.isfinite(values))[0].tolist()
+        is_faulty = ~np.isfinite(values)
+        counts = is_faulty.sum(axis=0) + is_faulty.sum(axis=1)
+        if counts.max() >= max(len(values) - 1, 3):
+            raise InputError(
+                f"Asset {assets[counts.argmax()]!r} has no {kind} with most others, as happens "
+                "when it is constant or has no observations. Drop its row and column."
+            )
+        i, j = np.argwhere(is_faulty)[0].tolist()
         raise InputError(
             f"The {kind} of {assets[i]!r} and {assets[j]!r} is {values[i, j]}. Drop one of them, "
             "or pass the returns, whose gaps are handled pair by pair."

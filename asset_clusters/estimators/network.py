@@ -1,7 +1,7 @@
 """The network of the assets, and clustering on the pseudo-distance that it gives."""
 
 from functools import partial
-from typing import ClassVar, Literal, final
+from typing import Any, ClassVar, Literal, Self, final
 
 import attrs
 import numpy as np
@@ -33,17 +33,20 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.relate import relate
+from asset_clusters.dependence.relate import estimate_and_distance
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator, cluster_distances
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, Steps, cluster_distances
 from asset_clusters.registry.names import resolve
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.runtime.threads import interruptible
 from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
 from asset_clusters.selection.duplicates import first_duplicate
 
-_TRACE = 1e-30  # A share of a distance that orders tied zeros and is lost beside anything else.
-_LARGEST = 1e100  # The algorithms square the pseudo-distances and add them up.
+# Linked pairs all have a pseudo-distance of 0. This share of their distance breaks those ties, and
+# is too small to change anything else.
+_TIE_BREAK = 1e-30
+# The algorithms square the pseudo-distances and add them up, so larger ones could overflow.
+_LARGEST = 1e100
 
 
 def _optional_similarity(sim: AbstractSimilarity | str | None) -> AbstractSimilarity | None:
@@ -79,7 +82,7 @@ class NetworkEstimator(Component):
 
     def graph(self, returns: Table | Estimate, *, axis: int = 0) -> Graph:
         """The links and their distances, as a symmetric (N, N) sparse matrix."""
-        return _links(self, relate(self.de, self.ce, returns, axis)[1])
+        return _links(self, estimate_and_distance(self.de, self.ce, returns, axis)[1])
 
 
 def _as_network(nte: NetworkEstimator | str) -> NetworkEstimator:
@@ -106,12 +109,19 @@ class NetworkClustersEstimator(AbstractClustersEstimator):
         factory=OptimalNumberClusters, converter=as_optimal_number_clusters
     )
 
+    def standard_steps(self) -> Steps:
+        return Steps(self.nte.ce, self.nte.de, self.alg, self.onc)
+
+    def with_steps(self, **steps: Any) -> Self:
+        inner = {name: steps.pop(name) for name in ("ce", "de") if name in steps}
+        return attrs.evolve(self, nte=attrs.evolve(self.nte, **inner), **steps)
+
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
-        estimate, distance = relate(self.nte.de, self.nte.ce, data, axis)
+        estimate, distance = estimate_and_distance(self.nte.de, self.nte.ce, data, axis)
         pseudo = _pseudo_distance(self.nte, distance)
         zeros = np.nonzero(pseudo == 0)
         untied = pseudo.copy()
-        untied[zeros] = _TRACE * distance[zeros]
+        untied[zeros] = _TIE_BREAK * distance[zeros]
         result = cluster_distances(self.alg, self.onc, estimate, distance, untied)
         return attrs.evolve(result, P=pseudo)
 

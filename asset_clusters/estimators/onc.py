@@ -19,15 +19,13 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.ready import from_correlation, square_matrix
-from asset_clusters.dependence.relate import relate
+from asset_clusters.dependence.ready import ReadyDistance, from_correlation, square_matrix
+from asset_clusters.dependence.relate import estimate_and_distance
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.onc_search import Partition, Settings, find_partition
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.runtime.parallel import check_n_jobs
 from asset_clusters.tree.partitions import FlatClustering
-
-_SAME_ARRAY = SAME_ARRAY
 
 
 @final
@@ -71,7 +69,7 @@ class OncEstimator(AbstractClustersEstimator):
         check_n_jobs(self.n_jobs, "OncEstimator.n_jobs")
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
-        estimate, _ = relate(Distance(), self.ce, data, axis)
+        estimate, _ = estimate_and_distance(Distance(), self.ce, data, axis)
         distance, found = _search(self, estimate)
         res = FlatClustering(assignments=found.labels)
         return Clusters(
@@ -99,8 +97,8 @@ class OncResult(Mapping[str, object]):
     """
 
     clusters: dict[int, list[int]]
-    silhouette_scores: Floats = attrs.field(eq=_SAME_ARRAY)
-    ordered_correlation: Floats = attrs.field(eq=_SAME_ARRAY)
+    silhouette_scores: Floats = attrs.field(eq=SAME_ARRAY)
+    ordered_correlation: Floats = attrs.field(eq=SAME_ARRAY)
     assets: tuple[Hashable, ...]
 
     @property
@@ -150,8 +148,14 @@ def get_onc_clusters(
 ) -> OncResult:
     """ONC's partition of an (N, N) correlation matrix; `OncEstimator` explains the options.
 
-    `corr` is an array, a dataframe or a list of lists, with at least two rows. There are at least
-    two clusters, unless all rows are the same.
+    Args:
+        corr: An array, a dataframe or a list of lists, with at least two rows.
+
+    Returns:
+        At least two clusters, unless all rows are the same.
+
+    Raises:
+        InputError: If the matrix is not square, symmetric and finite.
     """
     options = OncEstimator(
         repeat=repeat, seed=seed, max_k=max_k, absolute=absolute, n_jobs=n_jobs, progress=progress
@@ -183,7 +187,7 @@ def _clamped(corr: Table) -> Panel:
 
 
 def _search(options: OncEstimator, estimate: Estimate) -> tuple[Floats, Partition]:
-    if estimate.distance is None:
+    if not isinstance(estimate, ReadyDistance):
         rho = np.abs(estimate.correlation) if options.absolute else estimate.correlation
         distance = root_of_complement(rho, 0.5)
     elif options.absolute:

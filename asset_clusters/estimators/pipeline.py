@@ -1,7 +1,8 @@
 """`ClustersEstimator` and `clusterise`: the four steps from returns to clusters."""
 
 from abc import abstractmethod
-from typing import ClassVar, final
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, final
 
 import attrs
 
@@ -11,6 +12,7 @@ from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.factory import FPROP
+from asset_clusters.core.options import check_whole
 from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
@@ -25,12 +27,24 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.relate import relate
+from asset_clusters.dependence.relate import estimate_and_distance
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
+from asset_clusters.selection.rules import StatedCount
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
+
+_Step = TypeVar("_Step")
+
+
+class Steps(NamedTuple):
+    """An estimator's measure, distance, algorithm and count; None for each that it lacks."""
+
+    ce: AbstractCovarianceEstimator | None
+    de: AbstractDistanceEstimator | None
+    alg: AbstractClustersAlgorithm | None
+    onc: OptimalNumberClusters | None
 
 
 @attrs.frozen(kw_only=True)
@@ -44,6 +58,54 @@ class AbstractClustersEstimator(Component):
     @abstractmethod
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
         """Cluster returns or a ready matrix. `clusterise` adds the branch order."""
+
+    def standard_steps(self) -> Steps:
+        """The steps that it has, which by default are its fields of those names and types."""
+        fields = attrs.asdict(self, recurse=False)
+
+        def step(name: str, kind: Callable[..., _Step]) -> _Step | None:
+            value: _Step | None = fields.get(name)
+            return value if isinstance(value, cast(type, kind)) else None
+
+        return Steps(
+            ce=step("ce", AbstractCovarianceEstimator),
+            de=step("de", AbstractDistanceEstimator),
+            alg=step("alg", AbstractClustersAlgorithm),
+            onc=step("onc", OptimalNumberClusters),
+        )
+
+    def with_steps(self, **steps: object) -> Self:
+        """A copy in which some of its `standard_steps` are replaced."""
+        return attrs.evolve(self, **steps)
+
+    def with_count(self, k: int | None = None, max_k: int | None = None) -> Self:
+        """A copy with a stated or a capped number of clusters.
+
+        Args:
+            k: Exactly this many clusters, in place of its rule.
+            max_k: At most this many, on top of its own cap.
+
+        Raises:
+            InputError: If it has no rule to replace, or takes no cap.
+        """
+        if k is None and max_k is None:
+            return self
+        onc, name = self.standard_steps().onc, type(self).__name__
+        changes: dict[str, Any] = {}
+        if k is not None:
+            check_whole("k", k, 1)
+            if onc is None:
+                raise InputError(f"{name} finds its own k. Leave k={k} out.")
+            changes["alg"] = StatedCount(k=k, exact=True)
+        if max_k is not None:
+            check_whole("max_k", max_k, 1)
+            settings = attrs.asdict(onc or self, recurse=False)
+            if "max_k" not in settings:
+                raise InputError(f"{name} takes no cap. Leave max_k={max_k} out.")
+            changes["max_k"] = min(max_k, settings["max_k"] or max_k)
+        if onc is None:
+            return attrs.evolve(self, **changes)
+        return self.with_steps(onc=attrs.evolve(onc, **changes))
 
 
 @final
@@ -70,7 +132,7 @@ class ClustersEstimator(AbstractClustersEstimator):
     )
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
-        estimate, distance = relate(self.de, self.ce, data, axis)
+        estimate, distance = estimate_and_distance(self.de, self.ce, data, axis)
         return cluster_distances(self.alg, self.onc, estimate, distance)
 
 
@@ -114,9 +176,20 @@ def clusterise(
 ) -> Clusters:
     """Run an estimator on returns, or on a matrix from `from_correlation` and its kin.
 
-    A result passes through unchanged, so that a consumer can take either. `branchorder` is
-    "optimal", "greedy" or "r", and is worked out only when an order is asked for. `axis=1`
-    means that observations are columns.
+    Args:
+        cle: An estimator or its registered name. A finished result passes through unchanged, so
+            that a consumer can take either.
+        returns: (n_observations, n_assets) with NaN for gaps, or a ready matrix. Columns that
+            are not returns must be wrapped by `as_features`.
+        branchorder: "optimal", "greedy" or "r". The order is worked out only when asked for.
+        axis: 1 if observations are columns.
+
+    Returns:
+        The clusters, with the matrices and the scores behind them.
+
+    Raises:
+        InputError: If the table holds prices or cannot be used, or a setting would go unused.
+        PluginError: If a part from outside the library breaks its contract.
     """
     if isinstance(cle, Clusters):
         return cle

@@ -5,7 +5,7 @@ import pytest
 import sklearn
 from scipy.cluster.hierarchy import is_valid_linkage
 from skfolio.cluster import HierarchicalClustering
-from skfolio.distance import KendallDistance, PearsonDistance, SpearmanDistance
+from skfolio.distance import KendallDistance, MutualInformation, PearsonDistance, SpearmanDistance
 from skfolio.model_selection import WalkForward, cross_val_predict
 from skfolio.moments import EWCovariance, EWMu
 from skfolio.optimization import (
@@ -268,7 +268,7 @@ def test_distance_agrees_with_skfolio(ours, theirs, sp500):
 @pytest.mark.parametrize("routing", [False, True])
 def test_distance_uses_the_weights_of_the_prior(routing, sp500):
     with sklearn.config_context(enable_metadata_routing=routing):
-        distance = Distance().set_fit_request(sample_weight=True) if routing else Distance()
+        distance = Distance()
         prior = EntropyPooling(mean_views=["AAPL == 0.005"])
         model = HRP(prior_estimator=prior, distance_estimator=distance).fit(sp500)
     weights = model.prior_estimator_.return_distribution_.sample_weight
@@ -282,3 +282,36 @@ def test_distance_refuses_cash_and_prices(returns):
         Distance().fit(returns.assign(cash=1e-4))
     with pytest.raises(ac.InputError, match="look like prices"):
         Distance().fit(100 * np.exp(returns.cumsum()))
+
+
+@pytest.mark.parametrize("options", [{}, {"absolute": True}, {"power": 2}])
+@pytest.mark.parametrize("market", [0, 1, 3])
+def test_the_formula_is_known_however_correlated_the_assets(options, market):
+    returns = ac.simulate_market((4, 3, 3), 250, market=market).returns
+    model = herc(returns, Clustering(n_observations=250), PearsonDistance(**options))
+    result = model.hierarchical_clustering_estimator_.result_
+    np.testing.assert_allclose(result.S, model.distance_estimator_.codependence_, atol=1e-12)
+
+
+def test_a_bare_matrix_that_fits_neither_formula_is_refused():
+    rho = np.array([[1, 0.9, 0.9], [0.9, 1, 0.1], [0.9, 0.1, 1]])
+    with pytest.raises(ac.InputError, match="Cannot tell"):
+        Clustering(k=2).fit(np.sqrt((1 - rho) / 2))
+
+
+def test_other_distances_are_clustered_as_they_are(returns):
+    model = herc(returns, Clustering(k=4), MutualInformation())
+    result = model.hierarchical_clustering_estimator_.result_
+    np.testing.assert_allclose(result.D, model.distance_estimator_.distance_, atol=1e-7)
+    with pytest.raises(ac.InputError, match="of neither"):
+        herc(returns, Clustering(n_observations=400), MutualInformation())
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_weights_lower_the_number_of_observations(stated, sp500):
+    weights = ac.ObsWeights.exponential(len(sp500), 20)
+    clustering = Clustering(n_observations=len(sp500) if stated else None)
+    model = herc(sp500, clustering, Distance(ac.factory(ac.recommended().ce, weights)))
+    result = model.hierarchical_clustering_estimator_.result_
+    assert result.n_observations == pytest.approx(weights.effective_count)
+    assert result.groups == ac.find_clusters(sp500, weights=weights).groups

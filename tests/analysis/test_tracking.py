@@ -235,7 +235,7 @@ def test_bad_input(sp500):
         (sp500, {"step": 0.5}, "step must be a whole number"),
         (sp500, {"n_jobs": 0}, "n_jobs"),
         (sp500, {"estimator": "best"}, "best"),
-        (sp500, {"weights": [1, 2]}, "2 weights for 252 rows"),
+        (sp500, {"weights": [1, 2]}, "2 weights for 252 obs"),
         (sp500, {"window": 50, "weights": np.arange(252) > 60}, "Rows 0 to 49.*weight zero"),
         (sp500.iloc[:, :4], {"estimator": ac.ClustersEstimator(alg="dbht")}, "rows 0 to 251"),
     ]:

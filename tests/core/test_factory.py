@@ -1,5 +1,9 @@
 import copy
+import dataclasses
+import functools
 import pickle
+import types
+import typing
 
 import attrs
 import numpy as np
@@ -7,6 +11,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import asset_clusters as ac
+from asset_clusters.adapters.sklearn import AssetClusterer
 
 WEIGHTS = st.lists(st.floats(0.1, 9), min_size=1, max_size=6).map(ac.ObsWeights)
 OLD = ac.ObsWeights([7, 7])
@@ -99,3 +104,66 @@ def test_weights_reach_a_custom_cleaning_step():
     assert (
         ac.factory(ac.ProcessedCovariance(mp=ac.MatrixProcessing(alg=Step())), OLD).mp.alg.w == OLD
     )
+
+
+@attrs.frozen
+class Holder:
+    part: object = attrs.field(metadata=ac.FPROP)
+
+
+class Pair(typing.NamedTuple):
+    title: str
+    cle: object
+
+
+@dataclasses.dataclass(frozen=True)
+class Plain:
+    cle: object
+    budget: float = 1.0
+
+
+@attrs.frozen
+class Untagged:
+    cle: object
+
+
+@attrs.frozen(kw_only=True)
+class OwnEstimator(ac.AbstractClustersEstimator):
+    alg: object = attrs.field(default=None, metadata=ac.FPROP)
+
+    def cluster(self, data, axis):
+        return ac.find_clusters(data)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda cle: {"a": [cle]},
+        lambda cle: types.MappingProxyType({"a": cle}),
+        lambda cle: frozenset([cle]),
+        lambda cle: Pair("core", cle),
+        Plain,
+    ],
+)
+def test_weights_go_through_any_container(wrap):
+    holder = Holder(wrap(ac.recommended()))
+    rebuilt = ac.factory(holder, OLD).part
+    assert (rebuilt, type(rebuilt)) == (wrap(ac.factory(ac.recommended(), OLD)), type(holder.part))
+    assert holder.part == wrap(ac.recommended()) != rebuilt
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        ("onc", "name 'onc'"),
+        (["ward", "pearson"], "name 'pearson'"),
+        (AssetClusterer(), "AssetClusterer.*sample_weight"),
+        (OwnEstimator(), "OwnEstimator cannot use"),
+        (Untagged(ac.recommended()), "Untagged holds an estimator"),
+        (types.SimpleNamespace(cle=[ac.recommended()]), "holds an estimator"),
+        (functools.partial(ac.clusterise, ac.recommended()), "holds an estimator"),
+    ],
+)
+def test_weights_that_cannot_be_carried_are_refused(part, message):
+    with pytest.raises(ac.InputError, match=message):
+        ac.factory(Holder(part), OLD)

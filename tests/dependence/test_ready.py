@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, squareform
 
 import asset_clusters as ac
 from tests.dependence.markets import assert_correlation, assert_distance
@@ -102,3 +102,15 @@ def test_a_ready_distance_takes_the_distance_of_distances():
 def test_a_ready_matrix_has_no_axis():
     with pytest.raises(ac.InputError, match="axis=1"):
         ac.cor_and_dist("simple", "pearson", ac.from_distance(DISTANCE), axis=1)
+
+
+def test_condensed_distances():
+    for condensed in (squareform(DISTANCE), squareform(DISTANCE).tolist()):
+        assert np.array_equal(ac.from_distance(condensed).distance, DISTANCE)
+    with pytest.raises(ac.InputError, match="vector of 4 distances"):
+        ac.from_distance(np.ones(4))
+
+
+def test_an_asset_without_correlations_is_named(sp500):
+    with pytest.raises(ac.InputError, match="Asset 'CASH' has no correlation"):
+        ac.from_correlation(sp500.assign(CASH=0.0).corr())

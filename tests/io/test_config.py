@@ -1,3 +1,4 @@
+import argparse
 import enum
 import json
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from hypothesis import given, strategies as st
 
 import asset_clusters as ac
 from asset_clusters import io
+from asset_clusters.cli import model
 
 FORMATS = {
     "dict": (io.to_dict, io.from_dict),
@@ -263,3 +265,16 @@ def test_any_table_is_refused_or_round_trips(table):
     except ac.InputError:
         return
     assert io.to_json(io.from_toml(io.to_toml(part))) == io.to_json(part)
+
+
+@pytest.mark.parametrize(
+    ("top", "start"), [("", ac.recommended()), ('type = "clusters"', ac.ClustersEstimator())]
+)
+def test_the_command_amends_the_recommended_estimator(tmp_path, top, start):
+    (tmp_path / "model.toml").write_text(f'{top}\nalg.linkage = "average"')
+    parser = argparse.ArgumentParser()
+    model.add_arguments(parser)
+    options = parser.parse_args(["--config", str(tmp_path / "model.toml")])
+    assert model.estimator(options) == attrs.evolve(
+        start, alg=ac.HClustAlgorithm(linkage="average")
+    )

@@ -11,11 +11,11 @@ from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.analysis.tracking.rows import append_rows
 from asset_clusters.analysis.tracking.state import TrackerState, advance, empty_state
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.factory import factory
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.dates import time_order
 from asset_clusters.data.gate import Observations
 from asset_clusters.data.tables import Table, as_panel
+from asset_clusters.estimators.factory import factory
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 
 __all__ = ["Event", "Tracker", "Tracking", "track"]

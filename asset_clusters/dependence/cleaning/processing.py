@@ -66,7 +66,7 @@ class MatrixProcessing(Component):
     )
 
     def __attrs_post_init__(self) -> None:
-        for name in self._chosen_steps():
+        for name in self.chosen_steps():
             if name not in self.order:
                 raise InputError(
                     f"MatrixProcessing.{name} is set, but order={self.order!r} never runs it. Add "
@@ -74,20 +74,14 @@ class MatrixProcessing(Component):
                 )
 
     def apply(self, estimate: Estimate) -> Estimate:
-        """The estimate after all the steps. A ready distance matrix can take none of them."""
-        if estimate.distance is None:
-            for name in self.order:
-                if (step := getattr(self, name)) is not None:
-                    estimate = step.apply(estimate)
-        elif chosen := self._chosen_steps():
-            raise InputError(
-                f"MatrixProcessing.{chosen[0]} works on correlations, so it cannot apply to a "
-                "ready distance matrix. Pass the returns or their correlation, or drop the step."
-            )
+        """The estimate after all the steps."""
+        for name in self.order:
+            if (step := getattr(self, name)) is not None:
+                estimate = step.apply(estimate)
         return estimate
 
-    def _chosen_steps(self) -> list[str]:
-        """The steps that are there only because they were asked for."""
+    def chosen_steps(self) -> list[str]:
+        """The names of the steps that are set, apart from the repair, which is on by default."""
         return [name for name in ("dn", "dt", "alg") if getattr(self, name) is not None]
 
 
@@ -108,9 +102,6 @@ class ProcessedCovariance(AbstractCovarianceEstimator):
 
     def estimate(self, returns: Panel) -> Estimate:
         return self.mp.apply(checked_estimate(self.ce, returns))
-
-    def adopt(self, ready: Estimate) -> Estimate:
-        return self.mp.apply(self.ce.adopt(ready))
 
     def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
         return self.ce.canonical_distance()

@@ -8,7 +8,6 @@ import numpy as np
 
 from asset_clusters.core.arrays import EPSILON, Floats, read_only
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP, held_weights, map_weights
 from asset_clusters.core.options import choice, whole
 from asset_clusters.dependence.contracts import checked_distance
@@ -91,17 +90,6 @@ class AbstractDistanceEstimator(Component):
         """This estimator with any canonical choice settled for `ce`."""
         return self
 
-    def adopt(self, ready: Floats) -> Floats:
-        """Take a ready distance matrix, or refuse it if a setting would go unused."""
-        raise _unused_by_ready_distance(type(self).__name__)
-
-
-def _unused_by_ready_distance(setting: str) -> InputError:
-    return InputError(
-        f"{setting} derives distances from a correlation, so it cannot apply to a ready distance "
-        "matrix. Pass the returns or their correlation, or leave it out."
-    )
-
 
 def _as_distance_algorithm(alg: AbstractDistanceAlgorithm | str) -> AbstractDistanceAlgorithm:
     return resolve(alg, AbstractDistanceAlgorithm, "distance")
@@ -119,13 +107,6 @@ class _AbstractFormulaDistance(AbstractDistanceEstimator):
         # A formula that reads the returns follows the weights of `ce` unless it has its own.
         alg = map_weights(suited or self.alg, lambda own: own or next(iter(held_weights(ce)), None))
         return self if alg is self.alg else attrs.evolve(self, alg=alg)
-
-    def adopt(self, ready: Floats) -> Floats:
-        if not isinstance(self.alg, SimpleDistance | CanonicalDistance):
-            raise _unused_by_ready_distance(type(self.alg).__name__)
-        if self.power not in (None, 1):
-            raise _unused_by_ready_distance(f"power={self.power}")
-        return ready
 
     def _formula(self, estimate: Estimate) -> Floats:
         distance = self.alg.distance(estimate, self.power or 1)
@@ -146,7 +127,7 @@ class Distance(_AbstractFormulaDistance):
 class DistanceDistance(_AbstractFormulaDistance):
     """The `metric` between whole columns of the distances that `alg` and `power` give.
 
-    Two assets are close when they stand alike to all others (Lopez de Prado, 2016). Values can
+    Two assets are close when their columns are alike (Lopez de Prado, 2016). Values can
     exceed 1. `metric` is "euclidean", "cityblock" or "chebyshev".
     """
 
@@ -154,9 +135,6 @@ class DistanceDistance(_AbstractFormulaDistance):
 
     def distance(self, estimate: Estimate) -> Floats:
         return profile_distances(self._formula(estimate), self.metric)
-
-    def adopt(self, ready: Floats) -> Floats:
-        return profile_distances(super().adopt(ready), self.metric)
 
 
 def as_distance_estimator(

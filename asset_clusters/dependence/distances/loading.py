@@ -59,9 +59,6 @@ class LoadingDistance(AbstractDistanceEstimator):
         )
         return distance
 
-    def adopt(self, ready: Floats) -> Floats:
-        return ready if self == LoadingDistance() else super().adopt(ready)
-
 
 def _loadings_and_directions(correlation: Floats, n_factors: int) -> tuple[Floats, Floats]:
     """Two (1 + n_factors, N) matrices, by a few steps of subspace iteration."""

@@ -7,13 +7,13 @@ import attrs
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.factory import FPROP, WPROP, factory
+from asset_clusters.core.factory import FPROP, WPROP, map_weights
 from asset_clusters.core.options import instance
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import Table
-from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
+from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.measures.external import (
     CovarianceModel,
     ModelName,
@@ -88,11 +88,6 @@ class GeneralCovariance(AbstractCovarianceEstimator):
             )
         return fit_model(self.ce, Sample(returns, self.w))
 
-    def adopt(self, ready: Estimate) -> Estimate:
-        if self.ce is not None:
-            raise needs_returns(repr(self.ce))
-        return super().adopt(ready)
-
 
 @final
 @attrs.frozen(kw_only=True)
@@ -112,11 +107,6 @@ class Covariance(AbstractCovarianceEstimator):
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
 
     def estimate(self, returns: Panel) -> Estimate:
-        parts = self if self.w is None else factory(self, self.w)
+        parts = self if self.w is None else map_weights(self, lambda _: self.w)
         centre = None if parts.me.w == parts.ce.w else column_means(returns, parts.me.w)
         return parts.ce.estimate(returns, centre=centre, downside=self.alg.downside)
-
-    def adopt(self, ready: Estimate) -> Estimate:
-        if self.alg.downside:
-            raise needs_returns(type(self.alg).__name__)
-        return self.ce.adopt(super().adopt(ready))

@@ -10,7 +10,7 @@ from asset_clusters.core.factory import WPROP
 from asset_clusters.core.options import number
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.data.panel import Panel
-from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
+from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.pairwise.pearson import correlate
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.runtime.jit import kernel
@@ -38,21 +38,18 @@ class RobustCovariance(AbstractCovarianceEstimator):
         sample = Sample(returns, self.w)
         centre, scale = _trimmed_moments(sample)
 
-        def tamed(rows: slice) -> Floats:
+        def standardised(rows: slice) -> Floats:
             values = sample.kept.values[rows]
             out = np.empty(values.shape)
-            _tame(values, np.sqrt(sample.shares[rows]), centre, 1 / scale, float(self.clip), out)
+            _standardise(
+                values, np.sqrt(sample.shares[rows]), centre, 1 / scale, float(self.clip), out
+            )
             return out
 
-        matrix, squares = correlate(sample, tamed, recentre=False)
+        matrix, squares = correlate(sample, standardised, recentre=False)
         return attrs.evolve(
             sample.estimate(matrix, is_gram=True, squares=squares), volatility=scale
         )
-
-    def adopt(self, ready: Estimate) -> Estimate:
-        if self.clip != RobustCovariance().clip:
-            raise needs_returns(f"RobustCovariance(clip={self.clip})")
-        return super().adopt(ready)
 
 
 def _trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
@@ -90,7 +87,7 @@ def _add_moments(
 
 
 @kernel("reassoc")
-def _tame(
+def _standardise(
     values: Floats, root_shares: Floats, centre: Floats, unit: Floats, clip: float, out: Floats
 ) -> None:
     """Rescaled and clipped scores, times the root of their row's weight, with 0 in each gap."""

@@ -9,7 +9,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.factory import WPROP
 from asset_clusters.core.weights import ObsWeights, optional_weights
-from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate, needs_returns
+from asset_clusters.dependence.estimate import AbstractCovarianceEstimator
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.runtime.gram import PERFECT
 from asset_clusters.runtime.progress import with_progress
@@ -25,9 +25,6 @@ class AbstractPairwiseCovariance(AbstractCovarianceEstimator):
     """A measure taken on each pair's shared rows, weighted by `w` if given."""
 
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
-
-    def adopt(self, ready: Estimate) -> Estimate:
-        raise needs_returns(type(self).__name__)
 
 
 @attrs.frozen(kw_only=True, eq=False)

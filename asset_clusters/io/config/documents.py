@@ -62,8 +62,21 @@ def from_toml(text: str) -> Component:
         return _build(_parse_toml(text), Component)
 
 
-def read_config(path: str | os.PathLike[str]) -> AbstractClustersEstimator:
-    """The estimator in a .toml or .json file, ready for `clusterise`."""
+def read_config(
+    path: str | os.PathLike[str], *, default: AbstractClustersEstimator | None = None
+) -> AbstractClustersEstimator:
+    """Read an estimator from a file.
+
+    Args:
+        path: A .toml or .json file.
+        default: What a file with no "type" at the top amends; None means `ClustersEstimator()`.
+
+    Returns:
+        The estimator, ready for `clusterise`.
+
+    Raises:
+        InputError: If the file cannot be read, or has an unknown key or a value of the wrong type.
+    """
     file = Path(path)
     parsers: dict[str, Callable[[str], object]] = {".toml": _parse_toml, ".json": _parse_json}
     with reporting(f"read the config {str(file)!r}"):
@@ -77,11 +90,13 @@ def read_config(path: str | os.PathLike[str]) -> AbstractClustersEstimator:
             raise InputError(f"{error.strerror}.") from None
         except UnicodeDecodeError:
             raise InputError("it is not Unicode text. Save it as UTF-8.") from None
-        return cast(AbstractClustersEstimator, _build(parse(text), AbstractClustersEstimator))
+        return cast(
+            AbstractClustersEstimator, _build(parse(text), AbstractClustersEstimator, default)
+        )
 
 
-def _build(data: object, base: type) -> Component:
-    return cast(Component, structure(data, base, ClustersEstimator()))
+def _build(data: object, base: type, default: Component | None = None) -> Component:
+    return cast(Component, structure(data, base, default or ClustersEstimator()))
 
 
 def _parse_toml(text: str) -> object:

@@ -1,0 +1,76 @@
+"""From the distances that skfolio hands over, back to the correlation behind them.
+
+The distances alone cannot say which formula made them: sqrt((1 - rho) / 2) of one correlation
+matrix is sqrt(1 - rho) of another. The distance estimator knows, but skfolio's optimisers do not
+pass it on, so it is looked up on the optimiser that is calling.
+"""
+
+import inspect
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.options import check_number
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import MIN_OBSERVATIONS
+from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.ready import from_distance
+
+_ROUND_OFF = 1e-7  # The distance of a correlation that misses 1 in its last digits.
+
+
+def read_distances(matrix: Panel, n_observations: float | None = None) -> Estimate:
+    """The correlation behind a distance matrix, or a `ReadyDistance` if there is none."""
+    if n_observations is not None:
+        check_number("n_observations", n_observations, MIN_OBSERVATIONS)
+    exact = np.where(np.abs(matrix.values) < _ROUND_OFF, 0, matrix.values)
+    ready = from_distance(attrs.evolve(matrix, values=exact))
+    if ready.distance.max() > 1 + _ROUND_OFF:
+        return ready
+    halved, whole = ready.correlation, (1 + ready.correlation) / 2
+    source = _fitted_source(matrix.values)
+    if source is None:
+        correlation = _only_reading(halved, whole)
+    else:
+        measured, n_effective = source
+        # Under `absolute` or `power`, our `Distance` reports the correlation before either.
+        forms = [(halved, measured), (whole, measured), (whole, np.abs(measured))]
+        forms += [(whole, measured**2), (whole, np.maximum(measured, 0))]
+        matches = (ours for ours, theirs in forms if np.allclose(ours, theirs, rtol=0, atol=1e-6))
+        if (match := next(matches, None)) is None:
+            return ready
+        correlation = match
+        n_observations = min(filter(None, (n_observations, n_effective)), default=None)
+    return Estimate(correlation=correlation, assets=ready.assets, n_observations=n_observations)
+
+
+def _fitted_source(distance: Floats) -> tuple[Floats, float | None] | None:
+    """The codependence and effective rows of the caller's estimator that gave these distances."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if not frame.f_globals.get("__name__", "").startswith("skfolio."):
+            continue
+        source = getattr(frame.f_locals.get("self"), "distance_estimator_", None)
+        if source is None or not hasattr(source, "distance_"):
+            continue
+        held = np.flatnonzero(~np.isnan(np.diagonal(source.distance_)))
+        cells = np.ix_(held, held)
+        if np.array_equal(np.asarray(source.distance_)[cells], distance):
+            return np.asarray(source.codependence_)[cells], getattr(source, "n_observations_", None)
+    return None
+
+
+def _only_reading(halved: Floats, whole: Floats) -> Floats:
+    """For a bare matrix: the usual formula if it gives a valid correlation, or else the other."""
+    if np.linalg.eigvalsh(halved)[0] > -1e-6:
+        return halved
+    # The sum of a correlation matrix is a variance, which gaps can take only a little below zero.
+    if halved.sum() < -len(halved) / 2:
+        return whole
+    raise InputError(
+        "Cannot tell whether these distances are sqrt((1 - rho) / 2) or sqrt(1 - rho). Fit this "
+        "inside the skfolio optimiser, whose distance estimator says which, or pass the "
+        "correlation to find_clusters by way of from_correlation."
+    )
