@@ -103,9 +103,5 @@ class ProcessedCovariance(AbstractCovarianceEstimator):
     def estimate(self, returns: Panel) -> Estimate:
         return self.mp.apply(checked_estimate(self.ce, returns))
 
-    def adopt(self, ready: Estimate) -> Estimate:
-        """A ready correlation after the steps of `mp`."""
-        return self.mp.apply(ready)
-
     def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
         return self.ce.canonical_distance()
