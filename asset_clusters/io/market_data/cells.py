@@ -8,6 +8,8 @@ from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
 
+from asset_clusters.data.date_spellings import DATE
+
 CURRENCIES = "USD|EUR|GBP|GBX|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
 
 _GAP = re.compile(
@@ -23,16 +25,6 @@ _NUMBERS = {
     )
     for decimal, group in (".,", ",.")
 }
-MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-DATE = re.compile(
-    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
-    (?P<day> \d{{1,4}}[-/.年]\ ?\d\d?[-/.月]\ ?\d{{1,4}}[.日]? | \d{{8}}(?=[T\ ]\d)
-      | \d{{4}}[-/M]\d\d? | \d\d?[-/]\d{{4}} | \d{{4}}[-\ ]?Q\d | \d{{4}}-W\d\d
-      | (?:\d{{1,4}}(?:st|nd|rd|th|\.)?[-/\ ]?)?(?:{MONTHS})[a-z]{{0,6}}\.?[-/\ ]?
-        (?:\d\d?(?:st|nd|rd|th)?[-/,\ ]+)?\d\d+
-    )(?:(?:T|,?\ +)(?P<time>\d\d?:?\d\d.*))?""",
-    re.IGNORECASE | re.VERBOSE,
-)
 _LOOKALIKES = str.maketrans("\u2212\u2013\u2014\u2019", "---'", "\u200b\u200e\u200f\ufeff")
 _DIGITS_ALIKE = bytes.maketrans(b"23456789", b"1" * 8)
 _LONGEST = 64  # No number or date is longer, and the patterns need not backtrack through prose.

@@ -1,49 +1,39 @@
 """The names that vendors give their columns."""
 
 import re
-from enum import Enum, auto
+from enum import StrEnum
 from functools import lru_cache
 
 from asset_clusters.io.market_data.cells import plain
 
 
-class Role(Enum):
-    """What a column holds, going by its name."""
+class Role(StrEnum):
+    """What a column holds, with patterns for its names as `word` writes them, the best first."""
 
-    DATE = auto()
-    PERIOD = auto()  # Dates only if the cells agree: DAY is a ticker too.
-    COUNTER = auto()
-    TICKER = auto()
-    PERMANENT_ID = auto()  # Unlike a ticker, it is never changed or given to another asset.
-    ADJUSTED_CLOSE = auto()
-    CLOSE = auto()
-    PRICE = auto()
-    RETURN = auto()
-    RAW_PRICE = auto()  # Not adjusted for splits, so the return beside it is the better field.
-    VALUE = auto()
-    SIZE = auto()
-    OTHER_FIELD = auto()
+    DATE = r"date\d* dates datetime timestamp tradedate datadate (dly|mth)?caldt snappedat"
+    # These are dates only if the cells agree, since DAY is a ticker too.
+    PERIOD = "time opentime period day month year yyyymm(dd)?"
+    COUNTER = "unnamed0 index indexlevel0 row obs"
+    TICKER = (
+        "tickers? symbol sym tic ric isin cusip sedol (ts)?code asset security instrument stock "
+        "fund name id"
+    )
+    PERMANENT_ID = "l?permno gvkey secid assetid"
+    ADJUSTED_CLOSE = "adj(usted)?close closeadj(usted)? adjusted adj(usted)?price"
+    CLOSE = "close clos(e|ing)price closelast pxlast lastprice"
+    PRICE = "last prices? (price|close)usd nav settle"
+    RETURN = "returns? (dly|mth)?ret (total|daily|monthly)return trt1m (dly|mth)?retx"
+    # These are not adjusted for splits, so the return beside them is the better field.
+    RAW_PRICE = "(dly|mth)?prc prcc[dm] dlyclose"
+    VALUE = "value"
+    SIZE = "(total|px|adj)?volumes?(usd|24h)? (market|mkt|m|dly|mth)caps?(usd)? shrout"
+    OTHER_FIELD = (
+        "(px|adj)?(open|high|low) vol cap dividends stocksplits change openint bid ask vwap "
+        "turnover [ve]wret[dx] sprtrn"
+    )
 
 
-# Patterns for names as `word` writes them. Of two columns, the one that is listed first is used.
-_NAMES = {
-    Role.DATE: r"date\d* dates datetime timestamp tradedate datadate (dly|mth)?caldt snappedat",
-    Role.PERIOD: "time opentime period day month year yyyymm(dd)?",
-    Role.COUNTER: "unnamed0 index indexlevel0 row obs",
-    Role.TICKER: "tickers? symbol sym tic ric isin cusip sedol (ts)?code asset security instrument "
-    "stock fund name id",
-    Role.PERMANENT_ID: "l?permno gvkey secid assetid",
-    Role.ADJUSTED_CLOSE: "adj(usted)?close closeadj(usted)? adjusted adj(usted)?price",
-    Role.CLOSE: "close clos(e|ing)price closelast pxlast lastprice",
-    Role.PRICE: "last prices? (price|close)usd nav settle",
-    Role.RETURN: "returns? (dly|mth)?ret (total|daily|monthly)return trt1m (dly|mth)?retx",
-    Role.RAW_PRICE: "(dly|mth)?prc prcc[dm] dlyclose",
-    Role.VALUE: "value",
-    Role.SIZE: r"(total|px|adj)?volumes?(usd|24h)? (market|mkt|m|dly|mth)caps?(usd)? shrout",
-    Role.OTHER_FIELD: "(px|adj)?(open|high|low) vol cap dividends stocksplits change openint bid "
-    "ask vwap turnover [ve]wret[dx] sprtrn",
-}
-_PATTERNS = [(role, pattern) for role, patterns in _NAMES.items() for pattern in patterns.split()]
+_PATTERNS = [(role, pattern) for role in Role for pattern in role.split()]
 _ANY_NAME = re.compile("|".join(f"(?P<n{n}>{name})" for n, (_, name) in enumerate(_PATTERNS)))
 
 DATES = {Role.DATE, Role.PERIOD}

@@ -8,6 +8,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -49,15 +50,13 @@ def open_sheets(paths: Iterable[Path], encoding: str | None, tab: str | None) ->
 
 
 def _files(path: Path) -> Iterator[tuple[PurePath, bytes]]:
-    try:
+    with _reading(path):
         if path.is_dir():
             for name in _tables(path, [file.name for file in os.scandir(path) if file.is_file()]):
                 yield from _files(path / name)
         else:
             with path.open("rb") as stream:
                 yield from _unpack(path, stream, path.stat().st_size)
-    except _DAMAGE as error:
-        raise _unreadable(path, error) from None
 
 
 def _unpack(path: PurePath, stream: IO[bytes], size: int) -> Iterator[tuple[PurePath, bytes]]:
@@ -100,11 +99,14 @@ def _require_size(path: PurePath, n_bytes: int = 0, n_cells: int = 0) -> None:
         )
 
 
-def _unreadable(path: PurePath, error: Exception) -> InputError:
-    return InputError(
-        f"Cannot read {printable(path)}: {printable(getattr(error, 'strerror', None) or error)}. "
-        "Check the path, and that the file is whole and is what its extension says."
-    )
+@contextmanager
+def _reading(path: PurePath, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, *errors) as error:
+        cause = printable(getattr(error, "strerror", None) or error)
+        advice = "Check the path, and that the file is whole and is what its extension says."
+        raise InputError(f"Cannot read {printable(path)}: {cause}. {advice}") from None
 
 
 def _text(path: PurePath, content: bytes, encoding: str) -> Sheet:
@@ -121,7 +123,7 @@ def _text(path: PurePath, content: bytes, encoding: str) -> Sheet:
 
 def _workbook(path: PurePath, content: bytes, tab: str | None) -> Sheet:
     calamine = require("python_calamine", extra="excel", package="python-calamine")
-    try:
+    with _reading(path, calamine.CalamineError):
         if zipfile.is_zipfile(io.BytesIO(content)):
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
             _require_size(path, sum(part.file_size for part in parts))
@@ -140,20 +142,18 @@ def _workbook(path: PurePath, content: bytes, tab: str | None) -> Sheet:
                 f"{printable(path)} has no {f'sheet {tab!r}' if tab else 'visible sheet'} with a "
                 f"table of numbers. Give sheet= (--sheet) one of {listing(names, most=30)}."
             )
-    except (calamine.CalamineError, *_DAMAGE) as error:
-        raise _unreadable(path, error) from None
     # A workbook stores the ticker 7203 and the day number 45357 as floats.
     cells = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows)
-    sheet = Sheet(path, to_text(cells), unit="row")
-    if tab is None and len(names) > 1:
-        sheet.notices.append(f"Read the sheet {name!r}; sheet= (--sheet) picks another.")
-    return sheet
+    notice = f"Read the sheet {name!r}; sheet= (--sheet) picks another."
+    return Sheet(
+        path, to_text(cells), unit="row", notices=[] if tab or len(names) < 2 else [notice]
+    )
 
 
 def _parquet(path: PurePath, content: bytes) -> Sheet:
     from pyarrow.parquet import ParquetFile
 
-    try:
+    with _reading(path, pa.ArrowException, UnicodeError):
         file = ParquetFile(pa.BufferReader(content))
         _require_size(path, n_cells=file.metadata.num_rows * file.metadata.num_columns)
         table = file.read()
@@ -161,8 +161,6 @@ def _parquet(path: PurePath, content: bytes) -> Sheet:
         dtypes = {column["field_name"]: str(column["numpy_type"]) for column in described}
         columns = map(_plain_column, table.columns, map(dtypes.get, table.column_names))
         table = pa.Table.from_arrays(list(columns), table.column_names)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise _unreadable(path, error) from None
     return ParquetSheet(path, b"", ",", "row", table=table)
 
 

@@ -62,9 +62,7 @@ def _named_columns(layout: Layout, records: Records) -> tuple[list[str], Floats]
         return names, values
     if layout.header:
         raise sheet.error(f"seems to hold an open, high, low and close. {field_advice(names)}")
-    sheet.notices.append(
-        f"Took field {names[close]!r} as the close; field= (--field) picks another."
-    )
+    sheet.notices.append(f"Took {names[close]!r} as the close; field= (--field) picks another.")
     return [stem], values[:, [close]]
 
 

@@ -57,7 +57,7 @@ class _Column:
         self.gaps = [cell for cell in types if types[cell] is CellType.GAP]
         self.cells = [cell for cell in types if types[cell] is not CellType.GAP]
         found = [types[cell] for cell in self.cells]
-        self.type = max(CellType, key=found.count)
+        self.type = max(sorted(set(found)), key=found.count, default=CellType.GAP)
         if self.type is not CellType.DATE and CellType.NUMBER in found:
             self.type = CellType.NUMBER  # A stray word among numbers is refused later.
         is_unnamed = bool(names) and self.roles <= {*DATES, Role.COUNTER}
@@ -85,7 +85,9 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
     columns = [_Column(cells[: len(header)], cells[len(header) :]) for cells in by_column]
     is_narrow, dates = len(columns) <= _MAX_FIELDS, _date_columns(columns)
     rest = {j: column for j, column in enumerate(columns) if j not in dates}
-    clock = [j for j in rest if dates and rest[j].is_clock()][:1]
+    clock = [
+        j for j in rest if dates and rest[j].type is not CellType.NUMBER and rest[j].is_clock()
+    ][:1]
     # Tickers may look like 7203 or NA.
     id_types = {CellType.TEXT, CellType.WHOLE, CellType.GAP} if is_narrow else {CellType.TEXT}
     ids = [j for j in rest if Role.TICKER in rest[j].roles and rest[j].type in id_types]

@@ -13,13 +13,13 @@ import numpy as np
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.options import check_choice
 from asset_clusters.core.text import printable
+from asset_clusters.data.date_spellings import DATE_ORDERS
 from asset_clusters.data.gate import check_data, is_symmetric
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.prices import LevelsError
 from asset_clusters.data.returns import align_returns
 from asset_clusters.io.market_data.blocks import ValueBlock, gather
 from asset_clusters.io.market_data.cells import CellType, cell_type
-from asset_clusters.io.market_data.dates import DATE_ORDERS
 from asset_clusters.io.market_data.fields import PRICES, role
 from asset_clusters.io.market_data.files import open_sheets, unpacked
 from asset_clusters.io.market_data.labels import label_values
@@ -135,16 +135,17 @@ def _shared_header(sheet: Sheet) -> object:
 def _stack(sheets: list[Sheet], field: str | None, decimal: str | None) -> Sheet | None:
     """Files with the prices of one asset each as one table, with their names as its tickers."""
     layout = find_layout(attrs.evolve(sheets[0], notices=[]), field, decimal, is_alone=False)
-    header, mark = sheets[0].content.partition(b"\n")[0], layout.sheet.separator
+    header, mark = sheets[0].content.partition(b"\n")[0], layout.sheet.separator.encode()
+    names = [unpacked(sheet.path).stem for sheet in sheets]
     bodies = [sheet.content[len(header) :].rstrip(b"\r\n") for sheet in sheets]
-    is_simple = layout.request.first_line == 2 and list(layout.assets.values()) == [None]
-    if not (is_simple and role(layout.field or "") in PRICES and all(bodies)):
+    is_plain = layout.request.first_line == 2 and len(layout.titles) == len(header.split(mark))
+    is_one_price = [*layout.assets.values()] == [None] and role(layout.field or "") in PRICES
+    if not (is_plain and all(bodies) and is_one_price and "".join(names).isprintable()):
         return None
     if not layout.has_ids:
-        header = f"assetid{mark}".encode() + header
-        starts = (f"\n{unpacked(sheet.path).stem}{mark}".encode() for sheet in sheets)
+        header, starts = b"assetid" + mark + header, (b"\n" + n.encode() + mark for n in names)
         bodies = [body.replace(b"\n", start) for body, start in zip(bodies, starts, strict=True)]
-    return Sheet(sheets[0].path.with_name("*"), b"".join([header, *bodies]), mark)
+    return Sheet(sheets[0].path.with_name("*"), b"".join([header, *bodies]), mark.decode())
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -161,7 +162,7 @@ def _read(layout: Layout, kind: Kind | None, date_order: str | None, percent: bo
 
 
 def _refuse_matrix(layout: Layout, records: Records) -> None:
-    """A matrix is square, and is symmetric, has a diagonal of ones or names its rows as assets."""
+    """A matrix is square, and names its rows as its columns or is symmetric but for a typo."""
     assets = [asset for asset in layout.assets.values() if asset]
     keys = (records.labels[j].texts[0] for j in layout.dates)
     if not 1 < len(assets) == len(records.values) or CellType.DATE in map(cell_type, keys):
@@ -171,7 +172,7 @@ def _refuse_matrix(layout: Layout, records: Records) -> None:
         if sorted(names := [texts[code] for code in codes]) == sorted(assets):
             values[np.argsort(assets)], is_named = values[np.argsort(names)], j in layout.texts
     values = np.where(np.isnan(values), values.T, values)  # One triangle is enough.
-    if is_named or (values.diagonal() == 1).all() or is_symmetric(values):
+    if is_named or is_symmetric(values) or np.mean(values == values.T) > 0.9:
         error = MatrixFileError(
             f"{printable(layout.sheet.path)} holds a matrix, not prices or returns. Give it alone "
             "to `asset-clusters fit`, or load it with pandas for from_correlation and its kin."

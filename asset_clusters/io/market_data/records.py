@@ -43,10 +43,8 @@ def read_records(layout: Layout) -> Records:
     body = sheet.up_to_last(partial(_is_record, layout))
     table = body.columns(request)
     labels = _labels(table, layout) if table else {}
-    is_dated = any(
-        distinct_types(labels[j].texts) <= _DATE_TYPES for j in labels if j in layout.dates
-    )
-    if table and (is_dated if layout.dates else pa.string() not in table.schema.types):
+    is_dated = (distinct_types(labels[j].texts) <= _DATE_TYPES for j in layout.dates)
+    if table and (any(is_dated) if layout.dates else pa.string() not in table.schema.types):
         lines = np.arange(len(table)) + request.first_line
         if len(body.content) < len(sheet.content):
             _find_records(layout, lines[-1] + 1)  # There are none, but it reports the footer.
