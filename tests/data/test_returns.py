@@ -16,7 +16,7 @@ from asset_clusters.io import read_returns
 
 NAN = np.nan
 DAYS = pd.date_range("2023-01-02", periods=61, name="date")  # From a Monday to a Thursday.
-WEEKDAYS = DAYS[DAYS.dayofweek < 5]
+WEEKDAYS = DAYS[DAYS.day_of_week < 5]
 
 
 def walk(index, names="ABC", seed=0):

@@ -101,9 +101,10 @@ def _require_size(path: PurePath, n_bytes: int = 0, n_cells: int = 0) -> None:
 
 @contextmanager
 def _reading(path: PurePath, *errors: type[Exception]) -> Iterator[None]:
+    errors += _DAMAGE
     try:
         yield
-    except (*_DAMAGE, *errors) as error:
+    except errors as error:
         cause = printable(getattr(error, "strerror", None) or error)
         advice = "Check the path, and that the file is whole and is what its extension says."
         raise InputError(f"Cannot read {printable(path)}: {cause}. {advice}") from None
