@@ -153,6 +153,7 @@ CASES = (
     Case("Overlapping, 5 days", shocks=_WEEK),
     Case("Overlapping, 5 days, 5 families", 100, 250, _WEEK, 5, 0.8),
     Case("Overlapping, 21 days", shocks=_MONTH),
+    Case("Overlapping, 21 days, 5 families", 100, 250, _MONTH, 5, 0.8),
     Case("Overlapping, 21 days, long", 50, 1000, _MONTH),
     Case("Skill: one has Sharpe ratio 0.15", 100, 1000, skill=0.15),
     Case("Skill: 0.2, autocorrelation 0.3", 100, 1000, _autoregressive(0.3), skill=0.2),

@@ -75,6 +75,7 @@ def _correlation_times(deviations: Singles) -> Floats:
     length = next_fast_len(n_rows + n_lags, real=True)
     covariances = irfft(np.abs(rfft(deviations, length)) ** 2, length)
     correlations = covariances[:, 1 : n_lags + 1] / covariances[:, :1]
+    correlations[:, 0] += (1 + 3 * correlations[:, 0]) / n_rows  # Its bias in a short sample.
     is_leading = np.logical_and.accumulate(correlations > 0, axis=1)
     persistence = 1 + 2 * (correlations * is_leading).sum(axis=1, dtype=np.float64)
     reversal = 1 / np.maximum(1 + 2 * correlations[:, 0], 1 / _LONGEST_REVERSAL)

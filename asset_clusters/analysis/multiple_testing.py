@@ -14,25 +14,27 @@ allows for its autocorrelation, and its score is the one that would be as signif
 independent rows. The rows are then whitened before they are resampled.
 """
 
+import functools
 import math
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.analysis.autocorrelation import cosine_t_test, lag_products, whiten
+from asset_clusters.analysis.autocorrelation import cosine_t_test, whiten
+from asset_clusters.analysis.row_checks import (
+    TINY,
+    is_any_autocorrelated,
+    is_any_skewed,
+    random_signs,
+)
 from asset_clusters.analysis.sharpe import Singles, StandardisedTrials, trial_blocks
 from asset_clusters.core.arrays import Bools, Floats
-from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.parallel import parallel_map
 
-_Task = TypeVar("_Task")
-_R = TypeVar("_R")
-
-_LEVEL = 0.05  # Of the checks on the rows, and of the critical value behind the effective count.
-_CHECK_DRAWS = 100
+_LEVEL = 0.05  # Of the critical value behind the effective count.
+_FEW_DEGREES = 30  # With more, a t statistic is so near to normal that the count is the same.
 _TIE = 1e-5  # Scores this close are equal but for single-precision round-off.
-_TINY = np.float32(1e-30)
 _BATCH_CELLS = 2**20
 _BATCH_DRAWS = 250
 _BLOCK_TRIALS = 1024  # With a batch of draws, their scores fit in the processor's cache.
@@ -48,13 +50,17 @@ class MaxSharpeTest(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    """What is resampled: (n_trials, n_observations) with 0 in the gaps, and each trial's norm."""
+    """What is resampled: (n_trials, n_observations) with 0 in the gaps, and each trial's norm.
+
+    If `degrees` is not 0, scores become t statistics, whose variance comes from so many more draws.
+    """
 
     series: Singles
     is_present: Bools
     norms: Singles
     is_skewed: bool
     seed: int
+    degrees: int = 0
 
 
 def max_sharpe_test(
@@ -67,51 +73,56 @@ def max_sharpe_test(
     progress: bool | None = None,
 ) -> MaxSharpeTest:
     """Test whether the best trial has skill. To save a copy, `trials.deviations` is overwritten."""
-    rows, best, observed = _prepare(trials, block_length, seed)
-
-    def run(function: Callable[[_Rows, _Task], _R], tasks: list[_Task], n_draws: int) -> list[_R]:
-        is_light = n_draws * rows.series.size < _THREADED_FROM
-        return parallel_map(
-            function,
-            rows,
-            tasks,
-            label="Resamples",
-            n_jobs=n_jobs,
-            progress=progress,
-            is_light=is_light,
-        )
-
+    rows, best, observed, degrees = _prepare(trials, block_length, seed)
     size = min(_BATCH_DRAWS, max(1, _BATCH_CELLS // rows.series.shape[1]))
     batches = [range(n_resamples)[start : start + size] for start in range(0, n_resamples, size)]
-    maxima, corrected = np.concatenate(run(_best_scores, batches, n_resamples), axis=1)
-    p_value = (1 + int(np.count_nonzero(corrected >= observed - _TIE))) / (1 + n_resamples)
+    run = functools.partial(parallel_map, label="Resamples", n_jobs=n_jobs, progress=progress)
 
-    # Only the few resamples whose best trial passes are drawn again, to count all that pass.
-    critical = float(np.quantile(maxima, 1 - _LEVEL, method="lower")) - _TIE
-    passes = maxima > critical
-    tasks = [(batch, passes[batch], critical) for batch in batches if passes[batch].any()]
-    n_passing = max(sum(run(_count_passing, tasks, int(passes.sum()))), int(passes.sum()))
-    return MaxSharpeTest(best, p_value, _effective_count(passes, n_passing, len(rows.series)))
+    def resample(rows: _Rows) -> tuple[Floats, float]:
+        """The best score of each resample, corrected for skewness, and the effective count."""
+        work = n_resamples * rows.series.size
+        bests = run(_best_scores, rows, batches, is_light=work < _THREADED_FROM)
+        maxima, corrected = np.concatenate(bests, axis=1)
+        # Only the few resamples whose best trial passes are drawn again, to count all that pass.
+        critical = float(np.quantile(maxima, 1 - _LEVEL, method="lower")) - _TIE
+        passes = maxima > critical
+        tasks = [(batch, passes[batch], critical) for batch in batches if passes[batch].any()]
+        n_passing = run(_count_passing, rows, tasks, is_light=_LEVEL * work < _THREADED_FROM)
+        return corrected, _effective_count(passes, sum(n_passing), len(rows.series))
+
+    scores, count = resample(rows)
+    p_value = (1 + int(np.count_nonzero(scores >= observed - _TIE))) / (1 + n_resamples)
+    if degrees < _FEW_DEGREES:
+        # Each trial's estimate of its variance is then a further chance to be lucky, so correlated
+        # trials count for more. Sidak's formula extends the p-value to that larger count.
+        larger = resample(rows._replace(degrees=round(degrees), is_skewed=False))[1]
+        if larger > count:
+            p_value = 1 - (1 - p_value) ** (larger / count)
+    return MaxSharpeTest(best, p_value, count)
 
 
-def _prepare(trials: StandardisedTrials, block_length: int, seed: int) -> tuple[_Rows, int, float]:
-    """The rows to resample, the best trial, and its score corrected for skewness."""
+def _prepare(
+    trials: StandardisedTrials, block_length: int, seed: int
+) -> tuple[_Rows, int, float, float]:
+    """The rows to resample, the best trial, its corrected score, and the t-tests' usual degrees."""
     series, rng = trials.deviations, np.random.default_rng(seed)
-    is_autocorrelated = block_length > 1 or _is_autocorrelated(trials, rng)
+    is_autocorrelated = block_length > 1 or is_any_autocorrelated(trials, rng)
     if is_autocorrelated:
-        best, score = _most_significant(*cosine_t_test(trials, block_length), trials.counts)
+        statistics, degrees = cosine_t_test(trials, block_length)
+        best, score = _most_significant(statistics, degrees, trials.counts)
         whiten(trials)
         skewness = _score_and_skewness(series[[best]], trials.is_present[[best]] * 1.0)[1]
     else:
         best, score, skewness = _highest_score(trials)
-    is_skewed = _is_skewed(trials, rng)
+    is_skewed = is_any_skewed(trials, rng)
     if not (is_skewed or is_autocorrelated):
         # Random signs are exact only on the returns themselves, with their means.
         for block in trial_blocks(*series.shape):
             series[block] = _returns(trials, block)
-    norms = np.sqrt(np.einsum("it,it->i", series, series) + _TINY)
+    norms = np.sqrt(np.einsum("it,it->i", series, series) + TINY)
     rows = _Rows(series, trials.is_present, norms, is_skewed, seed)
-    return rows, best, float(_hall_transform(np.array([score]), skewness)[0])
+    observed = float(_hall_transform(np.array([score]), skewness)[0])
+    return rows, best, observed, float(np.median(degrees)) if is_autocorrelated else math.inf
 
 
 def _returns(trials: StandardisedTrials, block: slice) -> Singles:
@@ -141,61 +152,6 @@ def _most_significant(statistics: Floats, degrees: Floats, counts: Floats) -> tu
     return best, float(statistic * math.sqrt(count / (count - 1 + statistic**2)))
 
 
-def _is_autocorrelated(trials: StandardisedTrials, rng: np.random.Generator) -> bool:
-    """Whether the trials as a whole, or any one of them, are correlated with their last row."""
-
-    def terms(block: slice) -> Singles:
-        deviations = trials.deviations[block]
-        products = lag_products(deviations)
-        # Centring gives independent rows an autocorrelation of -1 / T, which is put back.
-        products += np.square(deviations) / trials.counts[block, None].astype(np.float32)
-        return products
-
-    totals, maxima = _squared_scores(trials, terms, rng)
-    return _is_significant(totals, _LEVEL / 2) or _is_significant(maxima, _LEVEL / 2)
-
-
-def _is_skewed(trials: StandardisedTrials, rng: np.random.Generator) -> bool:
-    """Whether the trials are skewed, each either way, more than with random signs on the rows."""
-
-    def terms(block: slice) -> Singles:
-        deviations = trials.deviations[block]
-        counts = trials.is_present[block].sum(axis=1, keepdims=True, dtype=np.float32)
-        norms = np.linalg.norm(deviations, axis=1, keepdims=True) + _TINY
-        standard = deviations * (np.sqrt(counts) / norms)
-        # Tanh measures asymmetry as a cube does, but lets no single row decide. Subtracting its
-        # mean slope makes the sum insensitive to the error in the trial's mean.
-        odd: Singles = np.tanh(standard)
-        odd -= standard * (1 - np.square(odd).sum(axis=1, keepdims=True) / counts)
-        return odd
-
-    return _is_significant(_squared_scores(trials, terms, rng)[0], _LEVEL)
-
-
-def _squared_scores(
-    trials: StandardisedTrials, terms: Callable[[slice], Singles], rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """The sum and the maximum over trials of the squared score of `terms`.
-
-    The first of each is for the terms as they are, and the rest for random signs on the rows.
-    """
-    n_trials, n_rows = trials.deviations.shape
-    signs = _signs(1 + _CHECK_DRAWS, n_rows, rng)
-    signs[0] = 1
-    totals, maxima = np.zeros((2, len(signs)))
-    with one_blas_thread():
-        for block in trial_blocks(n_trials, n_rows):
-            values = terms(block)
-            squares = np.square(signs @ values.T) / (np.einsum("it,it->i", values, values) + _TINY)
-            totals += squares.sum(axis=1)
-            np.maximum(maxima, squares.max(axis=1), out=maxima)
-    return totals, maxima
-
-
-def _is_significant(statistics: Floats, level: float) -> bool:
-    return bool(np.mean(statistics >= statistics[0]) <= level)
-
-
 def _best_scores(rows: _Rows, draws: range) -> Floats:
     """(2, n_draws) the best score of each resample, as it is and corrected for skewness."""
     multipliers = _multipliers(rows, draws)
@@ -205,14 +161,18 @@ def _best_scores(rows: _Rows, draws: range) -> Floats:
         highest = scores[np.arange(len(draws)), positions]
         best = np.where(highest > maxima, start + positions, best)
         maxima = np.maximum(maxima, highest)
-    moments = _score_and_skewness(rows.series[best], multipliers * rows.is_present[best])
+    own_rows = multipliers[: len(draws)] * rows.is_present[best]
+    moments = _score_and_skewness(rows.series[best], own_rows)
     return np.stack([maxima, _hall_transform(*moments)])
 
 
 def _count_passing(rows: _Rows, task: tuple[range, Bools, float]) -> int:
     """How many scores are above a critical value, in the chosen resamples of a batch."""
     draws, is_chosen, critical = task
-    blocks = _block_scores(rows, _multipliers(rows, draws)[is_chosen])
+    multipliers = _multipliers(rows, draws)
+    # A t statistic needs the draws that follow it, so none can then be skipped. The draws that
+    # were not chosen add nothing to the count.
+    blocks = _block_scores(rows, multipliers if rows.degrees else multipliers[is_chosen])
     return sum(int(np.count_nonzero(scores > critical)) for _, scores in blocks)
 
 
@@ -223,20 +183,21 @@ def _block_scores(rows: _Rows, multipliers: Singles) -> Iterator[tuple[int, Sing
         series = rows.series[start : start + size]
         scores = multipliers @ series.T
         if rows.is_skewed:
-            scores /= np.sqrt(multipliers @ np.square(series).T + _TINY)
+            scores /= np.sqrt(multipliers @ np.square(series).T + TINY)
         else:
             scores /= rows.norms[start : start + size]
+        if rows.degrees:
+            # Each draw takes its variance from the draws that follow it.
+            running = np.cumsum(np.square(scores), axis=0, dtype=np.float64)
+            squares = (running[rows.degrees :] - running[: -rows.degrees]).astype(np.float32)
+            scores = scores[: -rows.degrees] / np.sqrt(squares / rows.degrees + TINY)
         yield start, scores
 
 
 def _multipliers(rows: _Rows, draws: range) -> Singles:
-    draw = _counts if rows.is_skewed else _signs
-    return draw(len(draws), rows.series.shape[1], np.random.default_rng([rows.seed, draws.stop]))
-
-
-def _signs(n_draws: int, n_rows: int, rng: np.random.Generator) -> Singles:
-    """(n_draws, n_rows) of -1 or 1."""
-    return 2 * rng.integers(2, size=(n_draws, n_rows), dtype=np.bool_).astype(np.float32) - 1
+    draw = _counts if rows.is_skewed else random_signs
+    rng = np.random.default_rng([rows.seed, draws.stop])
+    return draw(len(draws) + rows.degrees, rows.series.shape[1], rng)
 
 
 def _counts(n_draws: int, n_rows: int, rng: np.random.Generator) -> Singles:
@@ -280,5 +241,5 @@ def _effective_count(passes: Bools, n_passing: int, n_trials: int) -> float:
     """
     if passes.all():  # There are so few rows that some trial always has the top score.
         return float(n_trials)
-    one_passes = n_passing / (passes.size * n_trials)
+    one_passes = max(n_passing, passes.sum()) / (passes.size * n_trials)
     return float(np.clip(np.log1p(-passes.mean()) / np.log1p(-one_passes), 1, n_trials))

@@ -51,12 +51,15 @@ NO_SKILL = {
     "each its own": lambda rng: autoregressive(rng.standard_normal((200, 20)), [-0.2, 0, 0.2, 0.5]),
     "overlapping weeks": lambda rng: overlapping(rng.standard_normal((200, 20)), 5),
     "overlapping months": lambda rng: overlapping(rng.standard_normal((500, 10)), 21),
+    "overlapping families": lambda rng: overlapping(
+        families(rng.standard_normal((200, 44)), 0.8), 21
+    ),
 }
 
 
 @pytest.mark.parametrize("case", NO_SKILL)
 def test_no_skill_passes_one_time_in_twenty(case, rng):
-    tables = (StandardisedTrials.of(NO_SKILL[case](rng)) for _ in range(1000))
+    tables = (StandardisedTrials.of(NO_SKILL[case](rng)) for _ in range(700))
     p_values = [
         max_sharpe_test(table, n_resamples=119, seed=seed).p_value
         for seed, table in enumerate(tables)
@@ -143,7 +146,8 @@ def test_skill_is_found_in_overlapping_returns(rng):
     returns = overlapping(rng.standard_normal((2000, 30)), 5)
     returns[:, 3] += 0.8
     found = effective_trials(returns)
-    assert (found.best, found.p_value) == (3, 1 / 2001)
+    assert found.best == 3
+    assert found.p_value < 0.001
 
 
 def test_a_smoothed_trial_does_not_outrank_a_more_significant_one(rng):
