@@ -1,7 +1,7 @@
 """A t-test of each trial's mean that holds when its rows are autocorrelated.
 
 The variance of a mean depends only on the slowest swings of a series. The equal-weighted cosine
-test (Müller, 2007) estimates it from the first few cosine coefficients, and its statistic follows
+test estimates it from the first few cosine coefficients, and its statistic follows
 Student's t with that many degrees of freedom. The longer a trial's memory, the fewer coefficients
 it can use. With all of them, this is the ordinary t-test.
 """

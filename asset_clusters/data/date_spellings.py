@@ -81,5 +81,3 @@ def _year(digits: str) -> int:
 def month_end(year: int, month: int) -> datetime:
     """The last day of a month, which stands for the month."""
     return datetime(year, month, calendar.monthrange(year, month)[1])
-
-

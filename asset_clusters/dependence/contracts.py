@@ -16,9 +16,11 @@ from asset_clusters.registry.names import describe
 _T = TypeVar("_T")
 
 
-def checked_estimate(ce: AbstractCovarianceEstimator, returns: Panel) -> Estimate:
+def checked_estimate(
+    ce: AbstractCovarianceEstimator, returns: Panel, *, as_risk: bool = False
+) -> Estimate:
     """What `ce` estimates, with its contract enforced and the returns attached."""
-    estimate = ce.estimate(returns)
+    estimate = ce.estimate_risk(returns) if as_risk else ce.estimate(returns)
     if not isinstance(estimate, Estimate):
         raise PluginError(f"{describe(ce)} returned {type(estimate).__name__}, not an Estimate.")
     if not _is_built_in(ce):

@@ -69,6 +69,14 @@ class AbstractCovarianceEstimator(Component):
     def estimate(self, returns: Panel) -> Estimate:
         """Estimate from screened returns, using each pair's shared rows or refusing gaps."""
 
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """The estimate behind `cov`, whose covariance must give a portfolio's variance.
+
+        A measure that is not on the scale of Pearson's correlation converts itself here, or
+        raises `InputError`.
+        """
+        return self.estimate(returns)
+
     def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
         """The distance that suits this measure, where it is not the simple one."""
         return None
@@ -87,7 +95,7 @@ class AbstractCovarianceEstimator(Component):
         return estimator.estimate(panel).correlation
 
     def cov(self, returns: Table, axis: int = 0) -> Floats:
-        """The (N, N) covariance matrix.
+        """The (N, N) covariance matrix, for use as risk.
 
         Args:
             returns: (n_observations, n_assets), with NaN for gaps.
@@ -95,9 +103,10 @@ class AbstractCovarianceEstimator(Component):
 
         Raises:
             InputError: If the table does not hold returns, or an asset is too short or constant.
+                Also if the measure, or a cleaning step, gives no covariance.
         """
         estimator, panel = check_for_fit(self, returns, axis)
-        return estimator.estimate(panel).covariance
+        return estimator.estimate_risk(panel).covariance
 
 
 def needs_returns(part: str) -> InputError:

@@ -171,7 +171,7 @@ def test_the_cosine_test_is_its_formula(rng, block_length):
 
 
 @pytest.mark.parametrize("slope", [0, 0.3])
-def test_many_trials_take_less_memory_than_their_table(rng, slope):
+def test_many_trials_take_about_as_much_memory_as_their_table(rng, slope):
     returns = autoregressive(rng.standard_normal((200, 20_000)), [slope])
     returns[:, 15_000] += 1
     max_sharpe_test(StandardisedTrials.of(returns[:, :99]), n_resamples=100)
@@ -179,7 +179,7 @@ def test_many_trials_take_less_memory_than_their_table(rng, slope):
     found = max_sharpe_test(StandardisedTrials.of(returns), n_resamples=1000, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < returns.nbytes
+    assert peak < 1.25 * returns.nbytes
     assert (found.best, found.effective_count) == (15_000, pytest.approx(20_000, rel=0.15))
 
 

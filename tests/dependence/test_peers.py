@@ -92,3 +92,53 @@ def test_denoising_keeps_one_mode_for_each_factor_as_skfolio_does(n_rows, n_grou
     assert np.linalg.matrix_rank(spectral, tol=1e-8) == n_groups
     theirs = peer("skfolio.moments").DenoiseCovariance(nearest=False).fit(returns).covariance_
     assert_allclose(cleaned(dn=ac.Denoise(alg="fixed")).cov(returns), theirs, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "ce",
+    [
+        ac.SpearmanCovariance(),
+        ac.KendallCovariance(),
+        cleaned("kendall"),
+        cleaned(dn=ac.Denoise()),
+        cleaned(dn=ac.Denoise(alg="fixed")),
+    ],
+    ids=["spearman", "kendall", "processed kendall", "shrunk", "fixed"],
+)
+def test_cov_gives_an_equal_weight_book_about_its_sample_volatility(returns, ce):
+    volatility = np.sqrt(ce.cov(returns).mean())
+    assert volatility == pytest.approx(returns.mean(axis=1).std(ddof=1), rel=0.1)
+
+
+@pytest.mark.parametrize("ce", [ac.SpearmanCovariance(), ac.KendallCovariance()])
+def test_rank_covariances_estimate_the_covariance_of_normal_returns(ce):
+    truth = 1e-4 * np.array([[1, 1.2, -0.5], [1.2, 4, 0], [-0.5, 0, 1]])
+    returns = np.random.default_rng(0).multivariate_normal(np.zeros(3), truth, 50_000)
+    assert_allclose(ce.cov(returns), np.cov(returns.T), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "ce", [ac.Covariance(), ac.SpearmanCovariance(), ac.KendallCovariance(), ac.GerberCovariance()]
+)
+def test_no_portfolio_has_a_negative_variance_despite_gaps(ce):
+    returns = grouped_market(80, 60, 3)[0]
+    returns[np.random.default_rng(1).random(returns.shape) < 0.3] = np.nan
+    assert np.linalg.eigvalsh(ce.cov(returns))[0] > -1e-14
+
+
+@pytest.mark.parametrize(
+    "ce",
+    [
+        ac.DistanceCovariance(),
+        ac.MutualInfoCovariance(),
+        ac.LowerTailCovariance(),
+        cleaned("lower_tail"),
+        cleaned(dt=ac.Detone()),
+        cleaned(dn=ac.Denoise(alg="spectral")),
+    ],
+)
+def test_what_is_not_a_covariance_is_refused_with_advice_that_works(ce):
+    returns = grouped_market(200, 6, 2)[0]
+    with pytest.raises(ac.InputError, match=r"gives no covariance\. Call cor\(\)"):
+        ce.cov(returns)
+    assert ce.cor(returns).shape == (6, 6)

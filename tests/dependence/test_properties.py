@@ -53,6 +53,11 @@ every_measure = pytest.mark.parametrize("ce", [ce for ce, _ in MEASURES.values()
 gaps_or_none = pytest.mark.parametrize("prepare", [np.copy, with_gaps], ids=["complete", "gaps"])
 
 
+def scaled(ce, returns):
+    """The measure times the volatilities, which `cov` would convert or refuse."""
+    return ce.estimate(check_data(returns).panel).covariance
+
+
 @pytest.mark.parametrize(("ce", "oracle"), MEASURES.values(), ids=MEASURES)
 @pytest.mark.parametrize("n_rows", [64, 129])
 @gaps_or_none
@@ -108,7 +113,8 @@ def test_whole_weights_equal_repeated_rows(ce, prepare):
 @gaps_or_none
 def test_equal_weights_change_nothing(ce, prepare):
     returns = prepare(tied_returns())
-    assert_allclose(ac.factory(ce, np.full(120, 0.3)).cov(returns), ce.cov(returns), atol=1e-14)
+    weighted = ac.factory(ce, np.full(120, 0.3))
+    assert_allclose(scaled(weighted, returns), scaled(ce, returns), atol=1e-14)
 
 
 @every_measure
@@ -117,7 +123,7 @@ def test_weights_that_underflow_give_no_nan(ce, half_life):
     returns = ac.simulate_market((3, 3), 2000).returns
     returns[-250:, 0] = returns[:-100, 1] = np.nan
     weighted = ac.factory(ce, ac.ObsWeights.exponential(2000, half_life))
-    assert np.isfinite(weighted.cov(returns)).all()
+    assert np.isfinite(scaled(weighted, returns)).all()
     matrix, distance = ac.cor_and_dist("canonical", weighted, returns)
     assert_correlation(matrix)
     assert_distance(distance)
@@ -195,7 +201,7 @@ def test_any_number_of_threads_gives_the_same_matrix(ce, monkeypatch):
 @every_measure
 def test_the_covariance_holds_each_assets_own_variance(ce):
     returns = with_gaps(tied_returns())
-    assert_allclose(ce.cov(returns).diagonal(), np.nanvar(returns, axis=0, ddof=1))
+    assert_allclose(scaled(ce, returns).diagonal(), np.nanvar(returns, axis=0, ddof=1))
 
 
 @every_estimator

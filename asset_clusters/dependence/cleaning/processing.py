@@ -10,7 +10,7 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import check_choice, instance
 from asset_clusters.data.panel import Panel
-from asset_clusters.dependence.cleaning.denoise import Denoise, Detone
+from asset_clusters.dependence.cleaning.denoise import Denoise, Detone, require_risk_kept
 from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.cleaning.step import AbstractMatrixProcessingAlgorithm
 from asset_clusters.dependence.contracts import checked_estimate
@@ -44,9 +44,17 @@ def _as_step(
 @final
 @attrs.frozen(kw_only=True)
 class MatrixProcessing(Component):
-    """Repair `pdm`, denoising `dn`, detoning `dt` and a step of your own, `alg`.
+    """The steps that clean a correlation matrix. A step that is None is skipped.
 
-    They run as `order` names them: a step that is None is skipped, and one named twice runs twice.
+    Args:
+        pdm: The repair of an indefinite matrix.
+        dn: Denoising.
+        dt: Detoning.
+        alg: A step of your own, or its registered name.
+        order: The names of the steps as they are to run. One that is named twice runs twice.
+
+    Raises:
+        InputError: If `dn`, `dt` or `alg` is set but is not in `order`.
     """
 
     pdm: Posdef | None = attrs.field(
@@ -91,6 +99,10 @@ class ProcessedCovariance(AbstractCovarianceEstimator):
     """The estimator `ce`, then the steps of `mp`.
 
     The defaults give Pearson's correlation, repaired only if gaps have made it indefinite.
+
+    Args:
+        ce: A covariance estimator, or its registered name.
+        mp: The cleaning steps.
     """
 
     ce: AbstractCovarianceEstimator = attrs.field(
@@ -102,6 +114,10 @@ class ProcessedCovariance(AbstractCovarianceEstimator):
 
     def estimate(self, returns: Panel) -> Estimate:
         return self.mp.apply(checked_estimate(self.ce, returns))
+
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        require_risk_kept(self.mp.dn, self.mp.dt)
+        return self.mp.apply(checked_estimate(self.ce, returns, as_risk=True))
 
     def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
         return self.ce.canonical_distance()

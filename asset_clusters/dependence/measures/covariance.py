@@ -13,6 +13,7 @@ from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import Table
+from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.measures.external import (
     CovarianceModel,
@@ -68,9 +69,11 @@ def _as_moment(alg: AbstractMoment | str) -> AbstractMoment:
 class GeneralCovariance(AbstractCovarianceEstimator):
     """The sample covariance, or any estimator `ce` in scikit-learn's style, weighted by `w`.
 
-    `ce` is an object whose `fit` sets `covariance_`, or the name "ledoit_wolf" or "oas". A clone
-    is fitted, never the object itself. It refuses gaps, and refuses weights unless its `fit` takes
-    `sample_weight`.
+    Args:
+        ce: An object whose `fit` sets `covariance_`, or the name "ledoit_wolf" or "oas". A clone
+            is fitted, never the object itself. It refuses gaps, and refuses weights unless its
+            `fit` takes `sample_weight`.
+        w: Observation weights.
     """
 
     ce: CovarianceModel | ModelName | None = attrs.field(default=None, validator=check_model)
@@ -88,13 +91,23 @@ class GeneralCovariance(AbstractCovarianceEstimator):
             )
         return fit_model(self.ce, Sample(returns, self.w))
 
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Repair the estimate if gaps have made it indefinite, so that no variance is negative."""
+        return Posdef().apply(self.estimate(returns))
+
 
 @final
 @attrs.frozen(kw_only=True)
 class Covariance(AbstractCovarianceEstimator):
     """Covariance `ce` of the deviations that `alg` keeps from the means `me`.
 
-    The defaults give Pearson's correlation. `w`, if given, overrides the weights of both parts.
+    The defaults give Pearson's correlation.
+
+    Args:
+        me: The estimator of the means.
+        ce: The estimator of the covariance.
+        alg: "full" for all deviations, or "semi" for shortfalls only.
+        w: Observation weights, which override those of `me` and `ce`.
     """
 
     me: SimpleExpectedReturns = attrs.field(
@@ -110,3 +123,7 @@ class Covariance(AbstractCovarianceEstimator):
         parts = self if self.w is None else map_weights(self, lambda _: self.w)
         centre = None if parts.me.w == parts.ce.w else column_means(returns, parts.me.w)
         return parts.ce.estimate(returns, centre=centre, downside=self.alg.downside)
+
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Repair the estimate if gaps have made it indefinite, so that no variance is negative."""
+        return Posdef().apply(self.estimate(returns))
