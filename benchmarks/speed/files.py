@@ -1,6 +1,7 @@
 """From a file on disk to returns."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +23,11 @@ def jobs() -> Iterator[Job]:
         yield _wide("decimal commas, 9% gaps", folder / "comma.csv", gappy, sep=";", decimal=",")
         yield _wide("wide CSV", folder / "large.csv", _prices(5000, 1260))
         yield _long(folder / "long.csv", _prices(500, 2000))
-        yield _per_asset(folder / "assets", _prices(100, 1260))
+        yield _per_asset("a file per asset", folder / "assets", _prices(100, 1260))
+        listed = _prices(300, 2520).where(np.arange(2520)[:, None] >= 7 * np.arange(300))
+        yield _per_asset("a file per asset, unequal histories", folder / "listed", listed)
+        returns = _prices(100, 1260).pct_change().round(6)
+        yield _per_asset("a file of returns per asset", folder / "returns", returns, "Return")
 
 
 def _prices(n_assets: int, n_days: int, gaps: float = 0) -> pd.DataFrame:
@@ -63,14 +68,15 @@ def _long(path: Path, prices: pd.DataFrame) -> Job:
     return _job("long CSV", path, prices, load)
 
 
-def _per_asset(folder: Path, prices: pd.DataFrame) -> Job:
+def _per_asset(name: str, folder: Path, table: pd.DataFrame, field: str = "Close") -> Job:
     folder.mkdir()
-    for asset, close in prices.items():
-        bars = dict.fromkeys(["Open", "High", "Low", "Close"], close)
+    for asset, series in table.items():
+        bars = dict.fromkeys(["Open", "High", "Low", field], series.dropna())
         pd.DataFrame(bars).assign(Volume=1000).to_csv(folder / f"{asset}.csv")
 
     def load() -> pd.DataFrame:
         frames = {p.stem: pd.read_csv(p, index_col=0, parse_dates=True) for p in folder.iterdir()}
-        return pd.DataFrame({asset: frame["Close"] for asset, frame in frames.items()})
+        return pd.DataFrame({asset: frame[field] for asset, frame in frames.items()})
 
-    return _job("a file per asset", folder, prices, load)
+    job = _job(name, folder, table, load)
+    return job if field == "Close" else replace(job, peer=load)

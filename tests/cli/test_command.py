@@ -88,6 +88,12 @@ def test_options_amend_a_config(command, tmp_path):
     assert "--linkage" in command("fit prices.csv --config onc.toml --linkage ward", status=2).err
 
 
+def test_levels_are_clustered_only_as_features(command, prices):
+    assert "--features" in command("fit prices.csv --returns", status=2).err
+    data = json.loads(command("fit prices.csv --features --start 2020 --format json").out)
+    assert data["labels"] == ac.find_clusters(ac.as_features(prices)).labels.tolist()
+
+
 def test_dates_are_inclusive(command, prices):
     data = json.loads(command("fit prices.csv --start 2020-02 --end 2020-09 --format json").out)
     assert data["n_observations"] == len(prices.loc["2020-02":"2020-09"])

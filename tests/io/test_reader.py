@@ -233,7 +233,7 @@ REFUSED = {
         "49,980", "49.98"
     ): "line 4 has '49.98'.*decimal mark is ','",
     SAME_RETURNS["percent signs"].replace("5.00%", "5", 1): "line 4 has '5'.*percent signs",
-    table(values=RETURNS + 1): "prices or gross returns.*--prices",
+    table(values=RETURNS + 1): "prices near 1 or gross returns.*--prices",
     table(values=np.hstack([RETURNS[:, ::2], PRICES[1:, :1]])): "look like prices.*'CC'.*--field",
     table("Datum,Erster,Hoch,Tief,Schluss", BARS): "field=.*'Erster', 'Hoch', 'Tief', 'Schluss'",
     table("Date,Open,High,Low", BARS[:, :3]): "no close or return.*'Open', 'High', 'Low'",

@@ -147,6 +147,16 @@ def test_a_bad_tick_does_not_hide_a_lone_price(save):
     assert read_returns(save(prices.to_csv())).kind == "prices"
 
 
+def test_pegged_and_penny_prices_are_prices(save):
+    pegged = PRICES[["AA"]].join(1 + MOVES.add_prefix("USD") / 30)
+    assert read_returns(save(pegged.to_csv())).kind == "prices"
+    assert read_returns(save((0.01 + MOVES / 30).to_csv())).kind == "prices"
+
+
+def test_undated_assets_named_like_months_are_assets(save):
+    assert read_returns(save(RETURNS.to_csv(index=False, header=["Dec01", "Dec10"]))).n_assets == 2
+
+
 def test_an_error_in_a_folder_names_the_file_and_its_line(save):
     files = each(lambda asset: PRICES[asset].to_csv(header=["Close"]))
     files["BB"] = files["BB"].replace("2022-03-03,", "2022-03-03,x")

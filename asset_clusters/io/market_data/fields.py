@@ -16,7 +16,7 @@ class Role(StrEnum):
     COUNTER = "unnamed0 index indexlevel0 row obs"
     TICKER = (
         "tickers? symbol sym tic ric isin cusip sedol (ts)?code asset security instrument stock "
-        "fund name id"
+        "fund firm company coin name (stock|fund|firm|company|security)?id permco"
     )
     PERMANENT_ID = "l?permno gvkey secid assetid"
     ADJUSTED_CLOSE = "adj(usted)?close closeadj(usted)? adjusted adj(usted)?price"

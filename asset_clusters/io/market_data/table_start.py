@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import islice
 
+from asset_clusters.data.date_spellings import read_dates
 from asset_clusters.io.market_data.cells import NUMERIC, CellType, cell_type, cell_types, quoted
 from asset_clusters.io.market_data.dates import are_dates
 from asset_clusters.io.market_data.fields import DATES, Role, role
@@ -96,10 +97,12 @@ def _is_transposed(header: Row, sample: list[Row]) -> bool:
     first = sample[0].cells
     if 2 * len(labels) <= _n_filled(header) or CellType.DATE in cell_types(first):
         return False
+    is_spelt = any(read_dates(labels[:1]).values())
     if any(cell_type(row.cells[0]) is CellType.TEXT for row in sample):
-        return cell_type(labels[0]) is CellType.DATE or are_dates(labels)
+        return is_spelt or are_dates(labels)
     is_dated = any(map(_PACKED_DATE.fullmatch, first[:2])) or Role.DATE in map(role, header.cells)
-    return cell_type(labels[0]) is CellType.DATE and (labels[0][0].isdigit() or not is_dated)
+    is_ticker = cell_type(first[0]) is not CellType.NUMBER
+    return is_spelt and is_ticker and (labels[0][0].isdigit() or not is_dated)
 
 
 def _transpose(sheet: Sheet, header: Row) -> Sheet:

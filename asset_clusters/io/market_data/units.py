@@ -67,24 +67,21 @@ def _infer_kind(layout: Layout, values: Floats) -> tuple[Kind, str]:
     positive = np.where(values > 0, values, np.nan) if has_losses or not values.all() else values
     is_price, is_gross, _ = _levels(positive)
     is_price = is_price & ~_has_many_losses(values) if has_losses else is_price
-    n_assets = np.count_nonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
-    if 2 * is_gross.sum() > n_assets and not has_losses:
-        if 2 * is_price.sum() > n_assets:
-            raise layout.sheet.error(
-                f"has values near 1, as prices or gross returns. {CHOOSE_KIND}"
-            )
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    mostly_prices, mostly_gross = 2 * np.sum([is_price, is_gross], axis=1) > np.sum(high > low)
+    if mostly_gross and not (has_losses or (low > 1.1).any() or (high < 0.9).any()):
+        if mostly_prices:
+            raise layout.sheet.error(f"may hold prices near 1 or gross returns. {CHOOSE_KIND}")
         return "returns", "the values scatter around 1"
-    if 2 * is_price.sum() > n_assets:
+    if mostly_prices:
         return "prices", "each value is near the one before"
-    if has_losses or not (values > 0.2).any():
-        return "returns", "the values scatter around zero"
     # A bad tick hides the walk of a lone price, but not that most of its steps are small.
-    steps = np.abs(positive[1:] / positive[:-1] - 1)
+    steps = np.empty(0) if has_losses else np.abs(positive[1:] / positive[:-1] - 1)
     if (steps < 0.3).sum() > (steps >= 0.3).sum():
         return "prices", "most values are near the one before"
-    raise layout.sheet.error(
-        f"has values that jump too much for prices, and no losses. {CHOOSE_KIND}"
-    )
+    if has_losses or not (high > 0.2).any():
+        return "returns", "the values scatter around zero"
+    raise layout.sheet.error(f"jumps too much for prices, and has no losses. {CHOOSE_KIND}")
 
 
 def _clean_prices(layout: Layout, block: ValueBlock) -> None:
