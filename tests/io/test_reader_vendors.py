@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import asset_clusters as ac
 from asset_clusters.io import read_returns
+from asset_clusters.io.market_data import reader
 
 DAYS = pd.bdate_range("2022-03-01", periods=31, name="date")
 MOVES = pd.DataFrame(np.random.default_rng(3).normal(0, 0.01, (31, 2)), DAYS, ["AA", "BB"])
@@ -72,6 +73,11 @@ READ = {
         "AA": bars("AA")[["c"]].to_csv(header=["Close"], sep=";"),
         "BB": bars("BB")[["c"]].to_csv(header=["Close"], sep=";", decimal=","),
     },
+    "files with a row of tickers": each(
+        lambda a: pd.concat({"Open": PRICES[[a]] + 1, "Close": PRICES[[a]]}, axis=1).to_csv()
+    ),
+    "files headed by their own names": each(lambda a: PRICES[a].to_csv(lineterminator="\r\n")),
+    "files of returns": each(lambda a: RETURNS[a].to_csv(header=["Return"])),
     "files with footers": each(lambda a: PRICES[a].to_csv(header=["Close"]) + "Source: a vendor\n"),
     "files of returns in two units": {
         "AA": RETURNS["AA"].to_csv(header=["Return"]),
@@ -155,6 +161,13 @@ def test_pegged_and_penny_prices_are_prices(save):
 
 def test_undated_assets_named_like_months_are_assets(save):
     assert read_returns(save(RETURNS.to_csv(index=False, header=["Dec01", "Dec10"]))).n_assets == 2
+
+
+@pytest.mark.parametrize("name", ["files with a row of tickers", "files of returns"])
+def test_the_files_of_a_folder_are_parsed_together(save, monkeypatch, name):
+    parsed, read_records = [], reader.read_records
+    monkeypatch.setattr(reader, "read_records", lambda x: parsed.append(x) or read_records(x))
+    assert (read_returns(save(READ[name])).n_assets, len(parsed)) == (2, 1)
 
 
 def test_an_error_in_a_folder_names_the_file_and_its_line(save):

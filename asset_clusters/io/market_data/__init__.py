@@ -1,6 +1,7 @@
 """From a user's files to returns. `reader` takes each file through these steps:
 
-1. `files` opens it as one of the `sheets`, whose `cells` are spelt in many ways.
+1. `files` opens it as one of the `sheets`, whose `cells` are spelt in many ways. The short
+   files of a folder are joined into `stacks`.
 2. `table_start` finds the header and the first records.
 3. `layouts` gives each column its role, and `headers` its asset, by the names in `fields`.
 4. `records` reads the body, and `labels` gives each record its asset and one of the `dates`.

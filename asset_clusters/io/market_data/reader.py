@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from contextlib import suppress
-from itertools import chain, compress, groupby, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -20,15 +20,13 @@ from asset_clusters.data.prices import LevelsError
 from asset_clusters.data.returns import align_returns
 from asset_clusters.io.market_data.blocks import ValueBlock, gather
 from asset_clusters.io.market_data.cells import CellType, cell_type
-from asset_clusters.io.market_data.fields import PRICES, role
-from asset_clusters.io.market_data.files import open_sheets, unpacked
+from asset_clusters.io.market_data.files import open_sheets
 from asset_clusters.io.market_data.labels import label_values
 from asset_clusters.io.market_data.layouts import Layout, find_layout
 from asset_clusters.io.market_data.records import Records, read_records
 from asset_clusters.io.market_data.sheets import Sheet
-from asset_clusters.io.market_data.units import CHOOSE_KIND, Kind, clean_values
-
-_BATCH, _SHORT_FILE = 128, 2**19  # At most 64 MB of files are stacked at a time.
+from asset_clusters.io.market_data.stacks import batches, stack
+from asset_clusters.io.market_data.units import CHOOSE_KIND, Kind, clean_values, share_a_unit
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -114,38 +112,18 @@ def read_returns(
     sheets = open_sheets(map(Path, paths), encoding, sheet)
     is_alone = len(first_two := list(islice(sheets, 2))) == 1
     files, n_files = [], 0
-    for _, alike in groupby(chain(first_two, sheets), _shared_header):
-        while batch := list(islice(alike, _BATCH)):
-            n_files += len(batch)
-            # One long table is far quicker to read than many short ones. If anything in it is
-            # amiss, the files are read one by one, so that the error names the file and the line.
-            with suppress(InputError):
-                if batch[1:] and (stacked := _stack(batch, field, decimal)):
-                    files.append(read(stacked))
-                    continue
-            files.extend(map(read, batch))
+    for batch in batches(chain(first_two, sheets)):
+        n_files += len(batch)
+        # If anything in a stack is amiss, its files are read one by one, so that each has its own
+        # unit and an error names the file and the line.
+        with suppress(InputError):
+            first = attrs.evolve(batch[0], notices=[])
+            table = batch[1:] and stack(batch, find_layout(first, field, decimal, is_alone))
+            if table and ((file := read(table)).kind == "prices" or share_a_unit(file.block)):
+                files.append(file)
+                continue
+        files.extend(map(read, batch))
     return _combine(files, n_files)
-
-
-def _shared_header(sheet: Sheet) -> object:
-    is_short = sheet.unit == "line" and len(sheet.content) < _SHORT_FILE
-    return sheet.content[: sheet.content.find(b"\n")] if is_short else object()
-
-
-def _stack(sheets: list[Sheet], field: str | None, decimal: str | None) -> Sheet | None:
-    """Files with the prices of one asset each as one table, with their names as its tickers."""
-    layout = find_layout(attrs.evolve(sheets[0], notices=[]), field, decimal, is_alone=False)
-    header, mark = sheets[0].content.partition(b"\n")[0], layout.sheet.separator.encode()
-    names = [unpacked(sheet.path).stem for sheet in sheets]
-    bodies = [sheet.content[len(header) :].rstrip(b"\r\n") for sheet in sheets]
-    is_plain = layout.request.first_line == 2 and len(layout.titles) == len(header.split(mark))
-    is_one_price = [*layout.assets.values()] == [None] and role(layout.field or "") in PRICES
-    if not (is_plain and all(bodies) and is_one_price and "".join(names).isprintable()):
-        return None
-    if not layout.has_ids:
-        header, starts = b"assetid" + mark + header, (b"\n" + n.encode() + mark for n in names)
-        bodies = [body.replace(b"\n", start) for body, start in zip(bodies, starts, strict=True)]
-    return Sheet(sheets[0].path.with_name("*"), b"".join([header, *bodies]), mark.decode())
 
 
 @np.errstate(over="ignore", invalid="ignore")

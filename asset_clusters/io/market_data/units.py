@@ -45,6 +45,17 @@ def clean_values(
     return kind
 
 
+def share_a_unit(block: ValueBlock) -> bool:
+    """Whether the assets' returns are too alike in size for only some to be in percent."""
+    return bool((sizes := _sizes(block)).max() < 20 * sizes.min())
+
+
+def _sizes(block: ValueBlock) -> Floats:
+    """The mean absolute value of each column, without its zeros and gaps."""
+    sizes = np.abs(block.values)
+    return np.asarray(sizes.sum(axis=0, where=sizes > 0) / np.maximum((sizes > 0).sum(axis=0), 1))
+
+
 def _levels(values: Floats) -> Levels:
     return find_levels(Panel(values=values, assets=tuple(range(values.shape[1]))))
 
@@ -103,9 +114,8 @@ def _clean_returns(
     block: ValueBlock, had_signs: Bools, percent: bool | None, notices: list[str]
 ) -> None:
     """Turn gross returns and percentages into simple returns as fractions."""
-    values, stamps, sizes = block.values, block.stamps, np.abs(block.values)
+    values, stamps, sizes = block.values, block.stamps, _sizes(block)
     notices += ["Divided the values with percent signs by 100."] if had_signs.any() else []
-    sizes = sizes.sum(axis=0, where=sizes > 0) / np.maximum((sizes > 0).sum(axis=0), 1)
     if not (is_bare := ~had_signs & (sizes > 0)).any():
         return
     size, bare = np.median(sizes[is_bare]), values if is_bare.all() else values[:, is_bare]
