@@ -1,5 +1,9 @@
 from . import adapters as adapters, analysis as analysis, io as io, plot as plot, testing as testing
-from .algorithms.base import AbstractClustersAlgorithm as AbstractClustersAlgorithm
+from .algorithms.base import (
+    AbstractClustersAlgorithm as AbstractClustersAlgorithm,
+    AbstractHierarchicalClusteringAlgorithm as AbstractHierarchicalClusteringAlgorithm,
+    AbstractNonHierarchicalClusteringAlgorithm as AbstractNonHierarchicalClusteringAlgorithm,
+)
 from .algorithms.dbht import DBHT as DBHT, DBHTDendrogram as DBHTDendrogram
 from .algorithms.graphs import minimum_spanning_tree as minimum_spanning_tree, tmfg as tmfg
 from .algorithms.hierarchical import HClustAlgorithm as HClustAlgorithm
@@ -76,7 +80,11 @@ from .dependence.ready import (
     from_distance as from_distance,
 )
 from .dependence.relate import cor_and_dist as cor_and_dist
-from .estimators.clusters import Clusters as Clusters, assignments as assignments
+from .estimators.clusters import (
+    AbstractClusteringResult as AbstractClusteringResult,
+    Clusters as Clusters,
+    assignments as assignments,
+)
 from .estimators.counts import (
     get_k_clusters_from_alg as get_k_clusters_from_alg,
     optimal_number_clusters as optimal_number_clusters,
@@ -104,10 +112,12 @@ from .registry.names import (
     plugin_problems as plugin_problems,
     register as register,
     registered as registered,
+    resolve as resolve,
     unregister as unregister,
 )
 from .selection.candidates import Candidates as Candidates
 from .selection.choice import (
+    AbstractOptimalNumberClustersEstimator as AbstractOptimalNumberClustersEstimator,
     OptimalNumberClusters as OptimalNumberClusters,
     valid_k_clusters as valid_k_clusters,
     validate_k_value as validate_k_value,

@@ -14,14 +14,40 @@ from asset_clusters.tree.partitions import AbstractPartitions
 
 @attrs.frozen(kw_only=True)
 class AbstractClustersAlgorithm(Component):
-    """Turns distances into one partition for each number of clusters."""
+    """Turns distances into one partition for each number of clusters.
+
+    Extend `AbstractHierarchicalClusteringAlgorithm` or `AbstractNonHierarchicalClusteringAlgorithm`
+    where you can, so that type checkers know whether the result is a tree.
+    """
 
     @abstractmethod
     def partitions(self, distance: Floats) -> AbstractPartitions:
-        """A `Dendrogram`, or partitions that are fitted as each k is asked for.
+        """Cluster the assets.
 
-        `distance` is (N, N) with N at least 1: read-only, symmetric, with a zero diagonal.
+        Args:
+            distance: (N, N) with N at least 1: read-only, symmetric, with a zero diagonal.
+
+        Returns:
+            A `Dendrogram`, or partitions that are fitted as each k is asked for.
         """
+
+
+@attrs.frozen(kw_only=True)
+class AbstractHierarchicalClusteringAlgorithm(AbstractClustersAlgorithm):
+    """An algorithm that builds one tree, whose cuts are the partitions."""
+
+    @abstractmethod
+    def partitions(self, distance: Floats) -> Dendrogram:
+        """The tree over all N assets of the (N, N) matrix `distance`."""
+
+
+@attrs.frozen(kw_only=True)
+class AbstractNonHierarchicalClusteringAlgorithm(AbstractClustersAlgorithm):
+    """An algorithm that fits each number of clusters apart, and so gives a `FlatClustering`."""
+
+    @abstractmethod
+    def partitions(self, distance: Floats) -> AbstractPartitions:
+        """Partitions of the (N, N) matrix `distance`, fitted on request; never a `Dendrogram`."""
 
 
 def as_algorithm(alg: AbstractClustersAlgorithm | str) -> AbstractClustersAlgorithm:
@@ -36,6 +62,17 @@ def run_algorithm(alg: AbstractClustersAlgorithm, distance: Floats) -> AbstractP
         raise PluginError(
             f"The algorithm {describe(alg)} returned {type(partitions).__name__}, not a "
             "Dendrogram or another AbstractPartitions."
+        )
+    is_tree = isinstance(partitions, Dendrogram)
+    if isinstance(alg, AbstractHierarchicalClusteringAlgorithm) and not is_tree:
+        raise PluginError(
+            f"The hierarchical algorithm {describe(alg)} returned {type(partitions).__name__}, "
+            "not a Dendrogram."
+        )
+    if isinstance(alg, AbstractNonHierarchicalClusteringAlgorithm) and is_tree:
+        raise PluginError(
+            f"The non-hierarchical algorithm {describe(alg)} returned a tree. Extend "
+            "AbstractHierarchicalClusteringAlgorithm instead."
         )
     if isinstance(partitions, Dendrogram) and partitions.n_assets != len(distance):
         raise PluginError(

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asset_clusters.algorithms.base import AbstractClustersAlgorithm
+from asset_clusters.algorithms.base import AbstractHierarchicalClusteringAlgorithm
 from asset_clusters.algorithms.bubbles import grow_bubbles
 from asset_clusters.algorithms.dbht_groups import (
     find_groups,
@@ -84,7 +84,7 @@ class DBHTDendrogram(Dendrogram):
 
 @final
 @attrs.frozen(kw_only=True)
-class DBHT(AbstractClustersAlgorithm):
+class DBHT(AbstractHierarchicalClusteringAlgorithm):
     """The directed bubble hierarchical tree of Song, Di Matteo and Aste (2012), on a TMFG.
 
     The graph's tetrahedra, or bubbles, give every asset a group and a home. Assets merge within

@@ -1,31 +1,41 @@
 """Agglomerative clustering under any linkage."""
 
-from typing import final
+from collections.abc import Callable
+from functools import partial
+from typing import Self, final
 
 import attrs
 import numpy as np
 
-from asset_clusters.algorithms.base import AbstractClustersAlgorithm
+from asset_clusters.algorithms.base import AbstractHierarchicalClusteringAlgorithm
 from asset_clusters.algorithms.linkages import AbstractLinkage
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.options import instance
-from asset_clusters.registry.names import describe, resolve
+from asset_clusters.registry.names import describe, portable_name, resolve
 from asset_clusters.tree.dendrogram import Dendrogram
 
 
 @final
 @attrs.frozen(kw_only=True)
-class HClustAlgorithm(AbstractClustersAlgorithm):
+class HClustAlgorithm(AbstractHierarchicalClusteringAlgorithm):
     """Builds a dendrogram by merging the two nearest clusters until one remains.
 
-    `linkage` is "ward", "ward_presquared", "single", "complete", "average", "weighted",
-    "centroid", "median", a plugin's name or an instance. A name is looked up at use.
+    Attributes:
+        linkage: "ward", "ward_presquared", "single", "complete", "average", "weighted",
+            "centroid", "median", a registered name or an instance. A name is looked up at use.
     """
 
     linkage: AbstractLinkage | str = attrs.field(
         default="ward", validator=instance(AbstractLinkage, str)
     )
+
+    def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
+        # A worker process knows no name from `register`, so the name takes its class along.
+        linkage = self.linkage
+        if isinstance(linkage, str):
+            linkage = portable_name(linkage, AbstractLinkage)
+        return partial(type(self), linkage=linkage), ()
 
     def partitions(self, distance: Floats) -> Dendrogram:
         linkage = resolve(self.linkage, AbstractLinkage, "linkage")

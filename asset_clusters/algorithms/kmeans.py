@@ -6,7 +6,7 @@ from typing import Literal, final
 import attrs
 import numpy as np
 
-from asset_clusters.algorithms.base import AbstractClustersAlgorithm
+from asset_clusters.algorithms.base import AbstractNonHierarchicalClusteringAlgorithm
 from asset_clusters.algorithms.lloyd import Fits, as_points, fit_from_random, fit_from_seeds
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
@@ -21,7 +21,7 @@ _LEAST_WEIGHT = 1e-9  # Of the largest: a cluster needs some weight to have a ce
 
 @final
 @attrs.frozen(kw_only=True)
-class KMeansAlgorithm(AbstractClustersAlgorithm):
+class KMeansAlgorithm(AbstractNonHierarchicalClusteringAlgorithm):
     """Lloyd's algorithm on the columns of the distance matrix. No cluster is ever empty.
 
     An asset's cost is its squared Euclidean distance to its cluster's centre.

@@ -1,5 +1,6 @@
-"""`Clusters`, the one result type."""
+"""`Clusters`, the result of every estimator, and its abstract base."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Self, final
@@ -12,7 +13,8 @@ from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only, read
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_type, instance, whole
-from asset_clusters.estimators.summary import Summary, summarise
+from asset_clusters.dependence.ready import similarity_from_distance
+from asset_clusters.estimators.summary import AssetRow, Summary, cluster_rows
 from asset_clusters.selection.choice import best_first
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
 from asset_clusters.tree.partitions import (
@@ -35,9 +37,35 @@ def _same_scores(ours: Mapping[int, float], theirs: Mapping[int, float]) -> bool
     return np.array_equal(sorted(ours.items()), sorted(theirs.items()), equal_nan=True)
 
 
+@attrs.frozen(kw_only=True, repr=False, slots=False)
+class AbstractClusteringResult(ABC):
+    """A finished clustering. A subclass gives the labels, and the groups and order follow.
+
+    Attributes:
+        assets: The N column names.
+    """
+
+    assets: tuple[Hashable, ...]
+
+    @property
+    @abstractmethod
+    def labels(self) -> Ints:
+        """(N,) each column's cluster, from 0 to k - 1."""
+
+    @property
+    def groups(self) -> dict[int, list[Hashable]]:
+        """The asset names in each cluster, by label."""
+        return groups_of(self.labels, self.assets)
+
+    @property
+    def order(self) -> Ints:
+        """Column positions in an order that keeps each cluster together."""
+        return np.argsort(self.labels, kind="stable")
+
+
 @final
 @attrs.frozen(kw_only=True, repr=False, slots=False)
-class Clusters:
+class Clusters(AbstractClusteringResult):
     """A clustering of N assets, with the matrices and the evidence behind it.
 
     Attributes:
@@ -89,16 +117,9 @@ class Clusters:
         return read_only(number_by_first_member(self.res.assignments))
 
     @property
-    def groups(self) -> dict[int, list[Hashable]]:
-        """The asset names in each cluster, by label."""
-        return groups_of(self.labels, self.assets)
-
-    @property
     def order(self) -> Ints:
         """Column positions in an order that keeps each cluster together; a tree's leaf order."""
-        if isinstance(self.res, Dendrogram):
-            return self.res.order
-        return np.argsort(self.labels, kind="stable")
+        return self.res.order if isinstance(self.res, Dendrogram) else super().order
 
     @cached_property
     def silhouettes(self) -> Floats:
@@ -124,12 +145,31 @@ class Clusters:
         ][:3]
 
     def cut(self, k: int) -> Self:
-        """The same tree at exactly k clusters; of tied merges, the later ones are undone."""
+        """Cut the same tree elsewhere. Of tied merges, the later ones are undone.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            A copy with exactly k clusters.
+
+        Raises:
+            InputError: If the clustering is flat, or k is out of range.
+        """
         return attrs.evolve(self, res=as_dendrogram(self.res), k=k)
 
     def summary(self) -> Summary:
         """The evidence for this clustering, to print, show in a notebook or turn into frames."""
-        return summarise(self)
+        # Where S is DBHT's similarity, the correlation is what the distances imply.
+        correlation = self.S if self.has_correlation else similarity_from_distance(self.D)
+        rows = map(AssetRow, self.assets, self.labels.tolist(), self.silhouettes.tolist())
+        return Summary(
+            clusters=cluster_rows(correlation, self.labels, self.silhouettes, self.assets),
+            assets=list(rows),
+            scores=self.scores,
+            runners_up=self.runners_up,
+            filled_pairs=self.filled_pairs,
+        )
 
     def __str__(self) -> str:
         return str(self.summary())
@@ -141,7 +181,17 @@ class Clusters:
         return self.summary()._repr_html_()
 
 
-def assignments(result: Clusters) -> Ints:
-    """Each asset's cluster: a copy of `result.labels`."""
-    check_type("result", result, Clusters)
+def assignments(result: AbstractClusteringResult) -> Ints:
+    """Each asset's cluster.
+
+    Args:
+        result: A finished clustering, such as `Clusters`.
+
+    Returns:
+        (N,) a copy of `result.labels`.
+
+    Raises:
+        InputError: If `result` is not a finished clustering.
+    """
+    check_type("result", result, Clusters, AbstractClusteringResult)
     return result.labels.copy()

@@ -3,23 +3,21 @@
 import html
 import math
 import textwrap
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 
 import attrs
 import numpy as np
 
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.options import check_choice
 from asset_clusters.core.text import aligned, counted, printable
 from asset_clusters.data.tables import build_frame
-from asset_clusters.dependence.ready import similarity_from_distance
 from asset_clusters.tree.partitions import cluster_sums
 
 if TYPE_CHECKING:
     import pandas
     import polars
-
-    from asset_clusters.estimators.clusters import Clusters
 
 _Rows = Literal["clusters", "assets", "scores"]
 
@@ -39,7 +37,7 @@ class ClusterRow(NamedTuple):
 
 
 class AssetRow(NamedTuple):
-    """One asset."""
+    """One asset, its cluster's label, and how well it fits there, from -1 to 1."""
 
     asset: Hashable
     cluster: int
@@ -63,7 +61,18 @@ class Summary:
     @overload
     def to_frame(self, rows: _Rows = ..., *, backend: Literal["polars"]) -> "polars.DataFrame": ...
     def to_frame(self, rows: _Rows = "clusters", backend: str = "pandas") -> object:
-        """A pandas or polars dataframe with one row per cluster, asset or scored count."""
+        """The evidence as a dataframe.
+
+        Args:
+            rows: "clusters", "assets" or "scores": what each row stands for.
+            backend: "pandas" or "polars".
+
+        Returns:
+            The fields of `ClusterRow` or `AssetRow`, or the columns `k` and `score`.
+
+        Raises:
+            InputError: If `rows` or `backend` is unknown.
+        """
         check_choice("rows", rows, ("clusters", "assets", "scores"))
         columns: dict[str, list[object]] = {"k": [*self.scores], "score": [*self.scores.values()]}
         if rows != "scores":
@@ -103,8 +112,8 @@ class Summary:
     def to_text(self, width: int = 100, *, max_lines: int | None = None) -> str:
         """The headlines and a table of clusters, each with up to `max_lines` lines of members."""
         header, *rows = self._cells()
-        *taken, _ = (2 + max(map(len, column)) for column in zip(header, *rows, strict=True))
-        room = max(30, width - sum(taken))
+        *widths, _ = (2 + max(map(len, column)) for column in zip(header, *rows, strict=True))
+        room = max(30, width - sum(widths))
         table = [header]
         for *figures, members in rows:
             lines = textwrap.wrap(
@@ -135,25 +144,19 @@ def _rounded(score: float) -> str:
     return f"{score:.5g}" if abs(score) < 1e4 else f"{score:,.0f}"
 
 
-def summarise(result: "Clusters") -> Summary:
-    """Gather the evidence in one pass over each of the two matrices."""
-    labels, silhouettes = result.labels, result.silhouettes
-    # Where S is DBHT's similarity, the correlation is what the distances imply.
-    rho = result.S if result.has_correlation else similarity_from_distance(result.D)
-    sums = cluster_sums(rho, labels, result.k)
-    closeness = sums[labels, np.arange(labels.size)] - rho.diagonal()
+def cluster_rows(
+    correlation: Floats, labels: Ints, silhouettes: Floats, assets: Sequence[Hashable]
+) -> list[ClusterRow]:
+    """A row for each cluster, from one pass over the (N, N) correlation."""
+    sums = cluster_sums(correlation, labels, int(labels.max()) + 1)
+    closeness = sums[labels, np.arange(labels.size)] - correlation.diagonal()
+    # Rounding lets the column order, and not round-off, decide between equally central assets.
     ranked = np.lexsort((-closeness.round(10), labels))
     clusters = []
     for label, members in enumerate(np.split(ranked, np.bincount(labels).cumsum()[:-1])):
         n_pairs = members.size * (members.size - 1)
-        names = [result.assets[member] for member in members.tolist()]
-        correlation = float(closeness[members].sum()) / n_pairs if n_pairs else math.nan
+        names = [assets[member] for member in members.tolist()]
+        mean = float(closeness[members].sum()) / n_pairs if n_pairs else math.nan
         silhouette = float(silhouettes[members].mean())
-        clusters.append(ClusterRow(label, members.size, correlation, silhouette, names[0], names))
-    return Summary(
-        clusters=clusters,
-        assets=list(map(AssetRow, result.assets, labels.tolist(), silhouettes.tolist())),
-        scores=result.scores,
-        runners_up=result.runners_up,
-        filled_pairs=result.filled_pairs,
-    )
+        clusters.append(ClusterRow(label, members.size, mean, silhouette, names[0], names))
+    return clusters

@@ -2,9 +2,10 @@
 
 import importlib
 import inspect
-import traceback
-from collections.abc import Collection, Iterator, Mapping
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import get_args
 
@@ -20,11 +21,20 @@ BUILT_IN = "built-in"
 
 _BUILT_IN_FOLDERS = ("dependence", "tree", "selection", "algorithms", "estimators")
 _KIND_OF_HOOK: dict[str, Kind] = {f"{PROJECT}_{kind}": kind for kind in get_args(Kind)}
+_IN_HOOKS: ContextVar[frozenset[str]] = ContextVar("in_hooks", default=frozenset())
+"""The plugins whose hooks this thread is calling, which must not be called again meanwhile."""
 
 
 @attrs.frozen(kw_only=True)
 class Registration:
-    """A class that can be built by name, and the plugin that provides it."""
+    """A class that can be built by name.
+
+    Attributes:
+        kind: The hook under which it is registered.
+        name: Its name in Python, in a config file and on the command line.
+        cls: The class.
+        plugin: The plugin that provides it, "built-in" or "in-process".
+    """
 
     kind: Kind
     name: str
@@ -127,23 +137,32 @@ def discover() -> Catalogue:
     entry_points: list[metadata.EntryPoint] = []
     with catalogue.blaming("entry_points.txt of an installed package"):
         entry_points += metadata.entry_points(group=PROJECT)
-    # A plugin's own import or hook may have led here. It may not be ready, so look again later.
-    importing, in_hook = _packages_running(["<module>"]), _packages_running(_KIND_OF_HOOK)
+    # A plugin may look a name up from its own import or hook, before it offers all its classes.
+    # The catalogue is then marked as incomplete, so that the next look-up builds it again.
+    in_hooks = _IN_HOOKS.get()
     for entry_point in sorted(entry_points, key=lambda e: (e.name, e.value)):
+        if entry_point.value in in_hooks:
+            catalogue.is_complete = False
+            continue
         with catalogue.blaming(entry_point.name):
-            package = _package_of(entry_point.module)
-            catalogue.is_complete &= package not in importing | in_hook
-            if package not in in_hook:
-                catalogue.add_plugin(entry_point.load(), entry_point.name)
+            namespace = entry_point.load()
+            token = _IN_HOOKS.set(in_hooks | {entry_point.value})
+            try:
+                catalogue.add_plugin(namespace, entry_point.name)
+            finally:
+                _IN_HOOKS.reset(token)
+        if _is_being_imported(_package_of(entry_point.module)):
+            catalogue.is_complete = False
     return catalogue
 
 
-def _packages_running(functions: Collection[str]) -> set[str]:
-    return {
-        _package_of(frame.f_globals.get("__name__", ""))
-        for frame, _ in traceback.walk_stack(inspect.currentframe())
-        if frame.f_code.co_name in functions
-    }
+def _is_being_imported(package: str) -> bool:
+    """Whether a module of the package is half run, by the flag that Python's importer keeps."""
+    return any(
+        getattr(getattr(module, "__spec__", None), "_initializing", False)
+        for name, module in sys.modules.copy().items()
+        if _package_of(name) == package
+    )
 
 
 def _package_of(module: str) -> str:

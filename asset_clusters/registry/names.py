@@ -30,6 +30,22 @@ _discovered: list[Catalogue] = []
 _in_process: dict[tuple[Kind, str], Registration] = {}
 
 
+class _NameWithClass(str):
+    """A name from `register` that carries its class to a process that never registered it."""
+
+    cls: type[Component]
+
+
+def portable_name(name: str, base: type) -> str:
+    """A name of a subclass of `base` that also works where it is unpickled, such as in a worker."""
+    for entry in _in_process.copy().values():
+        if name in (entry.name, f"{entry.kind}:{entry.name}") and issubclass(entry.cls, base):
+            portable = _NameWithClass(name)
+            portable.cls = class_named(name, (base,), "name")
+            return portable
+    return name
+
+
 def _installed() -> Catalogue:
     if not _discovered:
         catalogue = discover()
@@ -67,7 +83,15 @@ def register(name: str, cls: type[Component]) -> None:
     """Give a class a name in this process, as a plugin would.
 
     Registering such a name again replaces its class, so a notebook cell can be run twice. The
-    names of built-ins and installed plugins cannot be taken.
+    names of built-ins and installed plugins cannot be taken. An estimator that uses the name takes
+    the class along to loky and Dask workers.
+
+    Args:
+        name: Any text but "" and "none".
+        cls: A subclass of `Component` that is not abstract.
+
+    Raises:
+        PluginError: If the name is taken, or the class cannot be registered.
     """
     kind = kind_of(cls) if isinstance(cls, type) else "components"
     trial = Catalogue(dict(_installed().entries))
@@ -80,7 +104,14 @@ def register(name: str, cls: type[Component]) -> None:
 
 
 def unregister(name: str) -> None:
-    """Undo `register`."""
+    """Undo `register`.
+
+    Args:
+        name: The name to forget, under every hook.
+
+    Raises:
+        InputError: If `register` did not give that name.
+    """
     keys = [key for key, entry in _in_process.copy().items() if entry.name == name]
     if not keys:
         raise InputError(f"Nothing was registered as {name!r} with register().")
@@ -94,6 +125,8 @@ def class_named(name: str, bases: tuple[type, ...], option: str) -> type[Compone
     Hooks may share a name. Where several classes would do, a bare name means the first to be
     registered, and the form "linkages:median" means that hook's class.
     """
+    if isinstance(name, _NameWithClass) and issubclass(name.cls, bases):
+        return name.cls
     hook, _, bare = name.partition(":")
     for entry in _entries():
         is_named = entry.name == name or (entry.name == bare and entry.kind == hook)
@@ -108,18 +141,30 @@ def class_named(name: str, bases: tuple[type, ...], option: str) -> type[Compone
     raise InputError(f"Unknown {option} {name!r}. {remedy}{broken}")
 
 
-def resolve(part: _C | str, base: Callable[..., _C], option: str) -> _C:
-    """An instance of `base`: `part` itself, or the class that it names with default settings."""
+def resolve(part: _C | str, base: Callable[..., _C], option: str = "part") -> _C:
+    """Turn a registered name into an instance, as the converter of a field does.
+
+    Args:
+        part: An instance of `base`, or the registered name of one of its subclasses.
+        base: The class that the field holds, such as `AbstractCovarianceEstimator`.
+        option: What to call the field in an error.
+
+    Returns:
+        `part` itself, or the class that it names with default settings.
+
+    Raises:
+        InputError: If the name is unknown, its class needs arguments, or `part` has another type.
+    """
     wanted = cast("type[_C]", base)  # Typed as a callable, since mypy bars abstract classes here.
     if isinstance(part, wanted):
         return part
     if not isinstance(part, str):
-        came = (
+        received = (
             f"the class {part.__name__}; call it" if inspect.isclass(part) else type(part).__name__
         )
         raise InputError(
             f"The {option} must be a registered name or an instance of {wanted.__name__}; "
-            f"got {came}."
+            f"got {received}."
         )
     cls = class_named(part, (wanted,), option)
     required = [f.alias for f in attrs.fields(cls) if f.init and f.default is attrs.NOTHING]

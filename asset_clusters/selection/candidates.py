@@ -9,7 +9,7 @@ from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.options import check_whole
 from asset_clusters.dependence.ready import similarity_from_distance
 from asset_clusters.registry.names import describe
-from asset_clusters.selection.reduction import Reduction, as_reduction, reduce_vector
+from asset_clusters.selection.reductions import Reduction, as_reduction, reduce_vector
 from asset_clusters.selection.tree_sums import TreeSums
 from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.dendrogram import Dendrogram
@@ -25,7 +25,7 @@ class Candidates:
     """The partitions that a rule scores, whether they come from a tree or from flat fits.
 
     Any k from 1 to `n_assets` can be inspected, but only those up to `max_k` may be scored.
-    Flat fits are made on first request and remembered.
+    Flat fits are made on first request and remembered. Asking about any other k is an `InputError`.
 
     Attributes:
         distance: The (N, N) matrix that was clustered, read-only.
@@ -53,7 +53,7 @@ class Candidates:
         self._partitions = partitions
         self._similarity = similarity
         self._fits: dict[int, FlatClustering] = {}
-        # Two more than max_k, for rules that look at the next cuts.
+        # The sums reach two cuts past max_k, since SecondOrderDifference looks that far ahead.
         finest = min(max_k + 2, self.n_assets)
         self._sums = (
             None if self.tree is None else TreeSums(self.tree.splits, self.distance, finest)

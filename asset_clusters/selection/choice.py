@@ -1,9 +1,10 @@
 """The one place where scores become a number of clusters."""
 
 import math
-from collections.abc import Callable, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import NamedTuple, final
+from typing import NamedTuple, TypeAlias, final
 
 import attrs
 import numpy as np
@@ -44,13 +45,16 @@ def _as_rule(
     return int(alg)
 
 
-@final
 @attrs.frozen(kw_only=True)
-class OptimalNumberClusters(Component):
-    """Chooses the number of clusters by the rule `alg`, or takes a stated integer.
+class AbstractOptimalNumberClustersEstimator(Component):
+    """Turns a rule's scores into a number of clusters.
 
-    The answer never exceeds `max_k`, nor the rule's own ceiling, which is floor(sqrt(N)) for a
-    stated integer and for `SecondOrderDifference` and `SilhouetteScore`.
+    A subclass only ranks the counts that were scored. The first valid cut among them wins.
+
+    Attributes:
+        max_k: The answer never exceeds this, nor the rule's own ceiling. That is floor(sqrt(N))
+            for a stated integer and for `SecondOrderDifference` and `SilhouetteScore`.
+        alg: A rule, its registered name, or a stated integer, which needs no ranking.
     """
 
     max_k: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(1)))
@@ -58,10 +62,34 @@ class OptimalNumberClusters(Component):
         factory=SecondOrderDifference, converter=_as_rule, metadata=FPROP
     )
 
+    @abstractmethod
+    def rank(self, scores: Mapping[int, float]) -> Iterable[int]:
+        """Put counts in order of preference.
+
+        Args:
+            scores: The rule's score by count, for each count that scored above minus infinity.
+
+        Returns:
+            Any of those counts, best first. If none is a valid cut, the answer is 1.
+        """
+
     def choose(
         self, partitions: AbstractPartitions, distance: Floats, estimate: Estimate | None = None
     ) -> Choice:
-        """Score the partitions of a checked distance matrix and keep the best valid one."""
+        """Score the partitions and keep the best valid one.
+
+        Args:
+            partitions: A tree, or flat partitions.
+            distance: The checked (N, N) matrix that was clustered.
+            estimate: The correlation and the number of rows behind it, if known.
+
+        Returns:
+            The clustering, its number of clusters and the scores.
+
+        Raises:
+            InputError: If an exact count is impossible.
+            PluginError: If the rule or the ranking breaks its contract.
+        """
         rule = StatedCount(k=self.alg) if isinstance(self.alg, int) else self.alg
         n_assets = len(distance)
         ceiling = rule.ceiling(n_assets)
@@ -79,47 +107,104 @@ class OptimalNumberClusters(Component):
             k, scores = _stated_count(rule, candidates), {}
         else:
             scores = _checked_scores(rule, candidates)
-            k = _best_count(scores, candidates.admits) or 1
-            if k == 1 and candidates.max_k > 1 and not scores.get(1, -math.inf) > -math.inf:
+            k = _first_valid(self._checked_ranking(scores), candidates.admits)
+            if k == 1 and candidates.max_k > 1 and 1 not in _eligible(scores):
                 warn(
                     f"{type(rule).__name__} scored no count at which the assets can be split, as "
                     "happens when distances are tied, so all are left in one cluster."
                 )
         return Choice(candidates.tree or candidates.fit(k), k, scores)
 
+    def _checked_ranking(self, scores: Mapping[int, float]) -> list[int]:
+        eligible = _eligible(scores)
+        ranking = list(self.rank(eligible))
+        if unscored := [k for k in ranking if k not in eligible]:
+            raise PluginError(f"{describe(self)} ranked k={unscored[0]!r}, which has no score.")
+        return [int(k) for k in ranking]
 
-def as_optimal_number_clusters(onc: OptimalNumberClusters | int | str) -> OptimalNumberClusters:
+
+@final
+@attrs.frozen(kw_only=True)
+class OptimalNumberClusters(AbstractOptimalNumberClustersEstimator):
+    """Takes the count with the highest score, and of equal scores the smaller count.
+
+    Attributes:
+        max_k: The answer never exceeds this, nor the rule's own ceiling. That is floor(sqrt(N))
+            for a stated integer and for `SecondOrderDifference` and `SilhouetteScore`.
+        alg: A rule, its registered name, or a stated integer.
+    """
+
+    def rank(self, scores: Mapping[int, float]) -> list[int]:
+        return best_first(scores)
+
+
+CountLike: TypeAlias = (
+    AbstractOptimalNumberClustersEstimator | AbstractOptimalNumberClustersAlgorithm | int | str
+)
+"""What `onc` accepts: an estimator of the count, a rule, a rule's name or a stated integer."""
+
+
+def as_optimal_number_clusters(onc: CountLike) -> AbstractOptimalNumberClustersEstimator:
     """Converter for an `onc` field: a bare rule, rule name or integer gets no `max_k`."""
-    return onc if isinstance(onc, OptimalNumberClusters) else OptimalNumberClusters(alg=onc)
+    if isinstance(onc, AbstractOptimalNumberClustersEstimator):
+        return onc
+    return OptimalNumberClusters(alg=onc)
 
 
 def validate_k_value(tree: TreeLike, k: int) -> bool:
-    """Whether a tree can be cut into k clusters without parting merges of equal height."""
+    """Whether a tree can be cut into k clusters without parting merges of equal height.
+
+    Args:
+        tree: A dendrogram, or an (N - 1, 4) linkage matrix.
+        k: The number of clusters.
+
+    Returns:
+        False for a cut between tied merges, and for a k above N.
+
+    Raises:
+        InputError: If `tree` is not a tree, or k is not a whole number of at least 1.
+    """
     check_whole("k", k, 1)
     return as_dendrogram(tree).admits(k)
 
 
 def valid_k_clusters(tree: TreeLike, scores: Mapping[int, float] | ArrayLike) -> int:
-    """The valid cut with the highest score, or 1 if none has one. A vector starts at k = 1."""
+    """The valid cut with the highest score; of equal scores, the smaller count.
+
+    Args:
+        tree: A dendrogram, or an (N - 1, 4) linkage matrix.
+        scores: A score by count, or a vector that starts at k = 1. NaN never wins.
+
+    Returns:
+        The number of clusters, which is 1 if no valid cut has a score.
+
+    Raises:
+        InputError: If `tree` is not a tree.
+    """
     if not isinstance(scores, Mapping):
         scores = dict(enumerate(np.asarray(scores, dtype=np.float64).tolist(), start=1))
-    return _best_count(scores, as_dendrogram(tree).admits) or 1
+    return _first_valid(best_first(scores), as_dendrogram(tree).admits)
 
 
 def best_first(scores: Mapping[int, float]) -> list[int]:
     """The counts that could win, by falling score; of equal scores, the smaller count first."""
-    return [k for _, k in sorted((-score, k) for k, score in scores.items() if score > -math.inf)]
+    return sorted(_eligible(scores), key=lambda k: (-scores[k], k))
 
 
-def _best_count(scores: Mapping[int, float], admits: Callable[[int], bool]) -> int | None:
-    return next(filter(admits, best_first(scores)), None)
+def _eligible(scores: Mapping[int, float]) -> dict[int, float]:
+    """The scores that are neither NaN nor minus infinity."""
+    return {k: score for k, score in scores.items() if score > -math.inf}
+
+
+def _first_valid(counts: Iterable[int], admits: Callable[[int], bool]) -> int:
+    return next(filter(admits, counts), 1)
 
 
 def _stated_count(rule: StatedCount, candidates: Candidates) -> int:
     if rule.exact:
         _require_possible(rule.k, candidates)
         return int(rule.k)
-    k = _best_count(rule.scores(candidates), candidates.admits) or 1
+    k = _first_valid(best_first(rule.scores(candidates)), candidates.admits)
     if k != rule.k:
         cause = (
             f"is above the ceiling of {candidates.max_k}, the lesser of max_k and floor(sqrt(N))"

@@ -1,9 +1,11 @@
 """Measures: ways to reduce a vector to one number."""
 
 import math
-from abc import abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections import Counter
-from typing import NamedTuple, final
+from collections.abc import Callable
+from numbers import Real
+from typing import NamedTuple, TypeAlias, cast, final
 
 import attrs
 import numpy as np
@@ -11,10 +13,11 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.core.arrays import EPSILON, Floats
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import InputError
+from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.factory import FPROP, WPROP
 from asset_clusters.core.options import instance
 from asset_clusters.core.weights import ObsWeights, optional_weights
+from asset_clusters.registry.names import describe, resolve
 
 _ROUNDING = 1e-12  # A spread this small beside the mean is round-off.
 
@@ -40,6 +43,25 @@ class VectorToScalarMeasure(Component):
     def from_moments(self, moments: Moments) -> float | None:
         """The same number from a summary alone, or None where the vector itself is needed."""
         return None
+
+
+Reduction: TypeAlias = VectorToScalarMeasure | Callable[[Floats], float] | float
+"""What a rule accepts as its measure: a measure, a function or a number."""
+
+
+def as_reduction(alg: Reduction | str) -> Reduction:
+    """Converter for a rule's measure field."""
+    if isinstance(alg, int | float) or (callable(alg) and type(alg) not in (type, ABCMeta)):
+        return alg
+    return resolve(cast(str, alg), VectorToScalarMeasure, "measure")
+
+
+def reduce_vector(alg: Reduction, values: Floats) -> float:
+    """Apply a measure or function to a vector. A number stands for itself."""
+    result: object = alg(values) if callable(alg) else alg
+    if not isinstance(result, Real):
+        raise PluginError(f"The measure {describe(alg)} returned {result!r}, not a number.")
+    return float(result)
 
 
 @final

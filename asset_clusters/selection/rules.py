@@ -12,8 +12,12 @@ from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import instance, whole
 from asset_clusters.registry.hooks import extension_point
 from asset_clusters.selection.candidates import Candidates
-from asset_clusters.selection.reduction import Reduction, as_reduction, reduce_vector
-from asset_clusters.selection.reductions import StandardisedValue
+from asset_clusters.selection.reductions import (
+    Reduction,
+    StandardisedValue,
+    as_reduction,
+    reduce_vector,
+)
 
 
 @extension_point("selection_rules")

@@ -7,8 +7,12 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Indices, Ints
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.threads import interruptible
-from asset_clusters.selection.reduction import Reduction, reduce_vector
-from asset_clusters.selection.reductions import Moments, VectorToScalarMeasure
+from asset_clusters.selection.reductions import (
+    Moments,
+    Reduction,
+    VectorToScalarMeasure,
+    reduce_vector,
+)
 from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.partitions import cluster_sums, silhouettes, silhouettes_from_sums
 from asset_clusters.tree.splits import Splits

@@ -16,7 +16,7 @@ _ROUNDING = 1e-12
 
 
 def _as_algorithm(alg: ac.AbstractClustersAlgorithm | str) -> ac.AbstractClustersAlgorithm:
-    return ac.ClustersEstimator(alg=alg).alg
+    return ac.resolve(alg, ac.AbstractClustersAlgorithm, "clustering algorithm")
 
 
 @final
