@@ -8,11 +8,11 @@ from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.runtime.threads import thread_map
 
-_BAND = 64
+_BAND = 64  # The rows of the matrix that one task fills.
 
 
 def coassociation(partitions: Ints) -> Floats:
-    """(N, N) share of the partitions, one a row, that join two assets, of those that hold both."""
+    """For each two assets, the share of the partitions (rows) holding both that join them."""
     n_assets = partitions.shape[1]
     require_matrices(n_assets, 1)
     by_asset = np.ascontiguousarray(partitions.T, dtype=np.int32)

@@ -106,6 +106,12 @@ def stability(
         n_jobs: The number of joblib workers; None follows `joblib.parallel_config`, or else uses
             every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
+
+    Returns:
+        The clusters of the full sample, and the confidence in each cluster and asset.
+
+    Raises:
+        InputError: If the table does not hold returns, or no resample can be clustered.
     """
     check_whole("n_resamples", n_resamples, 1)
     check_whole("seed", seed, 0)

@@ -117,6 +117,13 @@ def clustered_importance(
         n_jobs: The number of joblib workers; None follows `joblib.parallel_config`, or else uses
             every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
+
+    Returns:
+        The groups, and the fall in score for each group, fold and shuffle.
+
+    Raises:
+        InputError: If the inputs differ in length, `cv` cannot split them, or the model cannot
+            be scored or cannot take the weights.
     """
     import sklearn
 

@@ -23,18 +23,15 @@ def estimator_and_weights(
 ) -> tuple[AbstractClustersEstimator, ObsWeights | None]:
     """The estimator or else `recommended()`, and the weights or else those that it came with."""
     chosen = estimator_or_default(estimator)
-    return chosen, weights_of(chosen) if weights is None else optional_weights(weights)
-
-
-def weights_of(estimator: AbstractClustersEstimator | None) -> ObsWeights | None:
-    """The one set of weights that a user's or a saved estimator came with, if any."""
-    held = set(held_weights(estimator))
+    if weights is not None:
+        return chosen, optional_weights(weights)
+    held = set(held_weights(chosen))
     if len(held) > 1:
         raise InputError(
             "The estimator's parts hold different observation weights, and this analysis needs "
             "one weight for each row. Pass weights=, which replaces them all."
         )
-    return held.pop() if held else None
+    return chosen, held.pop() if held else None
 
 
 def observations(returns: Table, weights: ObsWeights | None = None) -> Observations:

@@ -67,7 +67,6 @@ def choice(*choices: object) -> Validator:
 
 def instance(*kinds: type) -> Validator:
     """Validator form of `check_type`."""
-
     return lambda owner, field, value: check_type(_path(owner, field), value, *kinds)
 
 

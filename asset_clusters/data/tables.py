@@ -176,13 +176,13 @@ def _split_frame(
     # Narwhals builds an object for each column, which costs more than clustering them.
     dtypes = list(native.dtypes if hasattr(native, "dtypes") else native.schema.types)
     is_float = {kind: str(kind).lower().startswith(("float", "double")) for kind in set(dtypes)}
-    suspects = (
+    non_float = (
         [] if all(is_float.values()) else [j for j, t in enumerate(dtypes) if not is_float[t]]
     )
     rows = None
     if is_pandas and type(native.index).__name__ != "RangeIndex":
         rows = native.index
-    label_columns = [j for j in suspects if _holds_labels(frame[:, j])]
+    label_columns = [j for j in non_float if _holds_labels(frame[:, j])]
     if label_columns:
         dated = [j for j in label_columns if has_named_rows or _holds_dates(frame[:, j])]
         if others := [names[j] for j in label_columns if j not in dated[:1]]:
@@ -195,7 +195,7 @@ def _split_frame(
         frame = frame.drop([names.pop(dated[0])])
     if not names:
         raise InputError("The table has no columns of numbers. Give one column per asset.")
-    if is_pandas and not any(str(dtypes[j]) == "object" for j in {*suspects} - {*label_columns}):
+    if is_pandas and not any(str(dtypes[j]) == "object" for j in {*non_float} - {*label_columns}):
         is_single = any(str(kind).lower() == "float32" for kind in is_float)
         values = frame.to_native().to_numpy(dtype=np.float64, na_value=np.nan)
         return (values, float(np.finfo(np.float32).eps) if is_single else EPSILON), (*names,), rows

@@ -24,7 +24,7 @@ def append_rows(held: Panel, new: Panel) -> Panel:
         # Picking one row from a pandas frame turns its plain row numbers into labels.
         if held.dates is None and new.dates is not None and not are_dates(new.dates):
             new = attrs.evolve(new, dates=None)
-        _check_sequel(held, new)
+        _require_continuation(held, new)
     assets = tuple(dict.fromkeys([*held.assets, *new.assets]))
     require_matrices(len(assets))
     position = {asset: column for column, asset in enumerate(assets)}
@@ -44,7 +44,7 @@ def append_rows(held: Panel, new: Panel) -> Panel:
         raise InputError(f"{error} The new rows start at row {held.n_observations}.") from None
 
 
-def _check_sequel(held: Panel, new: Panel) -> None:
+def _require_continuation(held: Panel, new: Panel) -> None:
     if (held.dates is None) != (new.dates is None):
         earlier, these = ("no dates", "do") if held.dates is None else ("dates", "do not")
         raise InputError(

@@ -47,6 +47,13 @@ def track(
             `ObsWeights.exponential(window, 126)`.
         n_jobs: The number of joblib workers that fit windows; None uses every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
+
+    Returns:
+        Each window's labels, under ids that persist, and the events between them.
+
+    Raises:
+        InputError: If the table does not hold returns or is shorter than a window, or the
+            estimator cannot be fitted to some window.
     """
     chosen, weights = estimator_and_weights(estimator, weights)
     is_per_window = weights is not None and len(weights) == window
@@ -111,7 +118,7 @@ class Tracker:
     @classmethod
     def from_state(cls, state: TrackerState) -> Self:
         """A tracker that carries on from another's `state`."""
-        tracker = cls(state.result.window, state.result.step, estimator=state.result.estimator)
+        tracker = cls()
         tracker._state = state
         return tracker
 
@@ -133,10 +140,19 @@ class Tracker:
     def update(
         self, rows: Table, *, n_jobs: int | None = None, progress: bool | None = None
     ) -> tuple[Event, ...]:
-        """Take any number of new rows, and return the events of the windows that they complete.
+        """Take any number of new rows. If that fails, the tracker stays as it was.
 
-        Columns are matched by name: a new name is a new asset, and a missing one has gaps. If the
-        update fails, the tracker stays as it was.
+        Args:
+            rows: (n_new, n_assets) returns, later than those so far. Columns are matched by name:
+                a new name is a new asset, and a missing one has gaps.
+            n_jobs: As for `track`.
+            progress: As for `track`.
+
+        Returns:
+            The events of the windows that the rows complete.
+
+        Raises:
+            InputError: If the rows are not returns, or do not follow the earlier ones.
         """
         state, new = self._state, as_panel(rows)
         if new.n_observations == 0:

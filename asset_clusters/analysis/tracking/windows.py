@@ -19,9 +19,10 @@ from asset_clusters.estimators.pipeline import (
 )
 from asset_clusters.runtime.parallel import parallel_map
 
+# A batch of fits keeps one N x N matrix each, so its size is capped in bytes and in number.
 _BATCH_BYTES = 2**28
 _MAX_BATCH = 64
-_FEW_CELLS = 50_000
+_FEW_CELLS = 50_000  # A window with fewer cells is fitted too quickly to gain from threads.
 _CLEARLY_OPPOSED = -0.35  # A correlation that noise seldom reaches.
 
 

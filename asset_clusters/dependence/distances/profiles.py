@@ -12,7 +12,7 @@ from asset_clusters.runtime.progress import with_progress
 
 Metric: TypeAlias = Literal["euclidean", "cityblock", "chebyshev"]
 
-_BLOCK_CELLS = 2e8
+_BLOCK_CELLS = 2e8  # The work in one step, between which Ctrl-C is heard and progress shown.
 
 
 def profile_distances(profiles: Floats, metric: Metric) -> Floats:

@@ -5,8 +5,8 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
+from asset_clusters.core.factory import held_weights
 from asset_clusters.algorithms.dbht import DBHTDendrogram
-from asset_clusters.analysis.inputs import weights_of
 from asset_clusters.analysis.tracking.state import TrackerState
 from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.component import Component
@@ -216,6 +216,8 @@ def _read_tracker(record: Record, result: Tracking) -> Tracker:
         epsilon=record.get("resolution", float),
         is_features=record.has_optional("is_features"),
     )
+    # If its parts hold different weights, the estimator is fitted with those as it is.
+    weights = set(held_weights(result.estimator))
     return Tracker.from_state(
         TrackerState(
             result=result,
@@ -223,7 +225,7 @@ def _read_tracker(record: Record, result: Tracking) -> Tracker:
             streaks=record.ints("streaks", 1),
             rows=rows,
             n_rows=record.get("n_rows", int),
-            window_weights=weights_of(result.estimator),
+            window_weights=weights.pop() if len(weights) == 1 else None,
         )
     )
 
