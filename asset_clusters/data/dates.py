@@ -13,6 +13,7 @@ import numpy as np
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.text import date_text
+from asset_clusters.data.date_spellings import DATE, read_dates
 
 Labels: TypeAlias = Sequence[Hashable]
 
@@ -20,19 +21,7 @@ _DATE_TEXT = re.compile(
     r"\s*(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?"
     r"|[A-Za-z]{3,9} \d\d?, \d{4}|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d)([ T]\d\d?:.*)?\s*"
 )
-# These also spell some tickers, so they count as dates only where they label rows.
-_MONTH_TEXT = re.compile(
-    r"(19|20)\d\d(0[1-9]|1[0-2]|-?Q[1-4])|\d\d?[-/.]\d{4}"
-    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ]\d\d(\d\d)?",
-    re.IGNORECASE,
-)
-_TIME = re.compile(r"[ T](\d\d?):(\d\d)(?::([\d.]+))?\s*([AP]M)?$", re.IGNORECASE)
-# Formats for `strptime`, once every separator has become a space.
-_FORMATS = (
-    *("%Y %m %d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%d %b %Y", "%d %B %Y"),
-    *("%d %b %y", "%b %d %Y", "%B %d %Y", "%Y %m", "%m %Y", "%b %Y", "%B %Y", "%b %y"),
-    *("%Y%m", "%YQ%m", "%Y Q%m"),
-)
+_YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])")
 
 
 def is_date(label: object) -> bool:
@@ -47,7 +36,11 @@ def are_dates(labels: Labels) -> bool:
     if getattr(getattr(labels, "dtype", None), "kind", "") == "M":
         return True
     ends = (labels[0], labels[len(labels) // 2], labels[-1]) if len(labels) else (None,)
-    return all(is_date(label) or _MONTH_TEXT.fullmatch(str(label)) for label in ends)
+    # Some of these spellings are tickers too, so they count as dates only where they label rows.
+    return all(
+        is_date(label) or DATE.fullmatch(str(label)) or _YEAR_AND_MONTH.fullmatch(str(label))
+        for label in ends
+    )
 
 
 def require_distinct(dates: Labels) -> None:
@@ -105,10 +98,8 @@ def _parse(texts: list[str]) -> list[datetime.datetime]:
     """Read all texts in one format. Of day-first and month-first, the one in sequence wins."""
     with suppress(ValueError):
         return [datetime.datetime.fromisoformat(text) for text in texts]
-    readings = []
-    for form in _FORMATS:
-        with suppress(ValueError):
-            readings.append([_parse_one(text, form) for text in texts])
+    texts = [f"{t[:4]}-{t[4:]}" if _YEAR_AND_MONTH.fullmatch(t) else t for t in texts]
+    readings = [times for times in read_dates(texts).values() if len(times) == len(texts)]
     readings = [times for times in readings if _is_in_sequence(times)] or readings
     if len({tuple(_sorted_positions(times)) for times in readings}) != 1:
         raise InputError(
@@ -116,16 +107,6 @@ def _parse(texts: list[str]) -> list[datetime.datetime]:
             "dates, as pandas.to_datetime does given their format, or write them as 2024-03-15."
         )
     return readings[0]
-
-
-def _parse_one(text: str, form: str) -> datetime.datetime:
-    time = datetime.timedelta()
-    if match := _TIME.search(text):
-        hours, minutes, seconds, half = match.groups()
-        hour = int(hours) % 12 + 12 * (half.upper() == "PM") if half else int(hours)
-        time = datetime.timedelta(hours=hour, minutes=int(minutes), seconds=float(seconds or 0))
-        text = text[: match.start()]
-    return datetime.datetime.strptime(re.sub(r"[-/., ]+", " ", text), form) + time
 
 
 def _is_in_sequence(times: list[datetime.datetime]) -> bool:

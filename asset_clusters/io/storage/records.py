@@ -5,11 +5,11 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
-from asset_clusters.core.factory import held_weights
 from asset_clusters.algorithms.dbht import DBHTDendrogram
 from asset_clusters.analysis.tracking.state import TrackerState
 from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.component import Component
+from asset_clusters.core.factory import held_weights
 from asset_clusters.data.panel import Panel
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.onc import OncResult
