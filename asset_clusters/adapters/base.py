@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import attrs
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.estimators.recommended import estimator_or_default
+from asset_clusters.registry.names import portable_name
 
 
 class Adapter(BaseEstimator):
@@ -41,6 +42,15 @@ class Adapter(BaseEstimator):
         for name, value in own.items():
             setattr(self, name, value)
         return self
+
+    def __getstate__(self) -> dict[str, object]:
+        # A worker process knows no name from `register`, so such a name takes its class along.
+        return {
+            key: portable_name(value, Component)
+            if key in self._parts and isinstance(value, str)
+            else value
+            for key, value in cast("dict[str, object]", super().__getstate__()).items()
+        }
 
     def _record_assets(self, assets: Sequence[Hashable]) -> None:
         self.n_features_in_ = len(assets)

@@ -15,7 +15,7 @@ from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.dependence.ready import distance_matrix
+from asset_clusters.dependence.ready import ReadyDistance, distance_matrix
 from asset_clusters.selection.choice import (
     CountLike,
     OptimalNumberClusters,
@@ -110,7 +110,8 @@ def get_k_clusters_from_alg(
 
 
 def _distances(distance: Table | Estimate | None) -> Floats:
-    matrix = distance.distance if isinstance(distance, Estimate) else distance
-    if matrix is None:
+    if isinstance(distance, ReadyDistance):
+        return distance.distance
+    if distance is None or isinstance(distance, Estimate):
         raise InputError("Pass the distance matrix too, bare or wrapped by from_distance.")
-    return read_only(distance_matrix(matrix)[0])
+    return read_only(distance_matrix(distance)[0])

@@ -10,7 +10,7 @@ from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights, map_weights, reached_parts, tagged_fields
 from asset_clusters.core.weights import ObsWeights, optional_weights
-from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.clusters import AbstractClusteringResult
 from asset_clusters.registry.names import registered
 
 _T = TypeVar("_T")
@@ -62,7 +62,9 @@ def _require_weighted(part: object) -> None:
             f"factory cannot give observation weights to {name}. Pass them to its fit as "
             "sample_weight, and leave its field untagged."
         )
-    elif not (isinstance(part, Clusters) or tagged_fields(part)) and _hides_estimator(part):
+    elif not (
+        isinstance(part, AbstractClusteringResult) or tagged_fields(part)
+    ) and _hides_estimator(part):
         raise InputError(
             f"{name} holds an estimator that the observation weights cannot reach. Make it an "
             "attrs class or a dataclass, and tag that field FPROP."

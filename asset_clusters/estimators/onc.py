@@ -21,7 +21,7 @@ from asset_clusters.dependence.estimate import (
 )
 from asset_clusters.dependence.ready import ReadyDistance, from_correlation, square_matrix
 from asset_clusters.dependence.relate import estimate_and_distance
-from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.clusters import AbstractClusteringResult, Clusters
 from asset_clusters.estimators.onc_search import Partition, Settings, find_partition
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.runtime.parallel import check_n_jobs
@@ -86,7 +86,7 @@ class OncEstimator(AbstractClustersEstimator):
 
 @final
 @attrs.frozen(kw_only=True, repr=False)
-class OncResult(Mapping[str, object]):
+class OncResult(AbstractClusteringResult, Mapping[str, object]):
     """What `get_onc_clusters` finds. Each field is also a key, as in `result["clusters"]`.
 
     Attributes:
@@ -102,20 +102,11 @@ class OncResult(Mapping[str, object]):
     assets: tuple[Hashable, ...]
 
     @property
-    def order(self) -> Ints:
-        """The positions, cluster by cluster."""
-        return np.concatenate([*self.clusters.values()])
-
-    @property
     def labels(self) -> Ints:
         """Each item's cluster."""
         sizes = [len(members) for members in self.clusters.values()]
-        return np.repeat([*self.clusters], sizes)[np.argsort(self.order)]
-
-    @property
-    def groups(self) -> dict[int, list[Hashable]]:
-        """The names in each cluster, by label."""
-        return {c: [self.assets[i] for i in members] for c, members in self.clusters.items()}
+        positions = np.concatenate([*self.clusters.values()])
+        return np.repeat([*self.clusters], sizes)[np.argsort(positions)]
 
     @overload
     def __getitem__(self, key: Literal["clusters"]) -> dict[int, list[int]]: ...

@@ -1,3 +1,6 @@
+import contextlib
+import pickle
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -209,3 +212,22 @@ def test_grid_search_finds_the_count_that_explains_a_target(returns, market):
     search.fit(returns, target)
     assert search.best_score_ == pytest.approx(1)
     assert search.cv_results_["mean_test_score"].min() < 0.9
+
+
+@attrs.frozen(kw_only=True)
+class TwoClusters(ac.AbstractClustersEstimator):
+    def cluster(self, data, axis):
+        return ac.find_clusters(data, k=2)
+
+
+def test_a_registered_name_reaches_a_process_that_lacks_it(returns):
+    ac.register("two_clusters", TwoClusters)
+    try:
+        sent = pickle.dumps(AssetClusterer("two_clusters"))
+    finally:
+        ac.unregister("two_clusters")
+    try:
+        assert pickle.loads(sent).fit(returns).n_clusters_ == 2
+    finally:
+        with contextlib.suppress(ac.InputError):
+            ac.unregister("two_clusters")
