@@ -106,6 +106,8 @@ from .estimators.pipeline import (
 )
 from .estimators.recommended import find_clusters as find_clusters, recommended as recommended
 from .estimators.summary import AssetRow as AssetRow, ClusterRow as ClusterRow, Summary as Summary
+from .grouping.common_factors import CommonFactors as CommonFactors
+from .preparation.rows import RowPreparation as RowPreparation
 from .registry.discovery import PluginProblem as PluginProblem, Registration as Registration
 from .registry.hooks import hookimpl as hookimpl
 from .registry.names import (

@@ -33,7 +33,7 @@ from asset_clusters.dependence.estimate import (
     as_covariance_estimator,
 )
 from asset_clusters.dependence.ready import ReadyDistance
-from asset_clusters.dependence.relate import estimate_and_distance, unused_measure
+from asset_clusters.dependence.relate import measure_dependence, unused_measure
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.factory import factory
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
@@ -106,7 +106,8 @@ class Distance(Adapter, BaseDistance):
         returns = check_data(X).panel
         kept = np.flatnonzero(returns.summary.n_values >= min_overlap(returns.n_observations))
         held = returns.take_assets(kept) if 0 < kept.size < returns.n_assets else returns
-        estimate, distance = estimate_and_distance(de, ce, held, 0)
+        estimate, to_distance, *_ = measure_dependence(de, ce, held, 0)
+        distance = to_distance(estimate)
         self.n_observations_ = estimate.n_observations
         self.codependence_, self.distance_ = (
             matrix if held is returns else _padded(matrix, kept, returns.n_assets)

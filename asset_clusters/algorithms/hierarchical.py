@@ -24,18 +24,22 @@ class HClustAlgorithm(AbstractHierarchicalClusteringAlgorithm):
     Attributes:
         linkage: "ward", "ward_presquared", "single", "complete", "average", "weighted",
             "centroid", "median", a registered name or an instance. A name is looked up at use.
+        reassign: Whether an estimator takes that tree only as a start. Assets then move to the
+            cluster where they fit, and the tree is built again so that the clusters and all other
+            levels are cuts of it. A ready matrix without `n_observations` keeps the first tree.
     """
 
     linkage: AbstractLinkage | str = attrs.field(
         default="ward", validator=instance(AbstractLinkage, str)
     )
+    reassign: bool = attrs.field(default=False, validator=instance(bool))
 
     def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
         # A worker process knows no name from `register`, so the name takes its class along.
         linkage = self.linkage
         if isinstance(linkage, str):
             linkage = portable_name(linkage, AbstractLinkage)
-        return partial(type(self), linkage=linkage), ()
+        return partial(type(self), linkage=linkage, reassign=self.reassign), ()
 
     def partitions(self, distance: Floats) -> Dendrogram:
         linkage = resolve(self.linkage, AbstractLinkage, "linkage")

@@ -11,9 +11,9 @@ from asset_clusters.data.panel import Panel
 MIN_OBSERVATIONS = 3
 
 _SINGLE_ROUNDING = 5e-7  # The round-off in returns from prices that were held in single precision.
-# An asset must move on 10 rows, or on one row in 20 of a shorter history. With fewer moves, a few
-# coincidences decide all its correlations.
-_ENOUGH_MOVES, _ROWS_PER_MOVE = 10, 20
+# An asset must move on 3 rows, or on one row in 20 of a very short history. A few more moves are
+# enough to take part, since the method counts only those rows as evidence.
+_ROWS_PER_MOVE = 20
 
 
 def weighted_rows(returns: Panel, weights: ObsWeights | None) -> tuple[Panel, ObsWeights | None]:
@@ -45,7 +45,7 @@ def unusable_assets(panel: Panel) -> dict[int, str]:
     is_cash = (span <= _SINGLE_ROUNDING) & (20 * span < np.abs(mean))
     is_constant = (span <= rounding) | is_cash
     moves = counts - zeros
-    is_stale = (moves < np.minimum(_ENOUGH_MOVES, counts // _ROWS_PER_MOVE)) & (
+    is_stale = (moves < np.minimum(MIN_OBSERVATIONS, counts // _ROWS_PER_MOVE)) & (
         not panel.is_features
     )
     reasons = {}

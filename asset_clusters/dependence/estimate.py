@@ -30,6 +30,8 @@ class Estimate:
         is_psd: True when the matrix is positive semi-definite by construction.
         returns: The data, for steps that need more than the matrix; None for a ready matrix.
         distance: A ready distance matrix, which takes the place of the distance estimator's.
+        independent_rows: (N,) what each asset's rows are worth, where that is less than its share.
+        notes: What was done to the data, in sentences.
     """
 
     correlation: Floats
@@ -41,6 +43,16 @@ class Estimate:
     is_psd: bool = False
     returns: Panel | None = None
     distance: Floats | None = None
+    independent_rows: Floats | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def asset_rows(self) -> Floats | None:
+        """(N,) the independent observations of each asset, if known."""
+        if self.independent_rows is not None or self.n_observations is None:
+            return self.independent_rows
+        shares = np.ones(len(self.assets)) if self.coverage is None else self.coverage
+        return self.n_observations * shares
 
     @property
     def covariance(self) -> Floats:
@@ -53,6 +65,9 @@ class Estimate:
 @attrs.frozen(kw_only=True)
 class AbstractDistanceAlgorithm(Component):
     """A formula from dependence to distance."""
+
+    ignores_sign: ClassVar[bool] = False
+    """Whether an asset is next to its opposite, so that groups are sought with hedges turned."""
 
     @abstractmethod
     def distance(self, estimate: Estimate, power: int) -> Floats:

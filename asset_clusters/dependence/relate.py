@@ -1,15 +1,20 @@
 """Run a covariance and a distance estimator in turn."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import attrs
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.factory import held_weights
-from asset_clusters.data.gate import check_for_fit
+from asset_clusters.data.gate import Observations, check_for_fit
+from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.cleaning.processing import MatrixProcessing, ProcessedCovariance
 from asset_clusters.dependence.contracts import checked_distance, checked_estimate
+from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,
     CanonicalDistance,
@@ -41,6 +46,7 @@ _PLAIN_STEPS = (
     CanonicalDistance(),
     LoadingDistance(),
 )
+_PEARSON = (ProcessedCovariance(), Covariance())
 
 
 def cor_and_dist(
@@ -65,35 +71,57 @@ def cor_and_dist(
     Raises:
         InputError: If the returns cannot be used, or a ready matrix would leave a setting unused.
     """
-    estimate, distance = estimate_and_distance(
+    estimate, to_distance, *_ = measure_dependence(
         as_distance_estimator(de), as_covariance_estimator(ce), returns, axis
     )
-    return estimate.correlation, distance
+    return estimate.correlation, to_distance(estimate)
 
 
-def estimate_and_distance(
+class Dependence(NamedTuple):
+    """An estimate, the way from it to distances, and the checked rows behind it, if any."""
+
+    estimate: Estimate
+    to_distance: Callable[[Estimate], Floats]
+    observations: Observations | None = None
+    is_pearson: bool = True
+
+    def shown_correlation(self) -> DeferredCorrelation:
+        """Pearson's correlation, as users would compute it; of a ready matrix, that matrix."""
+        source = None if self.is_pearson else self.observations
+        return DeferredCorrelation(source or self.estimate.correlation)
+
+
+def measure_dependence(
     de: AbstractDistanceEstimator,
     ce: AbstractCovarianceEstimator,
     data: Table | Estimate,
     axis: int,
-) -> tuple[Estimate, Floats]:
-    """The estimate, without its returns so that their memory is freed, and the distances.
+    measure: Callable[[AbstractCovarianceEstimator, Panel], Estimate] = checked_estimate,
+) -> Dependence:
+    """Apply `measure` to returns, or take a ready matrix in its place.
 
     This is the one place that tells returns, a ready correlation and ready distances apart.
     """
+    observations = None
     if not isinstance(data, Estimate):
         (de, ce), panel = check_for_fit((de, ce), data, axis)
-        estimate, de = checked_estimate(ce, panel), de.suited_to(ce)
+        estimate, de = measure(ce, panel), de.suited_to(ce)
+        observations = Observations(panel, next(iter(held_weights(ce)), None))
     elif axis != 0:
         raise InputError(f"axis={axis!r} means nothing for a ready matrix. Leave it out.")
     elif isinstance(data, ReadyDistance):
-        return data, _from_ready_distance(de, ce, data.distance)
+        ready = _from_ready_distance(de, ce, data.distance)
+        return Dependence(data, lambda _: ready)
     else:
         estimate = data
         for steps in _cleaning_after_measure(ce):
             estimate = steps.apply(estimate)
-    distance = checked_distance(de, de.distance(estimate), estimate.assets)
-    return attrs.evolve(estimate, returns=None), distance
+
+    def to_distance(source: Estimate) -> Floats:
+        return checked_distance(de, de.distance(source), source.assets)
+
+    is_pearson = measure is checked_estimate and ce in _PEARSON
+    return Dependence(estimate, to_distance, observations, is_pearson)
 
 
 def unused_measure(ce: AbstractCovarianceEstimator) -> str | None:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Self, final
+from typing import TYPE_CHECKING, Literal, Self, final, overload
 
 import attrs
 import numpy as np
@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.options import check_type, instance, whole
+from asset_clusters.core.options import check_number, check_type, instance, whole
+from asset_clusters.data.tables import build_frame
+from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.dependence.ready import similarity_from_distance
 from asset_clusters.estimators.summary import AssetRow, Summary, cluster_rows
 from asset_clusters.selection.choice import best_first
+from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
 from asset_clusters.tree.partitions import (
     FlatClustering,
@@ -23,6 +26,10 @@ from asset_clusters.tree.partitions import (
     number_by_first_member,
     silhouettes,
 )
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
 
 
 def _optional_matrix(matrix: ArrayLike | None) -> Floats | None:
@@ -70,7 +77,8 @@ class Clusters(AbstractClusteringResult):
 
     Attributes:
         res: The dendrogram, or the flat partition.
-        S: (N, N) similarity, read-only: the correlation, unless the algorithm has its own.
+        S: (N, N) similarity, read-only: what the covariance estimator measured, unless the
+            algorithm has its own. For Pearson's correlation, see `correlation`.
         D: (N, N) distance, read-only.
         P: (N, N) pseudo-distance that was clustered in place of `D`, if any.
         k: The number of clusters.
@@ -78,6 +86,8 @@ class Clusters(AbstractClusteringResult):
         scores: The rule's score for each count that it considered; empty for a stated k.
         n_observations: The effective number of rows behind the matrices, if known.
         filled_pairs: How many pairs shared too few rows, and were filled from the other assets.
+        asset_observations: (N,) the number of rows on which each asset has a value, if known.
+        notes: What was done to the data before it was clustered, in sentences.
         estimator: The estimator that made this result, if any.
     """
 
@@ -92,6 +102,10 @@ class Clusters(AbstractClusteringResult):
     scores: Mapping[int, float] = attrs.field(factory=dict, eq=attrs.cmp_using(eq=_same_scores))
     n_observations: float | None = None
     filled_pairs: int = 0
+    asset_observations: Ints | None = attrs.field(default=None, eq=SAME_ARRAY)
+    notes: tuple[str, ...] = ()
+    _levels: tuple[int, ...] = attrs.field(default=(), eq=False)
+    _pearson: DeferredCorrelation | None = attrs.field(default=None, eq=False)
     estimator: Component | None = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
@@ -104,6 +118,10 @@ class Clusters(AbstractClusteringResult):
                 )
         if len(self.assets) != size:
             raise InputError(f"Got {len(self.assets)} names in assets for {size} assets.")
+        if self.asset_observations is not None and self.asset_observations.shape != (size,):
+            raise InputError(f"asset_observations must hold one count for each of {size} assets.")
+        if not all(0 < count <= size for count in self._levels):
+            raise InputError(f"Each level must have 1 to {size} clusters; got {self._levels}.")
         if self.k > size:
             raise InputError(f"k={self.k} is more than the number of assets, {size}.")
         if isinstance(self.res, FlatClustering) and self.res.k != self.k:
@@ -120,6 +138,29 @@ class Clusters(AbstractClusteringResult):
     def order(self) -> Ints:
         """Column positions in an order that keeps each cluster together; a tree's leaf order."""
         return self.res.order if isinstance(self.res, Dendrogram) else super().order
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """The rising counts at which the data has structure, such as sectors and industries.
+
+        They include `k`, and `cut` gives the clusters at any of them.
+        """
+        return tuple(sorted({*self._levels, self.k}))
+
+    @property
+    def correlation(self) -> Floats:
+        """(N, N) Pearson's correlation of the returns as they came, under any weights; read-only.
+
+        For a ready matrix it is that matrix, or the correlation that its distances imply.
+        """
+        if self._pearson is not None:
+            return self._pearson.matrix
+        return self.S if self.has_correlation else read_only(similarity_from_distance(self.D))
+
+    @property
+    def representatives(self) -> dict[int, Hashable]:
+        """By label, the member that correlates most with the rest of its cluster."""
+        return {row.cluster: row.central_asset for row in self.summary().clusters}
 
     @cached_property
     def silhouettes(self) -> Floats:
@@ -144,31 +185,85 @@ class Clusters(AbstractClusteringResult):
             k for k in best_first(self.scores) if k != self.k and (tree is None or tree.admits(k))
         ][:3]
 
-    def cut(self, k: int) -> Self:
-        """Cut the same tree elsewhere. Of tied merges, the later ones are undone.
+    def cut(self, k: int | None = None, *, correlation: float | None = None) -> Self:
+        """Other clusters of the same assets, by their number or by a threshold.
 
         Args:
-            k: The number of clusters, from 1 to N.
+            k: The number of clusters, from 1 to N, as a cut of the same tree. Of tied merges,
+                the later ones are undone.
+            correlation: The least Pearson correlation of any pair within a cluster. This thins
+                out near-duplicates: keep the `representatives`. The result has a tree of its own,
+                by complete linkage, which is the one that bounds every pair.
 
         Returns:
-            A copy with exactly k clusters.
+            A copy with the new clusters.
 
         Raises:
-            InputError: If the clustering is flat, or k is out of range.
+            InputError: Unless exactly one argument is given and is in range, or if `k` is given
+                for a flat clustering.
         """
-        return attrs.evolve(self, res=as_dendrogram(self.res), k=k)
+        if k is not None and correlation is None:
+            return attrs.evolve(self, res=as_dendrogram(self.res), k=k)
+        if correlation is None or k is not None:
+            raise InputError("Give cut either a number of clusters or a correlation, not both.")
+        check_number("correlation", correlation, -1, 1)
+        distance = 1 - self.correlation
+        merges = agglomerate(distance, "complete") if len(distance) > 1 else np.empty((0, 4))
+        count = 1 + int(np.count_nonzero(merges[:, 2] > 1 - correlation))
+        tree = Dendrogram(merges).ordered(self.D)
+        return attrs.evolve(self, res=tree, k=count, scores={}, levels=())
+
+    @overload
+    def to_frame(self, backend: Literal["pandas"] = ...) -> "pandas.DataFrame": ...
+    @overload
+    def to_frame(self, backend: Literal["polars"]) -> "polars.DataFrame": ...
+    def to_frame(self, backend: str = "pandas") -> object:
+        """The classification, with one row for each asset.
+
+        Args:
+            backend: "pandas" or "polars".
+
+        Returns:
+            The columns `asset`, `cluster` and `silhouette`; `level_4` for the label at a level of
+            4 clusters, and so on; a `code` such as "2.1.3", which numbers each cluster within
+            that of the level above; and `observations`, if known.
+
+        Raises:
+            InputError: If `backend` is unknown.
+        """
+        return build_frame(self.asset_columns(), backend)
+
+    def asset_columns(self) -> dict[str, list[object]]:
+        """The columns of `to_frame`, as plain lists."""
+        columns: dict[str, list[object]] = {
+            "asset": list(self.assets),
+            "cluster": self.labels.tolist(),
+            "silhouette": self.silhouettes.tolist(),
+        }
+        codes = [""] * len(self.assets)
+        for count in self.levels:
+            labels = (self if count == self.k else self.cut(count)).labels.tolist()
+            children: dict[str, dict[int, int]] = {}
+            for asset, (code, label) in enumerate(zip(codes, labels, strict=True)):
+                siblings = children.setdefault(code, {})
+                codes[asset] = f"{code}.{siblings.setdefault(label, len(siblings) + 1)}"
+            columns[f"level_{count}"] = labels
+        columns["code"] = [code[1:] for code in codes]
+        if self.asset_observations is not None:
+            columns["observations"] = self.asset_observations.tolist()
+        return columns
 
     def summary(self) -> Summary:
         """The evidence for this clustering, to print, show in a notebook or turn into frames."""
-        # Where S is DBHT's similarity, the correlation is what the distances imply.
-        correlation = self.S if self.has_correlation else similarity_from_distance(self.D)
         rows = map(AssetRow, self.assets, self.labels.tolist(), self.silhouettes.tolist())
         return Summary(
-            clusters=cluster_rows(correlation, self.labels, self.silhouettes, self.assets),
+            clusters=cluster_rows(self.correlation, self.labels, self.silhouettes, self.assets),
             assets=list(rows),
             scores=self.scores,
             runners_up=self.runners_up,
             filled_pairs=self.filled_pairs,
+            levels=self.levels,
+            notes=self.notes,
         )
 
     def __str__(self) -> str:

@@ -33,9 +33,10 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.relate import estimate_and_distance
+from asset_clusters.dependence.relate import cor_and_dist, measure_dependence
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator, Steps, cluster_distances
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, Steps
+from asset_clusters.estimators.steps import cluster_dependence
 from asset_clusters.registry.names import resolve
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.runtime.threads import interruptible
@@ -82,7 +83,7 @@ class NetworkEstimator(Component):
 
     def graph(self, returns: Table | Estimate, *, axis: int = 0) -> Graph:
         """The links and their distances, as a symmetric (N, N) sparse matrix."""
-        return _links(self, estimate_and_distance(self.de, self.ce, returns, axis)[1])
+        return _links(self, cor_and_dist(self.de, self.ce, returns, axis=axis)[1])
 
 
 def _as_network(nte: NetworkEstimator | str) -> NetworkEstimator:
@@ -117,13 +118,15 @@ class NetworkClustersEstimator(AbstractClustersEstimator):
         return attrs.evolve(self, nte=attrs.evolve(self.nte, **inner), **steps)
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
-        estimate, distance = estimate_and_distance(self.nte.de, self.nte.ce, data, axis)
+        dependence = measure_dependence(self.nte.de, self.nte.ce, data, axis)
+        distance = dependence.to_distance(dependence.estimate)
         pseudo = _pseudo_distance(self.nte, distance)
         zeros = np.nonzero(pseudo == 0)
         untied = pseudo.copy()
         untied[zeros] = _TIE_BREAK * distance[zeros]
-        result = cluster_distances(self.alg, self.onc, estimate, distance, untied)
-        return attrs.evolve(result, P=pseudo)
+        dependence = dependence._replace(to_distance=lambda _: untied)
+        result = cluster_dependence(dependence, self.alg, self.onc, None, self.nte.de.ignores_sign)
+        return attrs.evolve(result, D=distance, P=pseudo)
 
 
 def _links(nte: NetworkEstimator, distance: Floats) -> Graph:

@@ -20,11 +20,13 @@ from asset_clusters.dependence.estimate import (
     as_covariance_estimator,
 )
 from asset_clusters.dependence.ready import ReadyDistance, from_correlation, square_matrix
-from asset_clusters.dependence.relate import estimate_and_distance
+from asset_clusters.dependence.relate import measure_dependence
 from asset_clusters.estimators.clusters import AbstractClusteringResult, Clusters
 from asset_clusters.estimators.onc_search import Partition, Settings, find_partition
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.estimators.steps import as_result
 from asset_clusters.runtime.parallel import check_n_jobs
+from asset_clusters.selection.choice import Choice
 from asset_clusters.tree.partitions import FlatClustering
 
 
@@ -69,19 +71,10 @@ class OncEstimator(AbstractClustersEstimator):
         check_n_jobs(self.n_jobs, "OncEstimator.n_jobs")
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
-        estimate, _ = estimate_and_distance(Distance(), self.ce, data, axis)
-        distance, found = _search(self, estimate)
+        dependence = measure_dependence(Distance(), self.ce, data, axis)
+        distance, found = _search(self, dependence.estimate)
         res = FlatClustering(assignments=found.labels)
-        return Clusters(
-            res=res,
-            S=estimate.correlation,
-            D=distance,
-            k=res.k,
-            assets=estimate.assets,
-            scores=found.scores,
-            n_observations=estimate.n_observations,
-            filled_pairs=estimate.filled_pairs,
-        )
+        return as_result(dependence, distance, Choice(res, res.k, found.scores))
 
 
 @final

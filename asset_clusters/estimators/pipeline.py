@@ -2,20 +2,23 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, final
 
 import attrs
 
-from asset_clusters.algorithms.base import AbstractClustersAlgorithm, as_algorithm, run_algorithm
+from asset_clusters.algorithms.base import AbstractClustersAlgorithm, as_algorithm
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
-from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, PluginError
-from asset_clusters.core.factory import FPROP
-from asset_clusters.core.options import check_whole
-from asset_clusters.data.gate import check_for_fit
+from asset_clusters.core.factory import FPROP, held_weights
+from asset_clusters.core.options import check_whole, instance
+from asset_clusters.data.gate import Observations, check_for_fit
+from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.cleaning.processing import ProcessedCovariance
+from asset_clusters.dependence.contracts import checked_estimate
+from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.dependence.distances.formulas import (
     AbstractDistanceEstimator,
     CanonicalDistance,
@@ -26,9 +29,14 @@ from asset_clusters.dependence.estimate import (
     AbstractCovarianceEstimator,
     Estimate,
     as_covariance_estimator,
+    needs_returns,
 )
-from asset_clusters.dependence.relate import estimate_and_distance
+from asset_clusters.dependence.relate import measure_dependence
 from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.steps import cluster_dependence
+from asset_clusters.grouping.common_factors import CommonFactors
+from asset_clusters.preparation.known_factors import remove_known_factors
+from asset_clusters.preparation.rows import RowPreparation
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
 from asset_clusters.selection.rules import StatedCount
@@ -116,6 +124,16 @@ class ClustersEstimator(AbstractClustersEstimator):
     The defaults are those of PortfolioOptimisers.jl, whose rule seldom finds the true count: start
     from `recommended()` unless you need those numbers. `factory` reaches `ce` and `de` only, since
     no observations remain after them.
+
+    Attributes:
+        ce: The covariance estimator, or its name.
+        de: The distance estimator, a bare formula, or the name of either.
+        alg: The clustering algorithm, or its name.
+        onc: How to choose the number of clusters: an `OptimalNumberClusters`, a rule, the name of
+            a rule, or a count.
+        rows: Mends the rows of returns before `ce` reads them; None takes them as they are.
+        factors: Removes the factors that cut across the groups before `de` reads the correlation;
+            None leaves them in. It needs the number of observations, and is skipped without.
     """
 
     checks_its_data: ClassVar[bool] = True
@@ -130,36 +148,20 @@ class ClustersEstimator(AbstractClustersEstimator):
     onc: OptimalNumberClusters = attrs.field(
         factory=OptimalNumberClusters, converter=as_optimal_number_clusters
     )
+    rows: RowPreparation | None = attrs.field(
+        default=None, validator=attrs.validators.optional(instance(RowPreparation))
+    )
+    factors: CommonFactors | None = attrs.field(
+        default=None, validator=attrs.validators.optional(instance(CommonFactors))
+    )
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
-        estimate, distance = estimate_and_distance(self.de, self.ce, data, axis)
-        return cluster_distances(self.alg, self.onc, estimate, distance)
-
-
-def cluster_distances(
-    alg: AbstractClustersAlgorithm,
-    onc: OptimalNumberClusters,
-    estimate: Estimate,
-    distance: Floats,
-    pseudo_distance: Floats | None = None,
-) -> Clusters:
-    """Run the last two steps, on the pseudo-distance if there is one."""
-    distance = read_only(distance)
-    clustered = distance if pseudo_distance is None else read_only(pseudo_distance)
-    partitions = run_algorithm(alg, clustered)
-    res, k, scores = onc.choose(partitions, clustered, estimate)
-    similarity = partitions.own_similarity()
-    return Clusters(
-        res=res,
-        S=estimate.correlation if similarity is None else similarity,
-        D=distance,
-        P=None if pseudo_distance is None else clustered,
-        k=k,
-        assets=estimate.assets,
-        scores=scores,
-        n_observations=estimate.n_observations,
-        filled_pairs=estimate.filled_pairs,
-    )
+        ignores_sign = self.de.ignores_sign
+        measure: Callable[[AbstractCovarianceEstimator, Panel], Estimate] = checked_estimate
+        if self.rows is not None:
+            measure = partial(self.rows.estimate, ignores_sign=ignores_sign)
+        dependence = measure_dependence(self.de, self.ce, data, axis, measure)
+        return cluster_dependence(dependence, self.alg, self.onc, self.factors, ignores_sign)
 
 
 def as_estimator(cle: AbstractClustersEstimator | str) -> AbstractClustersEstimator:
@@ -173,6 +175,7 @@ def clusterise(
     *,
     branchorder: BranchOrder = "optimal",
     axis: int = 0,
+    factors: Table | None = None,
 ) -> Clusters:
     """Run an estimator on returns, or on a matrix from `from_correlation` and its kin.
 
@@ -183,6 +186,8 @@ def clusterise(
             are not returns must be wrapped by `as_features`.
         branchorder: "optimal", "greedy" or "r". The order is worked out only when asked for.
         axis: 1 if observations are columns.
+        factors: (n_observations, n_factors) returns of known factors, which are regressed out of
+            every asset first. Rows are matched by date if both tables have dates.
 
     Returns:
         The clusters, with the matrices and the scores behind them.
@@ -197,6 +202,8 @@ def clusterise(
     check_branch_order(branchorder)
     if returns is None:
         raise InputError("clusterise needs returns to run an estimator on: pass them second.")
+    if factors is not None:
+        return _without_factors(estimator, returns, factors, branchorder, axis)
     matched = estimator
     if not (estimator.checks_its_data or isinstance(returns, Estimate)):
         matched, _ = check_for_fit(estimator, returns, axis)
@@ -211,3 +218,19 @@ def clusterise(
             f"A flat clustering has no branches: leave branchorder={branchorder!r} out."
         )
     return attrs.evolve(result, res=res, estimator=estimator)
+
+
+def _without_factors(
+    estimator: AbstractClustersEstimator,
+    returns: Table | Estimate,
+    factors: Table,
+    branchorder: BranchOrder,
+    axis: int,
+) -> Clusters:
+    if isinstance(returns, Estimate):
+        raise needs_returns("factors=")
+    matched, panel = check_for_fit(estimator, returns, axis)
+    residuals, note = remove_known_factors(panel, factors)
+    result = clusterise(estimator, residuals, branchorder=branchorder)
+    shown = DeferredCorrelation(Observations(panel, next(iter(held_weights(matched)), None)))
+    return attrs.evolve(result, notes=(note, *result.notes), pearson=shown)

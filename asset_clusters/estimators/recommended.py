@@ -2,6 +2,7 @@
 
 from numpy.typing import ArrayLike
 
+from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.distances.loading import LoadingDistance
@@ -15,18 +16,31 @@ from asset_clusters.estimators.pipeline import (
     as_estimator,
     clusterise,
 )
+from asset_clusters.grouping.common_factors import CommonFactors
+from asset_clusters.preparation.rows import RowPreparation
 from asset_clusters.selection.choice import OptimalNumberClusters
 from asset_clusters.selection.factor_rules import FactorEvidence
+
+_RECOMMENDED = ClustersEstimator(
+    rows=RowPreparation(),
+    ce=RobustCovariance(),
+    factors=CommonFactors(),
+    de=LoadingDistance(),
+    alg=HClustAlgorithm(reassign=True),
+    onc=OptimalNumberClusters(alg=FactorEvidence()),
+)
 
 
 def recommended() -> ClustersEstimator:
     """The estimator behind `find_clusters`, to embed or to vary with `attrs.evolve`.
 
-    It runs `RobustCovariance`, `LoadingDistance`, Ward's linkage and `FactorEvidence`.
+    docs/method.md explains its steps, each of which can be replaced or turned off.
+
+    Returns:
+        A `ClustersEstimator` of `RowPreparation`, `RobustCovariance`, `CommonFactors`,
+        `LoadingDistance`, Ward's linkage with reassignment, and `FactorEvidence`.
     """
-    return ClustersEstimator(
-        ce=RobustCovariance(), de=LoadingDistance(), onc=OptimalNumberClusters(alg=FactorEvidence())
-    )
+    return _RECOMMENDED
 
 
 def find_clusters(
@@ -35,6 +49,7 @@ def find_clusters(
     k: int | None = None,
     max_k: int | None = None,
     weights: ObsWeights | ArrayLike | None = None,
+    factors: Table | None = None,
 ) -> Clusters:
     """Group the columns of a table of returns, and choose how many groups there are.
 
@@ -45,6 +60,8 @@ def find_clusters(
         max_k: At most this many clusters.
         weights: One weight per row, such as `ObsWeights.exponential(len(returns), 126)`. A
             dated pandas series is matched by date.
+        factors: (n_observations, n_factors) returns of known factors, such as style funds, which
+            are regressed out of every asset first. Dated rows are matched by date.
 
     Returns:
         The clusters, with the matrices and the scores behind them.
@@ -56,7 +73,7 @@ def find_clusters(
     estimator = recommended().with_count(k, max_k)
     if weights is not None:
         estimator = factory(estimator, weights)
-    return clusterise(estimator, returns)
+    return clusterise(estimator, returns, factors=factors)
 
 
 def estimator_or_default(

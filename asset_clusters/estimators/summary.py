@@ -25,7 +25,8 @@ _Rows = Literal["clusters", "assets", "scores"]
 class ClusterRow(NamedTuple):
     """One cluster. `central_asset` is the member most similar to the others, and leads `members`.
 
-    `mean_correlation` is the mean over its pairs, and NaN for a cluster of one.
+    `mean_correlation` is the mean of Pearson's correlation over its pairs, and NaN for a
+    cluster of one.
     """
 
     cluster: int
@@ -46,13 +47,15 @@ class AssetRow(NamedTuple):
 
 @attrs.frozen(kw_only=True, repr=False)
 class Summary:
-    """A row for each cluster and each asset, each count's score, and the next best counts."""
+    """A row for each cluster and each asset, and the result's other attributes of these names."""
 
     clusters: list[ClusterRow]
     assets: list[AssetRow]
     scores: Mapping[int, float]
     runners_up: list[int]
     filled_pairs: int
+    levels: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @overload
     def to_frame(
@@ -81,13 +84,16 @@ class Summary:
         return build_frame(columns, backend)
 
     def headlines(self) -> list[str]:
-        """The count, how near the next best counts came, and how many pairs were filled."""
+        """The count, the other levels or else the next best counts, and what was done."""
         k = len(self.clusters)
         lines = [f"{counted(k, 'cluster')} of {counted(len(self.assets), 'asset')}"]
-        if k in self.scores and self.runners_up:
+        if len(self.levels) > 1:
+            lines.append(f"Levels with structure: {', '.join(map(str, self.levels))} clusters")
+        elif k in self.scores and self.runners_up:
             others = ", ".join(f"k={n} ({_rounded(self.scores[n])})" for n in self.runners_up)
             title = "runners-up" if self.scores[k] >= self.scores[self.runners_up[0]] else "best"
             lines.append(f"Score {_rounded(self.scores[k])}; {title}: {others}")
+        lines += map(printable, self.notes)
         if self.filled_pairs:
             lines.append(
                 f"{counted(self.filled_pairs, 'pair')} shared too few rows; their correlation "

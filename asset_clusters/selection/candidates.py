@@ -8,6 +8,7 @@ from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.core.options import check_whole
 from asset_clusters.dependence.ready import similarity_from_distance
+from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.registry.names import describe
 from asset_clusters.selection.reductions import Reduction, as_reduction, reduce_vector
 from asset_clusters.selection.tree_sums import TreeSums
@@ -44,6 +45,7 @@ class Candidates:
         similarity: Floats | None = None,
         n_observations: float | None = None,
         coverage: Floats | None = None,
+        search: GroupSearch | None = None,
     ) -> None:
         self.distance = read_only(distance)
         self.max_k = max_k
@@ -52,6 +54,7 @@ class Candidates:
         self.tree = partitions if isinstance(partitions, Dendrogram) else None
         self._partitions = partitions
         self._similarity = similarity
+        self._search = search
         self._fits: dict[int, FlatClustering] = {}
         # The sums reach two cuts past max_k, since SecondOrderDifference looks that far ahead.
         finest = min(max_k + 2, self.n_assets)
@@ -70,6 +73,24 @@ class Candidates:
         if self._similarity is None:
             return read_only(similarity_from_distance(self.distance))
         return read_only(self._similarity)
+
+    def require_observations(self, rule: object) -> float:
+        """`n_observations`, or an error that tells the user of `rule` how to give it."""
+        if self.n_observations is None:
+            raise InputError(
+                f"{type(rule).__name__} needs the number of observations to tell structure from "
+                "noise. Give it with the matrix, as in from_correlation(matrix, "
+                "n_observations=250) or from_distance(matrix, n_observations=250)."
+            )
+        return self.n_observations
+
+    def group_search(self, rule: object) -> GroupSearch:
+        """The search for groups with a factor of their own, which `FactorEvidence` reads."""
+        if self._search is None:
+            shares = np.ones(self.n_assets) if self.coverage is None else self.coverage
+            rows = self.require_observations(rule) * shares
+            self._search = GroupSearch(self.similarity, rows, self.distance, self.tree)
+        return self._search
 
     def admits(self, k: int) -> bool:
         """Whether k clusters could be selected; a tied cut cannot."""

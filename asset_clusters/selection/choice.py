@@ -16,6 +16,7 @@ from asset_clusters.core.errors import InputError, PluginError, warn
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import check_whole, whole
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.selection.candidates import Candidates
 from asset_clusters.selection.duplicates import first_duplicate
@@ -74,7 +75,11 @@ class AbstractOptimalNumberClustersEstimator(Component):
         """
 
     def choose(
-        self, partitions: AbstractPartitions, distance: Floats, estimate: Estimate | None = None
+        self,
+        partitions: AbstractPartitions,
+        distance: Floats,
+        estimate: Estimate | None = None,
+        search: GroupSearch | None = None,
     ) -> Choice:
         """Score the partitions and keep the best valid one.
 
@@ -102,6 +107,7 @@ class AbstractOptimalNumberClustersEstimator(Component):
             similarity=None if estimate is None else estimate.correlation,
             n_observations=None if estimate is None else estimate.n_observations,
             coverage=None if estimate is None else estimate.coverage,
+            search=search,
         )
         if isinstance(rule, StatedCount):
             k, scores = _stated_count(rule, candidates), {}

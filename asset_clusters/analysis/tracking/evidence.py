@@ -1,20 +1,18 @@
 """How strongly correlations speak for a move, or for keeping two groups apart."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from asset_clusters.analysis.tracking.windows import Correlations, Proposal
-from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
+from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import unusable_assets
 from asset_clusters.dependence.measures.robust import RobustCovariance
-from asset_clusters.selection.split_evidence import weigh_splits
-from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.grouping.evidence import Weigher
 from asset_clusters.tree.partitions import cluster_sums
-from asset_clusters.tree.splits import Splits
 
 _LEAST_VARIANCE = 1e-9  # Keeps round-off from counting as evidence among copies of one asset.
 
@@ -57,7 +55,7 @@ class Baseline:
 
 
 class Separation(NamedTuple):
-    """`SplitEvidence` for one pair of groups."""
+    """The `Evidence` for two groups, and the variance of the contrast between them."""
 
     gain: float
     cost: float
@@ -66,28 +64,12 @@ class Separation(NamedTuple):
 
 def separation(correlations: Correlations, first: Ints, second: Ints) -> Separation:
     """The evidence that two groups of assets have a factor each, as `FactorEvidence` weighs it."""
-    members = np.concatenate([first, second])
-    evidence = weigh_splits(
-        _two_chains(first.size, members.size),
-        read_only(correlations.matrix[members[:, None], members]),
-        correlations.n_observations,
-        correlations.coverage[members],
-    )
-    return Separation(*(float(values[0]) for values in evidence))
-
-
-@lru_cache(maxsize=256)
-def _two_chains(n_first: int, n_leaves: int) -> Splits:
-    """A tree whose root parts the first leaves from the rest; what lies below does not matter."""
-    merges: list[tuple[int, int, int, int]] = []
-    tops = []
-    for start, stop in ((0, n_first), (n_first, n_leaves)):
-        top = start
-        for leaf in range(start + 1, stop):
-            merges.append((top, leaf, 0, leaf - start + 1))
-            top = n_leaves + len(merges) - 1
-        tops.append(top)
-    return Dendrogram([*merges, (*tops, 1, n_leaves)]).splits
+    matrix = correlations.matrix
+    weigher = Weigher(matrix, correlations.n_observations * correlations.coverage)
+    gain, cost, _ = weigher.weigh(first, second)
+    within = sum(matrix[side[:, None], side].mean() for side in (first, second))
+    contrast = within - 2 * matrix[first[:, None], second].mean()
+    return Separation(gain, cost, float(contrast / (1 / first.size + 1 / second.size)))
 
 
 def contrasts(correlations: Correlations, labels: Ints) -> Floats:

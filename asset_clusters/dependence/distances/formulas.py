@@ -1,7 +1,7 @@
 """Distance estimators: from an estimate of dependence to the matrix that gets clustered."""
 
 from abc import abstractmethod
-from typing import Self, cast, final, get_args
+from typing import ClassVar, Self, cast, final, get_args
 
 import attrs
 import numpy as np
@@ -39,6 +39,8 @@ class SimpleDistance(AbstractDistanceAlgorithm):
 class SimpleAbsoluteDistance(AbstractDistanceAlgorithm):
     """sqrt(1 - |rho|^p), which puts an asset next to its hedge."""
 
+    ignores_sign: ClassVar[bool] = True
+
     def distance(self, estimate: Estimate, power: int) -> Floats:
         return root_of_complement(_raised(np.abs(estimate.correlation), power), 1.0)
 
@@ -56,6 +58,8 @@ class CorrelationDistance(AbstractDistanceAlgorithm):
 @attrs.frozen(kw_only=True)
 class LogDistance(AbstractDistanceAlgorithm):
     """-p ln |rho|, kept finite by counting any |rho| below 1.5e-8 as that."""
+
+    ignores_sign: ClassVar[bool] = True
 
     def distance(self, estimate: Estimate, power: int) -> Floats:
         distance = np.abs(estimate.correlation)
@@ -86,6 +90,11 @@ class AbstractDistanceEstimator(Component):
     def distance(self, estimate: Estimate) -> Floats:
         """A new (N, N) matrix: finite, not negative, exactly symmetric, with a zero diagonal."""
 
+    @property
+    def ignores_sign(self) -> bool:
+        """Whether an asset is next to its opposite."""
+        return False
+
     def suited_to(self, ce: AbstractCovarianceEstimator) -> "AbstractDistanceEstimator":
         """This estimator with any canonical choice settled for `ce`."""
         return self
@@ -101,6 +110,10 @@ class _AbstractFormulaDistance(AbstractDistanceEstimator):
     alg: AbstractDistanceAlgorithm = attrs.field(
         factory=SimpleDistance, converter=_as_distance_algorithm, metadata=FPROP
     )
+
+    @property
+    def ignores_sign(self) -> bool:
+        return self.alg.ignores_sign or (self.power or 1) % 2 == 0
 
     def suited_to(self, ce: AbstractCovarianceEstimator) -> Self:
         suited = ce.canonical_distance() if isinstance(self.alg, CanonicalDistance) else None

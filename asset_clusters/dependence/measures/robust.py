@@ -37,13 +37,12 @@ class RobustCovariance(AbstractCovarianceEstimator):
     def estimate(self, returns: Panel) -> Estimate:
         sample = Sample(returns, self.w)
         centre, scale = _trimmed_moments(sample)
+        unit = _moving_share(sample.kept) ** 0.5 / scale
 
         def standardised(rows: slice) -> Floats:
             values = sample.kept.values[rows]
             out = np.empty(values.shape)
-            _standardise(
-                values, np.sqrt(sample.shares[rows]), centre, 1 / scale, float(self.clip), out
-            )
+            _standardise(values, np.sqrt(sample.shares[rows]), centre, unit, float(self.clip), out)
             return out
 
         matrix, squares = correlate(sample, standardised, recentre=False)
@@ -52,12 +51,20 @@ class RobustCovariance(AbstractCovarianceEstimator):
         )
 
 
+def _moving_share(returns: Panel) -> Floats:
+    """A strategy that seldom trades is measured by the rows on which it does, or all its trades
+    would be outliers."""
+    return 1 - returns.summary.n_zeros / returns.summary.n_values
+
+
 def _trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
     kept = sample.kept
     centre, scale = kept.summary.mean.copy(), kept.summary.high - kept.summary.low
     is_even = sample.weights is None and not kept.has_gaps
     stride = kept.n_observations // _ENOUGH_ROWS | 1 if is_even else 1
+    widening = _moving_share(kept) ** -0.5
     for _ in range(1 + _TRIMMING_ROUNDS):
+        scale = scale * widening
         sums = np.zeros((3, kept.n_assets))
         _add_moments(kept.values, stride, sample.shares, centre, 1 / scale, sums)
         mean, square = sums[1:] / sums[0]
@@ -97,7 +104,7 @@ def _standardise(
         count = squares = _CALM_ASSETS
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
-            count += 1.0 if score == score else 0.0
+            count += 1.0 if abs(row[asset]) > 0 else 0.0
             scores[asset] = score = score if score == score else 0.0
             squares += _OUTLIER**2 if abs(score) > _OUTLIER else score * score
         factor, limit = root_share * np.sqrt(count / squares), root_share * clip

@@ -16,6 +16,7 @@ from asset_clusters.estimators.pipeline import AbstractClustersEstimator, Cluste
 from asset_clusters.io.config.format import NONE, TYPE, reporting
 from asset_clusters.io.config.structure import structure
 from asset_clusters.io.config.unstructure import unstructure
+from asset_clusters.io.config.upgrade import upgrade
 
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -96,7 +97,7 @@ def read_config(
 
 
 def _build(data: object, base: type, default: Component | None = None) -> Component:
-    return cast(Component, structure(data, base, default or ClustersEstimator()))
+    return cast(Component, structure(upgrade(data), base, default or ClustersEstimator()))
 
 
 def _parse_toml(text: str) -> object:

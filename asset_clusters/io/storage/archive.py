@@ -22,7 +22,7 @@ from asset_clusters.io.atomic import replacing
 from asset_clusters.runtime.memory import require_memory
 
 FORMAT = "asset-clusters"
-VERSION = 1
+VERSION = 2
 
 _MANIFEST = "manifest.json"
 _FOREIGN = "It is not a file that save wrote. Market data is read with read_returns."

@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import TypeVar, overload
+from typing import TypeVar, cast, overload
 
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, warn
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, as_estimator
 from asset_clusters.io.config.documents import from_dict, to_dict
+from asset_clusters.io.config.upgrade import upgrade
 from asset_clusters.io.storage.archive import Record, read_archive, write_archive
 from asset_clusters.io.storage.records import KINDS, Saved, estimator_of, from_record, to_record
 
@@ -91,6 +92,8 @@ def _saved_estimator(record: Record) -> tuple[Component | None, InputError | Non
     if not record.has("estimator"):
         return None, None
     config = record.get("estimator", dict)
+    if record.get("version", int) == 1:
+        config = cast("dict[str, object]", upgrade(config, is_old=True))
     try:
         return from_dict(config), None
     except InputError as problem:

@@ -11,6 +11,7 @@ from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.component import Component
 from asset_clusters.core.factory import held_weights
 from asset_clusters.data.panel import Panel
+from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.onc import OncResult
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
@@ -78,6 +79,10 @@ def _write_clusters(result: Clusters) -> _Table:
         "S": result.S,
         "D": result.D,
         "P": result.P,
+        "correlation": result.correlation,
+        "levels": np.array(result.levels, np.int64),
+        "notes": list(result.notes),
+        "asset_observations": result.asset_observations,
         "counts": np.array([*result.scores], np.int64),
         "scores": np.array([*result.scores.values()], np.float64),
         "tree": _write_tree(res) if isinstance(res, Dendrogram) else None,
@@ -89,6 +94,14 @@ def _write_clusters(result: Clusters) -> _Table:
 def _read_clusters(record: Record, estimator: Component | None) -> Clusters:
     counts, scores = record.ints("counts", 1).tolist(), record.floats("scores", 1).tolist()
     is_tree, is_counted = record.has("tree"), record.has("n_observations")
+    # Format 1 has none of the next four entries.
+    counted, pearson = record.has_optional("asset_observations"), None
+    if record.has_optional("correlation"):
+        pearson = DeferredCorrelation(record.floats("correlation", 2))
+        if pearson.matrix.shape != record.floats("S", 2).shape:
+            raise ValueError("its matrices differ in size")
+    levels = record.ints("levels", 1).tolist() if record.has_optional("levels") else []
+    notes = record.get("notes", list) if record.has_optional("notes") else []
     return Clusters(
         res=_read_tree(record.part("tree")) if is_tree else _read_flat(record.part("flat")),
         S=record.floats("S", 2),
@@ -99,6 +112,10 @@ def _read_clusters(record: Record, estimator: Component | None) -> Clusters:
         scores=dict(zip(counts, scores, strict=True)),
         n_observations=record.get("n_observations", float) if is_counted else None,
         filled_pairs=record.get("filled_pairs", int),
+        asset_observations=record.ints("asset_observations", 1) if counted else None,
+        notes=tuple(map(str, notes)),
+        levels=tuple(levels),
+        pearson=pearson,
         estimator=estimator,
     )
 

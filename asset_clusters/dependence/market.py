@@ -1,0 +1,48 @@
+"""The market factor of a correlation matrix, and the correlation that remains without a factor."""
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from asset_clusters.core.arrays import Floats, read_only
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import map_row_blocks
+
+_Float = TypeVar("_Float", np.float32, np.float64)
+
+MARKET_SHARE = 0.9
+"""How much of the market is removed. Without the rest, a group that holds most of the assets, and
+so is most of the market, would have nothing left in common."""
+
+
+def market_loadings(correlation: Floats, share: float = 1.0) -> Floats:
+    """(N,) each asset's correlation with the equal-weighted market, times the root of `share`."""
+    totals = correlation @ np.ones(len(correlation))
+    # Returns less their mean have no market: its variance, and its loadings, are then near zero.
+    loadings: Floats = totals * np.sqrt(share / max(totals.sum(), len(correlation)))
+    return loadings
+
+
+def without_factor(correlation: Floats, loadings: Floats, dtype: type[_Float]) -> NDArray[_Float]:
+    """The partial correlation given one factor: exactly symmetric, and 1 for duplicates."""
+    partial = np.empty(correlation.shape, dtype)
+    source, scale = read_only(correlation), 1 / np.sqrt(np.maximum(1 - loadings**2, 1e-12))
+    map_row_blocks(
+        lambda rows: _remove(source, loadings, scale, rows.start, partial[rows]), partial.shape
+    )
+    return partial
+
+
+@kernel()
+def _remove(
+    correlation: Floats, loadings: Floats, scale: Floats, first_row: int, out: NDArray[np.floating]
+) -> None:
+    for i in range(first_row, first_row + len(out)):
+        row, target, loading, own_scale = correlation[i], out[i - first_row], loadings[i], scale[i]
+        for j in range(row.size):
+            value = (row[j] - loading * loadings[j]) * (own_scale * scale[j])
+            # Gaps can make the matrix indefinite, yet only duplicates may come out at 1.
+            most = 1.0 - 0.01 * (1.0 - row[j])
+            value = most if value > most or row[j] == 1.0 else value
+            target[j] = -1.0 if value < -1.0 else value

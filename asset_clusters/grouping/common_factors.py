@@ -1,0 +1,111 @@
+"""`CommonFactors`: find the factors that cut across the groups, such as styles, and remove them."""
+
+from typing import final
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.component import Component
+from asset_clusters.core.options import whole
+from asset_clusters.dependence.market import market_loadings, without_factor
+from asset_clusters.grouping.moves import Singles
+from asset_clusters.grouping.search import GroupSearch
+from asset_clusters.grouping.spectrum import leading_ritz_pairs, noise_edge
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.runtime.threads import map_row_blocks
+from asset_clusters.tree.partitions import cluster_sums
+
+_CLEAR_OF_NOISE = 1.5
+"""A factor is removed once its eigenvalue is this many times the largest that noise gives. Weaker
+ones are measured poorly, and removing them moves assets from day to day."""
+
+
+@final
+@attrs.frozen(kw_only=True)
+class CommonFactors(Component):
+    """Removes the factors that many groups share, such as value or size, before clustering.
+
+    The assets are put in rough clusters, and each cluster's mean return is taken from its members.
+    What still correlates *between* clusters cannot be a group's own factor.
+
+    Attributes:
+        max_factors: The most factors to remove.
+    """
+
+    max_factors: int = attrs.field(default=5, validator=whole(1))
+
+    def find(self, search: GroupSearch) -> Floats:
+        """(n_factors, N) the loadings of the assets on each factor that is found, if any."""
+        n_assets, (eigenvalues, eigenvectors) = search.rows.size, search.spectrum
+        edge = noise_edge(n_assets, search.rows.mean())
+        k = min(1 + int(np.count_nonzero(eigenvalues > edge)), n_assets // 3)
+        none = np.empty((0, search.distinct_of.size))
+        if k < 2:
+            return none
+        labels = search.mover.follow(search.tree.splits.labels(k))
+        market = market_loadings(search.correlation)
+        matrix = without_factor(search.correlation, market, np.float32)
+        spreads = _keep_between_clusters(matrix, labels)
+        start = _demeaned(eigenvectors[: k + 1], labels) / spreads
+        values, vectors = leading_ritz_pairs(matrix, start)
+        bar = _CLEAR_OF_NOISE * (edge - 1)
+        count = min(int(np.count_nonzero(values > bar)), self.max_factors)
+        if count == 0:
+            return none
+        values, vectors = values[:count], vectors[:count]
+
+        # Each factor is a portfolio that holds nothing net in any cluster, hedged for the market.
+        own_risk = np.sqrt(np.maximum(1 - market**2, 1e-9))
+        weights = _demeaned(vectors / spreads, labels) / own_risk
+        covariances = weights @ search.correlation - np.outer(weights @ market, market)
+        # An asset's own noise is in the portfolio too, and is no loading on the factor.
+        covariances -= weights * (own_risk * spreads) ** 2 * np.maximum(1 - values @ vectors**2, 0)
+        variances, rotation = np.linalg.eigh(weights @ covariances.T)
+        loadings = (rotation / np.sqrt(variances.clip(1e-9))) @ rotation.T @ covariances
+        # A factor fades in, so that one more row of data cannot switch it on at once.
+        loadings *= np.sqrt(1 - (bar / values) ** 4)[:, None]
+        loadings /= np.sqrt(np.maximum(np.square(loadings).sum(axis=0) / own_risk**2 / 0.9, 1))
+        return loadings[:, search.distinct_of]
+
+
+def remove_factors(correlation: Floats, loadings: Floats) -> Floats:
+    """The partial correlation given uncorrelated factors with (n_factors, N) `loadings`."""
+    left = np.ones(len(correlation))
+    for factor in loadings:
+        correlation = without_factor(correlation, factor / np.sqrt(left), np.float64)
+        left -= factor**2
+    return correlation
+
+
+def _demeaned(vectors: Floats, labels: Ints) -> Floats:
+    means = cluster_sums(vectors.T, labels, int(labels.max()) + 1).T / np.bincount(labels)
+    return vectors - means[:, labels]
+
+
+def _keep_between_clusters(matrix: Singles, labels: Ints) -> Floats:
+    """Make a correlation that of the assets less their clusters' means, with 0 inside clusters.
+
+    Returns the standard deviations of those differences.
+    """
+    sizes, assets = np.bincount(labels), np.arange(labels.size)
+    shares = (labels == np.arange(sizes.size)[:, None]) / sizes[:, None]
+    means = (shares.astype(np.float32) @ matrix).astype(np.float64)
+    offsets = means - (means @ shares.T)[:, labels] / 2
+    spreads = np.sqrt(np.maximum(1 - 2 * offsets[labels, assets], 1e-3))
+    map_row_blocks(
+        lambda rows: _demean(matrix[rows], rows.start, labels, offsets, 1 / spreads), matrix.shape
+    )
+    return spreads
+
+
+@kernel()
+def _demean(block: Singles, first_row: int, labels: Ints, offsets: Floats, scale: Floats) -> None:
+    own_offsets = np.empty(len(offsets))
+    for i in range(first_row, first_row + len(block)):
+        row, label = block[i - first_row], labels[i]
+        for cluster in range(own_offsets.size):
+            own_offsets[cluster] = offsets[cluster, i]
+        for j in range(row.size):
+            value = (row[j] - offsets[label, j] - own_offsets[labels[j]]) * scale[i] * scale[j]
+            row[j] = 0.0 if labels[j] == label else value

@@ -1,0 +1,165 @@
+"""Let assets move to the cluster where they fit, since a tree cannot undo an early merge."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.runtime.jit import kernel
+
+Singles: TypeAlias = NDArray[np.float32]
+
+_SHARPNESS = 30.0
+"""In `blend`, a cluster that correlates with an asset by 1/30 more gets e times the share of it.
+Whole moves from the start would let the last row of data decide between close partitions."""
+
+_MOST_ROUNDS = 25
+_MOST_BLENDED = 50  # A round of `blend` costs a matrix product with a column for each cluster.
+
+
+def compact(labels: Ints) -> Ints:
+    """The same clusters in the same order, numbered without holes."""
+    numbers: Ints = (np.bincount(labels) > 0).cumsum() - 1
+    return numbers[labels]
+
+
+class Mover:
+    """Moves on a correlation matrix without the market. Assets take turns in `order`."""
+
+    def __init__(self, residual: Singles, order: Ints) -> None:
+        self._residual, self._order = residual, order
+
+    def settle(self, labels: Ints, parents: Ints, dissolved: Ints) -> Ints:
+        """Move each asset to the nearest centre among the clusters with its cluster's parent.
+
+        Clusters of one, and those that are `dissolved`, have no centre and lose their members.
+        """
+        is_open = np.ones(parents.size, np.bool_)
+        is_open[dissolved] = False
+        return self._moved(labels, parents, is_open, False)
+
+    def follow(self, labels: Ints) -> Ints:
+        """Move each asset to the cluster whose mean return it correlates with most.
+
+        Unlike `settle`, this puts a noisy stock in its sector and not among other noisy stocks.
+        It keeps the number of clusters.
+        """
+        k = int(labels.max()) + 1
+        return self._moved(labels, np.zeros(k, np.int64), np.ones(k, np.bool_), True)
+
+    def blend(self, labels: Ints) -> Ints:
+        """`follow`, with each asset shared among the clusters until the last round."""
+        k = int(labels.max()) + 1
+        if k <= _MOST_BLENDED:
+            shares = (labels == np.arange(k)[:, None]).astype(np.float32)
+            for _ in range(_MOST_ROUNDS):
+                sums = shares @ self._residual
+                spreads = np.sqrt(np.einsum("ci,ci->c", shares, sums).clip(1e-9))
+                fits = (sums - shares) * (_SHARPNESS / spreads[:, None])
+                # The floor keeps tiny shares from becoming subnormal numbers, which are slow.
+                shares = np.exp((fits - fits.max(axis=0)).clip(-30))
+                shares /= shares.sum(axis=0)
+            blended: Ints = shares.argmax(axis=0)
+            if np.bincount(blended, minlength=k).all():
+                return blended
+        return self.follow(labels)
+
+    def border_share(self, labels: Ints, rows: Floats) -> float:
+        """The share of assets near a border between clusters, beyond what noise would put there.
+
+        Near means less than half as far from it as their cluster's centre is.
+        """
+        sums, sizes, _ = self._sums(labels)
+        return _border_share(sums, sizes, labels, rows)
+
+    def _moved(self, labels: Ints, parents: Ints, is_open: Bools, by_correlation: bool) -> Ints:
+        moved = labels.copy()
+        state = self._sums(moved)
+        for _ in range(_MOST_ROUNDS):
+            if not _sweep(
+                self._residual, self._order, moved, *state, parents, is_open, by_correlation
+            ):
+                break
+        return moved
+
+    def _sums(self, labels: Ints) -> tuple[Floats, Floats, Floats]:
+        """Each cluster's summed correlation with each asset, its size, and that with itself."""
+        sizes = np.bincount(labels).astype(np.float64)
+        sums = np.zeros((sizes.size, labels.size))
+        _add_rows(self._residual, labels, sums)
+        return sums, sizes, np.bincount(labels, sums[labels, np.arange(labels.size)])
+
+
+@kernel()
+def _add_rows(residual: Singles, labels: Ints, sums: Floats) -> None:
+    for asset in range(labels.size):
+        row, total = residual[asset], sums[labels[asset]]
+        for other in range(row.size):
+            total[other] += row[other]
+
+
+@kernel()
+def _sweep(
+    residual: Singles,
+    order: Ints,
+    labels: Ints,
+    sums: Floats,
+    sizes: Floats,
+    blocks: Floats,
+    parents: Ints,
+    is_open: Bools,
+    by_correlation: bool,
+) -> int:
+    """Give each asset one turn, leaving it out of its own cluster, and count the moves."""
+    n_moves = 0
+    for asset in order:
+        own = best = labels[asset]
+        if by_correlation and sizes[own] == 1:
+            continue
+        highest, rest = -np.inf, blocks[own] - 2 * sums[own, asset] + 1
+        for c in range(sizes.size):
+            size, total = sizes[c], sums[c, asset] - (c == own)
+            if by_correlation:
+                fit = total / np.sqrt(max(rest if c == own else blocks[c], 1e-9))
+            elif is_open[c] and size > 1 and parents[c] == parents[own]:
+                fit = total / (size - (c == own)) - (blocks[c] - size) / (2 * size * (size - 1))
+            else:
+                continue
+            if fit > highest + 1e-7:
+                best, highest = c, fit
+        if best != own:
+            blocks[own], blocks[best] = rest, blocks[best] + 2 * sums[best, asset] + 1
+            row, source, target = residual[asset], sums[own], sums[best]
+            for other in range(row.size):
+                source[other] -= row[other]
+                target[other] += row[other]
+            sizes[own], sizes[best], labels[asset] = sizes[own] - 1, sizes[best] + 1, best
+            n_moves += 1
+    return n_moves
+
+
+@kernel()
+def _border_share(sums: Floats, sizes: Floats, labels: Ints, rows: Floats) -> float:
+    k = sizes.size
+    means = np.zeros((k, k))
+    for c in range(k):
+        for asset in range(labels.size):
+            means[c, labels[asset]] += sums[c, asset] / (sizes[c] * sizes[labels[asset]])
+    within = np.empty(k)
+    for c in range(k):
+        within[c] = (means[c, c] * sizes[c] - 1) / max(sizes[c] - 1, 1.0)
+    excess = 0.0
+    for asset in range(labels.size):
+        own, is_near, least_z = labels[asset], False, np.inf
+        fit = (sums[own, asset] - 1) / max(sizes[own] - 1, 1.0) - within[own] / 2
+        for c in range(k):
+            if c != own:
+                depth = max((within[own] + within[c]) / 2 - means[own, c], 0.0)
+                is_near |= fit - (sums[c, asset] / sizes[c] - within[c] / 2) < depth / 2
+                contrast = means[own, own] + means[c, c] - 2 * means[own, c]
+                error = np.sqrt(max(contrast * (1 - within[own]), 1e-18) / rows[asset])
+                least_z = min(least_z, depth / 2 / error)
+        excess += is_near - math.erfc(least_z / math.sqrt(2)) / 2
+    return excess / labels.size

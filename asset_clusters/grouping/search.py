@@ -1,0 +1,179 @@
+"""`GroupSearch`: what the evidence says of one correlation matrix, worked out on demand."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.dependence.market import MARKET_SHARE, market_loadings, without_factor
+from asset_clusters.grouping.evidence import Weigher
+from asset_clusters.grouping.finest import distinct_groups, finest_groups, ward_tree
+from asset_clusters.grouping.loners import find_loners, link_loners, representatives
+from asset_clusters.grouping.moves import Mover, Singles, compact
+from asset_clusters.grouping.spectrum import count_factors, leading_ritz_pairs
+from asset_clusters.runtime.gram import rescale_to_correlation
+from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.partitions import cluster_sums
+
+_OVERLAPPING = 0.13
+"""Groups overlap once this share of the assets is near a border. The finest partition of such a
+market is one of many that are about as good, and its count changes from day to day."""
+
+_LEVEL_RATIO = 1.3
+"""Two levels must differ in their counts by this factor, or they are one level."""
+
+_START_CLUSTERS = 24  # The clusters whose indicators start the search for eigenvalues.
+
+
+class Levels(NamedTuple):
+    """Nested partitions of all assets, coarsest first, and what there is to say about them."""
+
+    partitions: list[Ints]
+    notes: list[str]
+
+
+class GroupSearch:
+    """The groups in a correlation matrix, starting from a tree.
+
+    Duplicates and share classes count once: the attributes are those of the distinct assets, and
+    `distinct_of` gives each asset's position among them.
+
+    Args:
+        correlation: (N, N).
+        rows: (N,) the independent observations of each asset.
+        distance: (N, N), on which trees are built.
+        tree: A tree on those distances, if there is one already.
+        earlier: The search on the same assets before their common factors were removed.
+    """
+
+    def __init__(
+        self,
+        correlation: Floats,
+        rows: Floats,
+        distance: Floats,
+        tree: Dendrogram | None = None,
+        earlier: "GroupSearch | None" = None,
+    ) -> None:
+        # Taking the assets by their place in the data keeps the order of the columns out of it.
+        order = np.argsort(-market_loadings(correlation).round(12), kind="stable")
+        self._first: Ints = earlier._first if earlier else representatives(correlation, order)
+        self._known_spectrum = earlier and earlier.spectrum
+        is_distinct = self._first == np.arange(order.size)
+        self.distinct_of: Ints = (is_distinct.cumsum() - 1)[self._first]
+        if not is_distinct.all():
+            cells = np.ix_(is_distinct, is_distinct)
+            correlation, distance, tree = correlation[cells], distance[cells], None
+        self.correlation, self.rows, self._distance = correlation, rows[is_distinct], distance
+        self.tree = tree or ward_tree(distance)
+        self._order = self.distinct_of[order[is_distinct[order]]]
+        self._sectors: dict[int, Ints] = {}
+
+    @cached_property
+    def residual(self) -> Singles:
+        """The correlation with most of the market removed."""
+        market = market_loadings(self.correlation, MARKET_SHARE)
+        return without_factor(self.correlation, market, np.float32)
+
+    @cached_property
+    def mover(self) -> Mover:
+        """Moves assets between clusters."""
+        return Mover(self.residual, self._order)
+
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """The leading eigenvalues of `residual`, and their eigenvectors as rows.
+
+        They are those from before any common factor was removed, which depend on no partition.
+        """
+        if self._known_spectrum:
+            return self._known_spectrum
+        labels = self.tree.splits.labels(min(_START_CLUSTERS, self.rows.size))
+        start = labels == np.arange(labels.max() + 1)[:, None]
+        return leading_ritz_pairs(self.residual, start.astype(np.float64))
+
+    def count(self, fineness: float) -> int:
+        """The number of groups. Where they overlap, it is `fineness` times that of the factors."""
+        if not self._overlaps:
+            return _count(self._clear_groups)
+        n_factors = 1 + count_factors(self.spectrum[0], self.rows.size, self.rows.mean())
+        k = max(round(fineness * n_factors), 1)
+        k = k if _LEVEL_RATIO * k < _count(self._finest) else _count(self._finest)
+        labels = self._moved(k)
+        # One cluster holds all loners here, since a cluster for each would come and go daily.
+        labels = compact(np.where(find_loners(self.correlation, labels, self.rows), k, labels))
+        self._sectors[_count(labels)] = labels
+        return _count(labels)
+
+    def levels(self, k: int) -> Levels:
+        """The partitions at which the data has structure. Where groups overlap, one has k."""
+        notes = []
+        if self._overlaps and k <= self.rows.size:
+            chosen = self._sectors[k] if k in self._sectors else self._moved(k)
+            partitions = [chosen]
+            cells = compact(chosen * _count(self._finest) + self._finest)
+            if k < _count(self._finest):
+                finer = distinct_groups(self._weigher, self.mover, cells, chosen)
+                partitions += [finer] if _count(finer) >= _LEVEL_RATIO * k else []
+        else:
+            partitions = [self._clear_groups]
+            if _count(self._clear_groups) > 1:
+                sizes = np.bincount(self._clear_groups[self.distinct_of])
+                if n_loners := np.count_nonzero(sizes == 1):
+                    verb = "assets correlate" if n_loners > 1 else "asset correlates"
+                    notes.append(f"{n_loners:,} {verb} with no group, and each stands alone.")
+        if (coarser := self._groups_of_groups(partitions[0])) is not None:
+            partitions.insert(0, coarser)
+        return Levels([labels[self.distinct_of] for labels in partitions], notes)
+
+    @cached_property
+    def _weigher(self) -> Weigher:
+        return Weigher(self.correlation, self.rows)
+
+    @cached_property
+    def _finest(self) -> Ints:
+        return finest_groups(self._weigher, self.mover, self._distance, self.tree)
+
+    @cached_property
+    def _overlaps(self) -> bool:
+        finest = self._finest
+        return bool(finest.any()) and self.mover.border_share(finest, self.rows) > _OVERLAPPING
+
+    @cached_property
+    def _clear_groups(self) -> Ints:
+        """The finest groups and their loners. Where nothing at all is related, that is one."""
+        labels = self._finest.copy()
+        loners = np.flatnonzero(find_loners(self.correlation, labels, self.rows))
+        if loners.size:
+            links = link_loners(self.correlation[loners[:, None], loners], self.rows[loners])
+            if _count(links) < self.distinct_of.size:
+                labels[loners] = _count(labels) + links
+        return compact(labels)
+
+    def _moved(self, k: int) -> Ints:
+        return self.mover.blend(self.tree.splits.labels(k))
+
+    def _groups_of_groups(self, labels: Ints) -> Ints | None:
+        """The same search on the clusters' mean returns, if it finds more than one group."""
+        k, sizes = _count(labels), np.bincount(labels)
+        groups = np.flatnonzero(sizes > 1)
+        if groups.size < 4:
+            return None
+        blocks = cluster_sums(cluster_sums(self.correlation, labels, k).T, labels, k)
+        among = (blocks + blocks.T)[groups[:, None], groups]
+        if among.diagonal().min() <= 0:
+            return None
+        rescale_to_correlation(among)
+        rows = (np.bincount(labels, self.rows) / sizes)[groups]
+        residual = without_factor(among, market_loadings(among, MARKET_SHARE), np.float64)
+        search = GroupSearch(among, rows, np.sqrt((1 - residual) / 2))
+        if not search._finest.any():
+            return None
+        parents = np.arange(k) + k
+        parents[groups] = search._clear_groups[search.distinct_of]
+        coarser = compact(parents)[labels]
+        return coarser if _LEVEL_RATIO * _count(coarser) <= k else None
+
+
+def _count(labels: Ints) -> int:
+    return int(labels.max()) + 1

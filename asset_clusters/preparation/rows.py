@@ -1,0 +1,179 @@
+"""`RowPreparation`: each mend of the rows in turn, with a note of what was done."""
+
+from typing import final
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.component import Component
+from asset_clusters.core.options import instance
+from asset_clusters.core.text import counted
+from asset_clusters.data.dates import time_order
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import unusable_assets
+from asset_clusters.dependence.contracts import checked_estimate
+from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
+from asset_clusters.dependence.pairwise.histories import Histories
+from asset_clusters.grouping.signs import aligning_signs
+from asset_clusters.preparation import timing, zeros
+from asset_clusters.preparation.short_histories import pool_pairs
+
+_LEAST_ROWS = 40  # Fewer rows cannot tell a flaw of timing from chance.
+
+_LEAST_OVERLAP = 0.6
+"""Pairs are pooled once the mean pair shares less than this of its two assets' rows."""
+
+
+@attrs.define
+class _Mended:
+    """The rows so far, oldest first; their positions in the table; and what was done to them."""
+
+    values: Floats
+    positions: Ints
+    notes: list[str] = attrs.Factory(list)
+    inflation: float = 1.0
+
+
+@final
+@attrs.frozen(kw_only=True)
+class RowPreparation(Component):
+    """Mends the flaws in rows of returns that would pass for groups. Clean rows are left alone.
+
+    Each mend is made only if a test finds its flaw, and is then described in the result's `notes`.
+    Set a field to False to turn its mend off. Columns from `as_features` get only the last.
+
+    Attributes:
+        listings: Make gaps of the zeros that pad a history before its first or after its last move.
+        holidays: Add the rows on which some markets are closed to the next row.
+        smoothing: Filter out the autocorrelation that most assets share, as overlapping returns do.
+        lags: Realign the assets that follow the market late, as stale prices and time zones make.
+        short_histories: Pool the correlations within and between groups if most pairs of assets
+            share few rows.
+    """
+
+    listings: bool = attrs.field(default=True, validator=instance(bool))
+    holidays: bool = attrs.field(default=True, validator=instance(bool))
+    smoothing: bool = attrs.field(default=True, validator=instance(bool))
+    lags: bool = attrs.field(default=True, validator=instance(bool))
+    short_histories: bool = attrs.field(default=True, validator=instance(bool))
+
+    def estimate(
+        self, ce: AbstractCovarianceEstimator, returns: Panel, *, ignores_sign: bool = False
+    ) -> Estimate:
+        """What `ce` estimates from the mended rows.
+
+        Args:
+            ce: The covariance estimator.
+            returns: Checked returns.
+            ignores_sign: Whether the mends must not depend on the signs of the columns.
+
+        Returns:
+            The estimate, with `notes` and each asset's `independent_rows`.
+        """
+        estimate = checked_estimate(ce, returns) if ignores_sign else None
+        signs = None if estimate is None else aligning_signs(estimate.correlation)
+        mended = self._mend(returns, signs)
+        panel = _in_place_of(returns, mended, signs)
+        if panel is not returns or estimate is None:
+            estimate = checked_estimate(ce, panel)
+        notes, inflation = ([], 1.0) if panel is returns else (mended.notes, mended.inflation)
+        rows = estimate.asset_rows
+        if rows is not None and not panel.is_features:
+            # A row on which an asset stands still says nothing about what moves it.
+            rows = rows * (1 - panel.summary.n_zeros / panel.summary.n_values) / inflation
+        if self.short_histories and (pooled := _pooled(estimate, panel, signs)) is not None:
+            estimate = attrs.evolve(estimate, correlation=pooled, is_psd=False)
+            notes.append(
+                "Most pairs of assets share few rows, so their correlations were pooled with those "
+                "of similar assets."
+            )
+        count = estimate.n_observations and estimate.n_observations / inflation
+        return attrs.evolve(
+            estimate, notes=tuple(notes), independent_rows=rows, n_observations=count
+        )
+
+    def _mend(self, returns: Panel, signs: Floats | None) -> _Mended:
+        rows = _Mended(returns.values, np.arange(returns.n_observations))
+        if returns.is_features or returns.n_observations < _LEAST_ROWS:
+            return rows
+        if (order := time_order(returns.dates)) is not None:
+            rows = _Mended(returns.values[order], order)
+        if signs is not None:
+            rows.values = rows.values * signs
+        n_zeros = returns.summary.n_zeros
+        if self.listings and n_zeros.max() >= _LEAST_ROWS / 4:
+            _drop_padding(rows)
+        if self.holidays and (n_zeros.any() or returns.has_gaps):
+            _fold_holidays(rows)
+        if self.smoothing or self.lags:
+            self._mend_timing(rows, returns.summary.n_values)
+        return rows
+
+    def _mend_timing(self, rows: _Mended, counts: Floats) -> None:
+        given = rows.values
+        autocorrelation, is_mistimed = timing.check_timing(given, counts)
+        if self.smoothing and autocorrelation is not None:
+            rows.values = timing.unsmooth(given, autocorrelation)
+            rows.notes.append(
+                f"The typical asset has an autocorrelation of {autocorrelation:.2f}, as smoothed "
+                "or overlapping returns do, so it was filtered out."
+            )
+            is_mistimed = timing.check_timing(rows.values, counts).is_mistimed
+        if self.lags and is_mistimed is not None:
+            realigned = timing.realign(rows.values, is_mistimed)
+            if realigned is not None:
+                rows.values = realigned.values
+                rows.notes.append(
+                    f"{realigned.n_late:,} assets lag the rest by {realigned.delay:.1f} rows, so "
+                    "returns were realigned and averaged over about 5 rows."
+                )
+        if rows.values is not given:
+            rows.inflation = timing.variance_inflation(rows.values)
+
+
+def _drop_padding(rows: _Mended) -> None:
+    if (cells := zeros.unlisted_cells(rows.values)) is not None:
+        rows.values = np.where(cells, np.nan, rows.values)
+        rows.notes.append(
+            f"The zeros before the first or after the last move of "
+            f"{counted(int(cells.any(axis=0).sum()), 'asset')} were taken as missing."
+        )
+
+
+def _fold_holidays(rows: _Mended) -> None:
+    if (is_closed := zeros.closed_rows(rows.values)) is not None:
+        rows.values = zeros.fold_rows(rows.values, is_closed)
+        rows.positions = rows.positions[~is_closed]
+        rows.notes.append(
+            f"On {is_closed.sum():,} rows some assets had no new price, as on a holiday, so each "
+            "was added to the next row."
+        )
+
+
+def _in_place_of(returns: Panel, mended: _Mended, signs: Floats | None) -> Panel:
+    """The mended rows where they came from, so that weights still fit; folded rows are empty.
+
+    Mends that would leave an asset too short to measure are given up.
+    """
+    if not mended.notes:
+        return returns
+    values = np.full(returns.values.shape, np.nan)
+    values[mended.positions] = mended.values if signs is None else mended.values * signs
+    panel = attrs.evolve(returns, values=values)
+    panel.mark_checked()
+    return returns if unusable_assets(panel) else panel
+
+
+def _pooled(estimate: Estimate, panel: Panel, signs: Floats | None) -> Floats | None:
+    counts = panel.summary.n_values
+    if not panel.has_gaps or counts.min() > (1 + _LEAST_OVERLAP) / 2 * panel.n_observations:
+        return None
+    shares = (panel.values == panel.values) @ (1 / np.sqrt(counts) / panel.n_assets)
+    if shares @ shares >= _LEAST_OVERLAP:
+        return None
+    histories = Histories.of(panel)
+    overlap = histories.shared_counts()[np.ix_(histories.of_asset, histories.of_asset)]
+    overlap /= np.sqrt(np.outer(counts, counts))
+    flips = 1.0 if signs is None else np.outer(signs, signs)
+    return flips * pool_pairs(flips * estimate.correlation, overlap)

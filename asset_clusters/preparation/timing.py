@@ -1,0 +1,143 @@
+"""Rows that are not independent, and assets that lag the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asset_clusters.core.arrays import Bools, Floats, read_only
+from asset_clusters.grouping.evidence import MOST_MARGIN, SIGNIFICANT
+from asset_clusters.preparation.scores import standard_scores
+from asset_clusters.runtime.jit import kernel
+
+_LEAST_AUTOCORRELATION = 0.2
+"""Less than this adds under a tenth to the variance of a correlation, and is left alone."""
+
+_LEAST_DELAY = 0.025
+"""The share of all co-movement with the market that must come a row late. Realigning costs more
+than half of the independent rows, which a few thinly traded stocks are not worth."""
+
+_REACH = 6  # The rows on either side that realigning reads, for delays of up to half as many.
+_ENOUGH_ROWS = 5000  # Of a longer table, only the latest rows are tested.
+
+_OFFSETS = np.arange(-_REACH, _REACH + 1)
+
+
+class Timing(NamedTuple):
+    """The median first-order `autocorrelation` if it matters, and the assets that are mistimed."""
+
+    autocorrelation: float | None
+    is_mistimed: Bools | None
+
+
+class Realigned(NamedTuple):
+    """The new values, how many assets lag the rest, and by how many rows."""
+
+    values: Floats
+    n_late: int
+    delay: float
+
+
+def check_timing(values: Floats, counts: Floats) -> Timing:
+    """Test for both flaws at once; `counts` gives each asset's number of rows."""
+    scores = standard_scores(values[-_ENOUGH_ROWS:])
+    sums = np.zeros((5, values.shape[1]))
+    market_squares = _add_products(scores, sums)
+    squares, serial, same, late, early = sums
+    autocorrelation = float(np.sort(serial / (squares + 1e-12))[serial.size // 2])
+    if abs(autocorrelation) > max(_LEAST_AUTOCORRELATION, SIGNIFICANT / len(scores) ** 0.5):
+        return Timing(autocorrelation, None)
+
+    # Each asset's correlations with the mean of the others on its own row, and a row apart.
+    unit = 1 / np.sqrt(np.abs(squares * (market_squares - 2 * same + squares)) + 1e-12)
+    now = (same - squares) * unit
+    overall = now + (late + early - 2 * serial) * unit
+    delay = (late - early) * unit * np.sign(overall)
+    noise = SIGNIFICANT * np.sqrt(2 * np.abs(1 - now**2) / np.minimum(counts, len(scores)))
+    is_mistimed = max(delay > noise + 1e-9, delay < -noise - 1e-9, key=np.count_nonzero)
+    matters = abs(delay[is_mistimed].sum()) > _LEAST_DELAY * np.abs(overall).sum()
+    n_mistimed = np.count_nonzero(is_mistimed)
+    return Timing(None, is_mistimed if matters and 3 <= n_mistimed <= now.size - 3 else None)
+
+
+def unsmooth(values: Floats, autocorrelation: float) -> Floats:
+    """Each row less the share of the row before that it repeats, as Geltner (1993) does."""
+    deviations = values - np.nanmean(values, axis=0)
+    filtered = deviations[1:] - autocorrelation * deviations[:-1]
+    # The first row has no row before it. Scaled down, it is as large as the others (Prais-Winsten).
+    return np.concatenate([deviations[:1] * np.sqrt(1 - autocorrelation**2), filtered])
+
+
+def realign(values: Floats, is_mistimed: Bools) -> Realigned | None:
+    """Average each asset over a few rows, centred on its own delay behind the market.
+
+    Returns None if the late assets differ from the rest even then, as Asian stocks do from
+    American ones. Their timing then parts no group, and is no reason to lose rows.
+    """
+    scores, is_present = standard_scores(values), values == values
+    market = np.pad(scores.sum(axis=1), _REACH)
+    lagged = np.lib.stride_tricks.sliding_window_view(market, len(values))[::-1]
+    norms = np.linalg.norm(scores, axis=0) * np.linalg.norm(market) + 1e-12
+    # For each trial delay, the correlation with the market that averaging would give.
+    trials = np.linspace(-_REACH / 2, _REACH / 2, 10 * _REACH + 1)
+    fits = np.abs(np.exp(-((trials[:, None] - _OFFSETS) ** 2) / 4) @ (lagged @ scores / norms))
+    delays = trials[fits.argmax(axis=0)]
+    is_measured = fits.max(axis=0) > SIGNIFICANT * np.sqrt(4 / is_present.sum(axis=0))
+    delays[~is_measured] = np.median(delays)
+    is_late = delays > (delays[is_mistimed].mean() + delays[~is_mistimed].mean()) / 2
+    if not 2 <= np.count_nonzero(is_late) <= is_late.size - 2:
+        return None
+
+    averaged = np.zeros(values.shape)
+    deviations = np.nan_to_num(values - np.nanmean(values, axis=0))
+    _convolve(read_only(deviations), np.exp(-((_OFFSETS[:, None] - delays) ** 2) / 2), averaged)
+    averaged[~is_present] = np.nan
+    if not abs(_likeness(standard_scores(averaged), is_late) - 1) < MOST_MARGIN:
+        return None
+    delay = float(delays[is_late].mean() - delays[~is_late].mean())
+    return Realigned(averaged, int(is_late.sum()), delay)
+
+
+def variance_inflation(values: Floats) -> float:
+    """How many of these rows are worth one independent row, by Bartlett's (1935) formula."""
+    scores = standard_scores(values[-_ENOUGH_ROWS:])
+    power = np.square(np.abs(np.fft.rfft(scores, 2 * len(scores), axis=0))).sum(axis=1)
+    covariances = np.fft.irfft(power)[: len(scores) // 4 + 1]
+    return float(1 + 2 * np.square(covariances[1:] / covariances[0]).sum())
+
+
+def _likeness(scores: Floats, is_first: Bools) -> float:
+    """The correlation between the common parts of some assets and of the rest."""
+    sides = np.array([is_first, ~is_first], np.float64)
+    sizes, totals = sides.sum(axis=1), sides @ scores.T
+    pairs = np.square(totals).sum(axis=1) - sides @ np.square(scores).sum(axis=0)
+    within = np.maximum(pairs * sizes / (sizes - 1), 1e-12)
+    return float(totals[0] @ totals[1] / np.sqrt(within.prod()))
+
+
+@kernel("reassoc")
+def _add_products(scores: Floats, sums: Floats) -> float:
+    """Each asset's products with itself and with the market, on one row and on adjacent rows."""
+    squares, serial, same, late, early = sums[0], sums[1], sums[2], sums[3], sums[4]
+    market_squares = last_market = 0.0
+    for index in range(len(scores)):
+        row, last = scores[index], scores[max(index - 1, 0)]
+        market, has_last = row.sum(), 1.0 if index else 0.0
+        for asset in range(row.size):
+            squares[asset] += row[asset] * row[asset]
+            serial[asset] += row[asset] * last[asset] * has_last
+            same[asset] += row[asset] * market
+        for asset in range(row.size):
+            late[asset] += row[asset] * last_market
+            early[asset] += last[asset] * market * has_last
+        market_squares, last_market = market_squares + market * market, market
+    return market_squares
+
+
+@kernel("contract")
+def _convolve(values: Floats, weights: Floats, out: Floats) -> None:
+    reach = len(weights) // 2
+    for index in range(len(values)):
+        for source in range(max(index - reach, 0), min(index + reach + 1, len(values))):
+            row, shares, target = values[source], weights[source - index + reach], out[index]
+            for asset in range(row.size):
+                target[asset] += shares[asset] * row[asset]
