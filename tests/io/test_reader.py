@@ -215,6 +215,7 @@ REFUSED = {
     WIDE.replace("49.98", "about 50"): "line 4 has 'about 50' in column 'AA'",
     WIDE.replace(",50,", ",x,"): "line 2 has 'x' in column 'AA'",
     WIDE.replace("49.98", '\t"'): "line 4 has '\"' in column 'AA'",
+    WIDE.replace("49.98", "y").replace("\n", "\n\n"): "line 7 has 'y' in column 'AA'",
     WIDE.replace("49.98", "inf"): "line 4 has 'inf' in column 'AA'",
     WIDE.replace("1980", "1,980"): "line 3 has 5 cells where the table has 4. Put quotes",
     WIDE[:-11]: "line 6 has 3 cells where the table has 4",

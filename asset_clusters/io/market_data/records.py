@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -38,16 +39,16 @@ class Records(NamedTuple):
 
 
 def read_records(layout: Layout) -> Records:
-    """Every record of the first table: in bulk if only a footer follows them, else row by row."""
+    """Every record of the first table: in bulk where that is safe, else row by row."""
     sheet, request = layout.sheet, layout.request
-    body = sheet.up_to_last(partial(_is_record, layout))
-    table = body.columns(request)
-    labels = _labels(table, layout) if table else {}
-    is_dated = (distinct_types(labels[j].texts) <= _DATE_TYPES for j in layout.dates)
-    if table and (any(is_dated) if layout.dates else pa.string() not in table.schema.types):
-        lines = np.arange(len(table)) + request.first_line
-        if len(body.content) < len(sheet.content):
-            _find_records(layout, lines[-1] + 1)  # There are none, but it reports the footer.
+    for body, kept_lines in _likely_bodies(layout):
+        labels = _labels(table, layout) if (table := body.columns(request)) else {}
+        is_dated = (distinct_types(labels[j].texts) <= _DATE_TYPES for j in layout.dates)
+        if table and (any(is_dated) if layout.dates else pa.string() not in table.schema.types):
+            lines = np.arange(len(table)) + request.first_line if kept_lines is None else kept_lines
+            if len(body.content) < len(sheet.content):
+                _find_records(layout, lines[-1] + 1)  # There are none, but it reports a footer.
+            break
     else:
         rows = _find_records(layout, request.first_line)
         tidy = Sheet(sheet.path, to_text(row.cells for row in rows))
@@ -61,6 +62,18 @@ def read_records(layout: Layout) -> Records:
         labels = {j: Labels(texts, codes[is_kept]) for j, (texts, codes) in labels.items()}
         lines, values = lines[is_kept], values[is_kept]
     return Records(lines, labels, values, had_percent)
+
+
+def _likely_bodies(layout: Layout) -> Iterator[tuple[Sheet, Ints | None]]:
+    """The sheet without its footer, then also without blank lines and repeats of its header."""
+    body = layout.sheet.up_to_last(partial(_is_record, layout))
+    yield body, None
+    lines, first = body.content.splitlines(), layout.request.first_line - 1
+    above = set(lines[first - len(layout.header) : first])
+    kept = [n for n, x in enumerate(lines) if n < first or (x not in above and x.strip(b" \t,;|"))]
+    if len(kept) < len(lines):
+        content = b"\n".join([lines[n] for n in kept])
+        yield Sheet(body.path, content, body.separator), np.array(kept[first:]) + 1
 
 
 def _labels(table: pa.Table, layout: Layout) -> dict[int, Labels]:

@@ -111,8 +111,8 @@ class ParquetSheet(Sheet):
     table: pa.Table = attrs.field(kw_only=True)
 
     def rows(self, first_line: int = 1) -> Iterator[Row]:
-        batches = ([c.to_pylist() for c in batch.columns] for batch in self.table.to_batches(8))
-        records = (record for batch in batches for record in zip(*batch, strict=True))
+        parts = (self.table.slice(row, 8).columns for row in range(0, len(self.table), 8))
+        records = (r for part in parts for r in zip(*(c.to_pylist() for c in part), strict=True))
         numbered = enumerate(chain([self.table.column_names], records), 1)
         for line, values in islice(numbered, first_line - 1, None):
             if any(cells := list(map(_spelt, values))):

@@ -10,7 +10,7 @@ from asset_clusters.core.errors import listing
 from asset_clusters.core.text import counted
 from asset_clusters.data.markers import gap_markers
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import Levels, find_levels
+from asset_clusters.data.prices import find_levels
 from asset_clusters.io.market_data.blocks import ValueBlock
 from asset_clusters.io.market_data.fields import PRICES, Role, role
 from asset_clusters.io.market_data.layouts import Layout
@@ -56,8 +56,8 @@ def _sizes(block: ValueBlock) -> Floats:
     return np.asarray(sizes.sum(axis=0, where=sizes > 0) / np.maximum((sizes > 0).sum(axis=0), 1))
 
 
-def _levels(values: Floats) -> Levels:
-    return find_levels(Panel(values=values, assets=tuple(range(values.shape[1]))))
+def _panel(values: Floats) -> Panel:
+    return Panel(values=values, assets=tuple(range(values.shape[1])))
 
 
 def _has_many_losses(values: Floats) -> Bools:
@@ -67,27 +67,27 @@ def _has_many_losses(values: Floats) -> Bools:
 
 def _infer_kind(layout: Layout, values: Floats) -> tuple[Kind, str]:
     """Prices or returns, and why."""
-    named, has_losses = role(layout.field or ""), bool((values < 0).any())
+    named, panel = role(layout.field or ""), _panel(values)
+    low, high, has_losses = panel.summary.low, panel.summary.high, panel.summary.low.min() < 0
     # Returns keep the name Close after pct_change, and a total return may be an index.
     if named is Role.RAW_PRICE or (named in PRICES and not has_losses):
         return "prices", f"the field is {layout.field!r}"
-    if named is Role.RETURN and (values < 0.5).any():
+    if named is Role.RETURN and low.min() < 0.5:
         return "returns", f"the field is {layout.field!r}"
     if len(values) < 2:
         raise layout.sheet.error("has only one row of numbers. Give a longer history.")
-    positive = np.where(values > 0, values, np.nan) if has_losses or not values.all() else values
-    is_price, is_gross, _ = _levels(positive)
+    panel = panel if low.min() > 0 else _panel(np.where(values > 0, values, np.nan))
+    is_price, is_gross, _ = find_levels(panel)
     is_price = is_price & ~_has_many_losses(values) if has_losses else is_price
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     mostly_prices, mostly_gross = 2 * np.sum([is_price, is_gross], axis=1) > np.sum(high > low)
-    if mostly_gross and not (has_losses or (low > 1.1).any() or (high < 0.9).any()):
+    if mostly_gross and not (has_losses or ((high >= low) & ((low > 1.1) | (high < 0.9))).any()):
         if mostly_prices:
             raise layout.sheet.error(f"may hold prices near 1 or gross returns. {CHOOSE_KIND}")
         return "returns", "the values scatter around 1"
     if mostly_prices:
         return "prices", "each value is near the one before"
     # A bad tick hides the walk of a lone price, but not that most of its steps are small.
-    steps = np.empty(0) if has_losses else np.abs(positive[1:] / positive[:-1] - 1)
+    steps = np.empty(0) if has_losses else np.abs(panel.values[1:] / panel.values[:-1] - 1)
     if (steps < 0.3).sum() > (steps >= 0.3).sum():
         return "prices", "most values are near the one before"
     if has_losses or not (high > 0.2).any():
@@ -123,7 +123,7 @@ def _clean_returns(
     is_daily = stamps.dtype.kind == "M" and np.ptp(stamps) < np.timedelta64(3 * len(stamps), "D")
     # No holding loses more than everything. Past that even in percent, these are profits.
     is_too_large = lowest >= -100 and size > (0.1 if lowest < -1 else 0.15 if is_daily else 0.5)
-    if percent is None and lowest >= 0 and _levels(bare).is_gross.mean() > 0.5:
+    if percent is None and lowest >= 0 and find_levels(_panel(bare)).is_gross.mean() > 0.5:
         values[:, is_bare] -= 1
         notices.append("Subtracted 1 from the values, which are gross returns such as 1.01.")
     elif percent or (percent is None and is_too_large):
