@@ -2,21 +2,25 @@
 
 import argparse
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from riskfolio.src.AuxFunctions import two_diff_gap_stat
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.cluster import contingency_matrix
 
 import asset_clusters as ac
+from benchmarks.flawed_markets import FLAWED, FURTHER, draw, is_right
 from benchmarks.pages import markdown_row, replace_section
-from benchmarks.peers import skfolio_labels
+from benchmarks.panels import NEWER, OLDER, Window, read_panel, windows
+from benchmarks.peers import skfolio_labels, spectral_labels
 
-FIRST_SEED = 10_000  # The rule's constants were chosen on seeds below 2,000.
+FIRST_SEED = 20_000  # The constants were chosen on seeds below 2,000.
 
 KINDS: dict[str, dict[str, float]] = {
     "Unequal sizes and betas": {"dispersion": 0.5},
@@ -28,13 +32,6 @@ KINDS: dict[str, dict[str, float]] = {
     "More groups than sqrt(N)": {},
     "No groups": {"group": 0},
 }
-PANELS = {
-    "S&P 500, 2015 to 2020": ("sp500_2015_prices", "sp500_2015_groups"),
-    "S&P 500, 2003 to 2007": ("sp500_2003clean_returns", "sp500_2003_groups"),
-    "Global stocks, by region": ("global228_prices", "global228_groups"),
-    "Asset classes": ("multiasset_prices", "multiasset_groups"),
-}
-UNADJUSTED = {"2003 to 2007, splits unadjusted": ("sp500_2003_prices", "sp500_2003_groups")}
 
 Method = Callable[[ac.Floats], ac.Ints]
 
@@ -52,6 +49,7 @@ def _with_rule(rule: str) -> Method:
 
 METHODS: dict[str, Method] = {
     "`find_clusters`": lambda returns: ac.find_clusters(returns).labels,
+    "Spectral": spectral_labels,
     "skfolio": lambda returns: skfolio_labels(np.nan_to_num(returns)),  # It refuses gaps.
     "Riskfolio-Lib": _riskfolio,
     "Second-order difference": _with_rule("second_order_difference"),
@@ -59,6 +57,7 @@ METHODS: dict[str, Method] = {
     "Eigenvalue count": _with_rule("eigenvalue_count"),
     "ONC": lambda returns: ac.clusterise(ac.OncEstimator(), returns).labels,
 }
+_MAIN = ("`find_clusters`", "Spectral", "skfolio")
 _TOO_SLOW_FOR_THOUSANDS = ("Riskfolio-Lib", "ONC")
 
 
@@ -97,7 +96,7 @@ def planted_table(n_seeds: int) -> Iterator[str]:
         shares = ("-" if np.isnan(share) else f"{share:.0%}" for share in hits.mean(axis=0))
         return markdown_row([title, str(len(hits)), *shares])
 
-    yield from _head("Kind of market", "Markets")
+    yield from _head(METHODS, "Kind of market", "Markets")
     sizes, everything = [20, 50, 100, 200, 400], []
     for kind in KINDS:
         everything.append(exact([kind], sizes, n_seeds))
@@ -108,66 +107,77 @@ def planted_table(n_seeds: int) -> Iterator[str]:
     yield row("All kinds, weak groups", exact([*KINDS], sizes[:-1], n_seeds // 2, group=0.5))
 
 
-def read_panel(folder: Path, returns_name: str, groups_name: str) -> tuple[ac.Floats, ac.Ints]:
-    file = ac.io.read_returns(folder / f"{returns_name}.csv.gz")
-    groups = pd.read_csv(folder / f"{groups_name}.csv", index_col=0, keep_default_na=False)
-    return file.values, pd.factorize(groups["group"][list(file.assets)])[0]
+def flawed_table(n_seeds: int) -> Iterator[str]:
+    yield from _head(_MAIN, "Kind of market", "Markets")
+    for title, kinds in (("All of the above", FLAWED), ("All further kinds", FURTHER)):
+        shares = []
+        for kind in kinds:
+            markets = [draw(kind, FIRST_SEED + seed) for seed in range(n_seeds)]
+            hits = [[is_right(METHODS[name](x), y) for name in _MAIN] for x, y in markets]
+            shares.append(np.mean(hits, axis=0))
+            yield markdown_row([kind, str(n_seeds), *(f"{share:.0%}" for share in shares[-1])])
+        overall = (f"**{share:.1%}**" for share in np.mean(shares, axis=0))
+        yield markdown_row([f"**{title}**", str(n_seeds * len(kinds)), *overall])
 
 
-def windows(returns: ac.Floats, groups: ac.Ints, count: int) -> Iterator[tuple[ac.Floats, ac.Ints]]:
-    """Random spans of 250 to 1,000 rows and random sub-universes, of assets half present."""
-    rng, (n_rows, n_assets) = np.random.default_rng(FIRST_SEED), returns.shape
-    for _ in range(count):
-        length = rng.integers(250, 1001)
-        start = rng.integers(n_rows - length)
-        size = round(np.exp(rng.uniform(np.log(min(50, 0.75 * n_assets)), np.log(n_assets))))
-        columns = np.sort(rng.choice(n_assets, size, replace=False))
-        window = returns[start : start + length, columns]
-        is_kept = (np.isnan(window).mean(axis=0) < 0.5) & (np.nanstd(window, axis=0) > 0)
-        yield window[:, is_kept], groups[columns[is_kept]]
+def unsteadiness(method: Method, returns: ac.Floats, labels: ac.Ints) -> tuple[float, bool]:
+    """The share of assets that move if one asset and one row are dropped; whether k changes."""
+    is_kept = np.arange(labels.size) != len(returns) % labels.size
+    others = method(returns[1:, is_kept])
+    shared = contingency_matrix(labels[is_kept], others)
+    stayed = shared[linear_sum_assignment(shared, maximize=True)].sum()
+    return 1 - stayed / others.size, shared.shape[0] != shared.shape[1]
+
+
+def judge(method: Method, window: Window) -> tuple[float, float, bool]:
+    """A method's adjusted Rand index on a window, and its `unsteadiness`."""
+    labels = method(window.returns)
+    return adjusted_rand_score(window.groups, labels), *unsteadiness(method, window.returns, labels)
 
 
 def real_table(folder: Path, n_windows: int) -> Iterator[str]:
-    yield from _head("Panel", "Windows")
-    panels = {name: read_panel(folder, *files) for name, files in (PANELS | UNADJUSTED).items()}
-    means = []
-    for name, panel in panels.items():
-        if name in UNADJUSTED:
-            overall = (f"**{score:.3f}**" for score in np.mean(means, axis=0))
-            yield markdown_row(["**Mean of the four**", str(len(means) * n_windows), *overall])
-        scores = [
-            [adjusted_rand_score(groups, method(window)) for method in METHODS.values()]
-            for window, groups in windows(*panel, n_windows)
-        ]
-        means.append(np.mean(scores, axis=0))
-        yield markdown_row([name, str(n_windows), *(f"{score:.3f}" for score in means[-1])])
-    for name, (returns, groups) in panels.items():
-        found = (method(returns) for method in METHODS.values())
-        cells = (f"{adjusted_rand_score(groups, f):.2f} (k={np.unique(f).size})" for f in found)
-        yield markdown_row([name, "whole", *cells])
+    yield from _head(_MAIN, "Panel", "Windows")
+    everything = []
+    for title, panels in (("Mean of the six", NEWER), ("Mean of the four", OLDER)):
+        for name, files in panels.items():
+            drawn = windows(read_panel(folder, *files), n_windows, FIRST_SEED)
+            scores = [[judge(METHODS[method], window) for method in _MAIN] for window in drawn]
+            everything.append(np.mean(scores, axis=0))
+            yield markdown_row([name, str(n_windows), *(f"{x:.3f}" for x in everything[-1][:, 0])])
+        means = (f"**{x:.3f}**" for x in np.mean(everything[-len(panels) :], axis=0)[:, 0])
+        yield markdown_row([f"**{title}**", str(len(panels) * n_windows), *means])
+    _, moved, changed = np.mean(everything, axis=0).T
+    for title, shares in (("Assets that move", moved), ("The count changes", changed)):
+        cells = [f"{title} if one asset and one row are dropped", str(len(everything) * n_windows)]
+        yield markdown_row([*cells, *(f"{share:.1%}" for share in shares)])
 
 
-def _head(*first: str) -> list[str]:
-    return [markdown_row([*first, *METHODS]), markdown_row(["---"] * (len(first) + len(METHODS)))]
+def _head(methods: Collection[str], *first: str) -> list[str]:
+    return [markdown_row([*first, *methods]), markdown_row(["---"] * (len(first) + len(methods)))]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("--panels", type=Path, help="the real panels' folder; else planted markets")
-    parser.add_argument("--repeats", type=int, help="seeds for each size (10), or windows (50)")
-    parser.add_argument("--write", action="store_true", help="update docs/choosing.md")
+    parser.add_argument("table", choices=["flawed", "planted", "real"])
+    parser.add_argument("--panels", type=Path, help="the real panels' folder")
+    parser.add_argument(
+        "--repeats", type=int, help="markets of a kind, or windows of a panel"
+    )
+    parser.add_argument("--write", action="store_true", help="update docs/accuracy.md")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    if options.panels is None:
-        section, table = "planted", planted_table(options.repeats or 10)
+    if options.table == "flawed":
+        table = flawed_table(options.repeats or 60)
+    elif options.table == "planted":
+        table = planted_table(options.repeats or 10)
     else:
-        section, table = "real", real_table(options.panels, options.repeats or 50)
+        table = real_table(options.panels or parser.error("give --panels"), options.repeats or 36)
     lines = []
     for line in table:
         print(line, flush=True)
         lines.append(line)
     if options.write:
-        replace_section("choosing.md", section, lines)
+        replace_section("accuracy.md", options.table, lines)
 
 
 if __name__ == "__main__":
