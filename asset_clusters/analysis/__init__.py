@@ -1,4 +1,4 @@
-"""What comes after one clustering: its stability, its course in time, and two uses for it."""
+"""What comes after one clustering: its stability, its course in time, and its uses."""
 
 import lazy_loader
 

@@ -61,7 +61,7 @@ def test_some_clusters_and_some_assets(returns):
     ("cap", "assets", "message"),
     [
         (30, ["Qq"], "a share such as 0.3"),
-        ({4: 0.3}, ["Qq"], "label in cap must be a whole number from 0 to 3"),
+        ({4: 0.3}, ["Qq"], "cap names 4, but the groups are 0, 1, 2, 3"),
         (0.3, ["Qq", "other"], "'other' are in no cluster"),
     ],
 )
@@ -75,3 +75,31 @@ def test_caps_that_cannot_be_met_are_pointed_out(returns):
     group_caps(result, 0.25, returns.columns)
     with pytest.warns(ac.AssetClustersWarning, match="add up to 0.8"):
         group_caps(result, 0.2, returns.columns)
+
+
+def test_a_long_short_book_is_neutral_to_each_cluster(returns, shuffled):
+    from skfolio.optimization import MeanRisk, ObjectiveFunction
+
+    result = ac.find_clusters(returns)
+    A, b = group_caps(result, 0, shuffled.columns, lower=0)
+    options = {"budget": 0, "min_weights": -0.1, "max_weights": 0.1}
+    nets = []
+    for bounds in ({}, {"left_inequality": A, "right_inequality": b}):
+        model = MeanRisk(ObjectiveFunction.MAXIMIZE_RETURN, **options, **bounds).fit(shuffled)
+        weights = pd.Series(model.weights_, shuffled.columns)
+        assert weights.abs().sum() > 1
+        nets.append(max(abs(weights[members].sum()) for members in result.groups.values()))
+    assert nets[0] > 0.09
+    assert nets[1] < 1e-6
+
+
+def test_any_groups_and_lower_bounds():
+    sectors = pd.Series({"a": "Tech", "b": "Oil", "c": None, "d": "Autos"})
+    A, b = group_caps(sectors, {"Tech": 0.5}, ["c", "b", "a"], lower=0.1)
+    assert (A.tolist(), b.tolist()) == ([[0, 0, 1], [0, -1, 0], [0, 0, -1]], [0.5, -0.1, -0.1])
+    with pytest.raises(ac.InputError, match="lower is above cap for group 'Oil'"):
+        group_caps(sectors, 0.1, ["b"], lower=0.2)
+    with pytest.raises(ac.InputError, match="None of the assets is in group 'Autos'"):
+        group_caps(sectors, None, ["b"], lower={"Autos": 0.2})
+    with pytest.warns(ac.AssetClustersWarning, match="lower bounds add up to 1.2"):
+        group_caps(sectors, None, ["a", "b"], lower=0.6)

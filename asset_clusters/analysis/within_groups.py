@@ -1,0 +1,121 @@
+"""Each group's mean return, and signals less the mean of their group."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeVar, cast
+
+import attrs
+import numpy as np
+
+from asset_clusters.analysis.by_asset import read_numbers
+from asset_clusters.core.arrays import Floats
+from asset_clusters.core.errors import InputError, listing
+from asset_clusters.data.gate import as_features, check_data
+from asset_clusters.data.labelled import text_names
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.tables import TableT, replace_rows
+from asset_clusters.estimators.group_means import group_means
+from asset_clusters.estimators.groups import Grouping, Groups, read_groups
+from asset_clusters.runtime.threads import map_row_blocks
+
+_Values = TypeVar("_Values")
+
+
+def neutralise(values: _Values, groups: Groups) -> _Values:
+    """Subtract from each value the mean of its group on the same date.
+
+    Args:
+        values: One signal, as a dict or a pandas Series by asset name, or as a vector for assets
+            0 to N - 1. Or a (n_dates, n_assets) table of signals. Gaps are NaN, and count in no
+            mean. Signals are features, so they may be levels, ranks or indicators.
+        groups: A `Clusters`, or any mapping or series from asset to group.
+
+    Returns:
+        The values in the type, order and shape that came in, adding up to 0 in each group. An
+        asset that is alone in its group gets 0, and one that is in no group gets NaN.
+
+    Raises:
+        InputError: If a value is infinite or not a number, or `groups` does not list an asset.
+    """
+    grouping = read_groups(groups)
+    if _is_table(values):
+        table: Any = values
+        panel = check_data(as_features(table), min_rows=1).panel
+        neutral = _less_group_means(panel.values, grouping.match(panel.assets))
+        if isinstance(values, Panel):
+            return cast(_Values, attrs.evolve(values, values=neutral))
+        return cast(_Values, replace_rows(table, panel, np.arange(len(neutral)), neutral))
+    assets, signal = read_numbers(values, "values")
+    neutral = _less_group_means(signal[None], grouping.match(assets))[0]
+    return cast(_Values, _vector_like(values, assets, neutral))
+
+
+def cluster_returns(groups: Groups, returns: TableT) -> TableT:
+    """The return series of each group: the equally weighted mean of the members present.
+
+    Args:
+        groups: A `Clusters`, or any mapping or series from asset to group.
+        returns: (n_observations, n_assets), with NaN for gaps.
+
+    Returns:
+        (n_observations, n_groups) in the type that came in, with its dates, and with NaN where
+        no member is present. Columns are the groups that have a member in `returns`, sorted.
+
+    Raises:
+        InputError: If the table does not hold returns, or has an asset that `groups` does not list.
+    """
+    panel = check_data(returns, min_rows=1).panel
+    grouping = read_groups(groups).match(panel.assets)
+    if not grouping.names:
+        raise InputError(f"None of the assets {listing(panel.assets)} has a group. Give them one.")
+    means = group_means(panel.values, grouping.labels, len(grouping.names))
+    return cast(TableT, _table_like(returns, panel, grouping.names, means))
+
+
+def _less_group_means(values: Floats, grouping: Grouping) -> Floats:
+    neutral = np.empty(values.shape)
+
+    def subtract(rows: slice) -> None:
+        block = values[rows]
+        means = group_means(block, grouping.labels, len(grouping.names))
+        # The label -1 picks the extra last column.
+        means = np.column_stack([means, np.full(len(block), np.nan)])
+        np.subtract(block, means.take(grouping.labels, axis=1), out=neutral[rows])
+
+    map_row_blocks(subtract, values.shape)
+    return neutral
+
+
+def _is_table(values: Any) -> bool:
+    return isinstance(values, Panel) or hasattr(values, "columns") or np.ndim(values) > 1
+
+
+def _vector_like(source: Any, assets: tuple[Hashable, ...], values: Floats) -> object:
+    if isinstance(source, Mapping):
+        return dict(zip(assets, values.tolist(), strict=True))
+    if isinstance(source, list | tuple):
+        return type(source)(values.tolist())
+    if hasattr(source, "index"):
+        return type(source)(values, index=source.index, name=source.name)
+    return type(source)(source.name, values) if hasattr(source, "name") else values
+
+
+def _table_like(source: Any, panel: Panel, names: list[Hashable], values: Floats) -> object:
+    """A table of the type and with the dates of `source`, and with other columns of numbers."""
+    if isinstance(source, Panel):
+        return Panel(values=values, assets=tuple(names), dates=panel.dates)
+    if not hasattr(source, "columns"):
+        return values
+    import narwhals.stable.v2 as nw
+
+    frame, assets = nw.from_native(source, eager_only=True), set(panel.assets)
+    dates = [column for column in frame.columns if column not in assets]
+    if clashing := set(dates) & set(names):
+        raise InputError(f"Group {listing(clashing)} has the name of the dates. Rename either.")
+    if frame.implementation.is_pandas_like():
+        table = type(source)(values, index=source.index, columns=names, copy=False)
+        for column in dates:
+            table.insert(0, column, source[column])
+        return table
+    numbers = nw.from_numpy(values, schema=text_names(names), backend=frame.implementation)
+    dated = numbers.with_columns(*(frame[column] for column in dates))
+    return dated.select(*dates, *numbers.columns).to_native()
