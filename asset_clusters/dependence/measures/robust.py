@@ -10,7 +10,9 @@ from asset_clusters.core.factory import WPROP
 from asset_clusters.core.options import number
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.data.panel import Panel
+from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
+from asset_clusters.dependence.measures.calibration import with_sample_risk
 from asset_clusters.dependence.pairwise.pearson import correlate
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.runtime.jit import kernel
@@ -36,7 +38,7 @@ class RobustCovariance(AbstractCovarianceEstimator):
 
     def estimate(self, returns: Panel) -> Estimate:
         sample = Sample(returns, self.w)
-        centre, scale = _trimmed_moments(sample)
+        centre, scale = trimmed_moments(sample)
         unit = _moving_share(sample.kept) ** 0.5 / scale
 
         def standardised(rows: slice) -> Floats:
@@ -50,6 +52,12 @@ class RobustCovariance(AbstractCovarianceEstimator):
             sample.estimate(matrix, is_gram=True, squares=squares), volatility=scale
         )
 
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Put back the market's risk and the jumps, which the correlation plays down."""
+        sample = Sample(returns, self.w)
+        estimate = Posdef().apply(self.estimate(returns))
+        return with_sample_risk(estimate, sample, *trimmed_moments(sample))
+
 
 def _moving_share(returns: Panel) -> Floats:
     """A strategy that seldom trades is measured by the rows on which it does, or all its trades
@@ -57,7 +65,8 @@ def _moving_share(returns: Panel) -> Floats:
     return 1 - returns.summary.n_zeros / returns.summary.n_values
 
 
-def _trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
+def trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
+    """Each asset's weighted mean and standard deviation, without its outliers."""
     kept = sample.kept
     centre, scale = kept.summary.mean.copy(), kept.summary.high - kept.summary.low
     is_even = sample.weights is None and not kept.has_gaps
