@@ -19,6 +19,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict asset_clusters $(PLUGINS:%=%/src) tests/typing
+	$(BIN)/python docs/check_types.py
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.dev

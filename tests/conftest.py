@@ -12,6 +12,10 @@ settings.register_profile(
     database=None,
     suppress_health_check=[HealthCheck.too_slow],
 )
+# `pytest --hypothesis-profile=explore` draws new examples on each run, so it is not for CI.
+settings.register_profile(
+    "explore", settings.get_profile("seeded"), derandomize=False, max_examples=300, print_blob=True
+)
 settings.load_profile("seeded")
 
 

@@ -1,8 +1,10 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import attrs
+import joblib
 import pytest
 
 import asset_clusters as ac
@@ -89,6 +91,35 @@ def test_threads_may_register_while_others_look_up():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(churn, range(4)))
     assert ac.registered() == before
+
+
+@pytest.mark.parametrize("backend", ["loky", "dask"])
+def test_registered_classes_work_in_worker_processes(planted, backend):
+    @attrs.frozen(kw_only=True)
+    class Mine(ac.AbstractLinkage):
+        def merges(self, distance):
+            return ac.HClustAlgorithm(linkage="average").partitions(distance).merges
+
+    ac.register("mine", Mine)
+    ac.register("fixed", rule_for(2))
+    estimator = ac.ClustersEstimator(alg=ac.HClustAlgorithm(linkage="mine"), onc="fixed")
+    with ExitStack() as stack:
+        if backend == "dask":
+            from distributed import Client
+
+            client = Client(
+                n_workers=1,
+                threads_per_worker=2,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            )
+            stack.enter_context(client)
+        stack.enter_context(joblib.parallel_config(backend=backend))
+        (result,) = joblib.Parallel(2)([joblib.delayed(ac.clusterise)(estimator, planted.returns)])
+    assert result == ac.clusterise(estimator, planted.returns)
+    assert result.estimator == estimator
+    assert ac.io.from_toml(ac.io.to_toml(result.estimator)) == estimator
 
 
 def test_importing_and_configuring_load_nothing_heavy(install, tmp_path):

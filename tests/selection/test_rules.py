@@ -5,12 +5,15 @@ import attrs
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
+from scipy.cluster.hierarchy import fcluster
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import silhouette_samples
 
 import asset_clusters as ac
-from asset_clusters.testing import distance_matrices
+from asset_clusters.testing import dendrograms, distance_matrices
 from tests.support import block_correlation, linkage_from
+
+RULES = [e.name for e in ac.registered() if e.kind == "selection_rules" and e.name != "stated"]
 
 
 def balanced(n_leaves):
@@ -75,8 +78,38 @@ def test_tied_tree_reference_values():
     assert ac.valid_k_clusters(tree, [-np.inf] * 7) == ac.valid_k_clusters(tree, [np.nan] * 7) == 1
 
 
-def test_equal_scores_go_to_the_smaller_count_and_nan_never_wins():
-    assert ac.valid_k_clusters(balanced(8), {1: np.nan, 2: 3.0, 4: 3.0}) == 2
+def cuts_by_scipy(merges):
+    """The partition at each count that some height gives, where heights within rounding tie."""
+    if not len(merges):
+        return {1: np.ones(1)}
+    cuts = [fcluster(merges, height * (1 + 1e-10), "distance") for height in (0, *merges[:, 2])]
+    return {labels.max(): labels for labels in cuts}
+
+
+@attrs.frozen(kw_only=True)
+class Listed(ac.AbstractOptimalNumberClustersAlgorithm):
+    pairs: tuple
+
+    def scores(self, candidates):
+        return dict(self.pairs)
+
+    def ceiling(self, n_assets):
+        return n_assets
+
+
+@pytest.mark.filterwarnings("ignore::asset_clusters.core.errors.AssetClustersWarning")
+@given(dendrograms(min_assets=2), st.data())
+def test_equal_scores_go_to_the_smaller_count_and_nan_never_wins(tree, data):
+    values = st.sampled_from([1.0, 0.0, -0.0, math.nan, -math.inf, math.inf])
+    counts = data.draw(st.permutations(range(1, tree.n_assets + 1)))
+    scores = {k: data.draw(values) for k in counts}
+    expected, best = 1, -math.inf
+    for k in sorted(cuts_by_scipy(tree.linkage_matrix)):
+        if scores[k] > best:
+            expected, best = k, scores[k]
+    assert ac.valid_k_clusters(tree, scores) == expected
+    rule = Listed(pairs=tuple(scores.items()))
+    assert ac.optimal_number_clusters(rule, tree, 1 - np.eye(tree.n_assets)) == expected
 
 
 @pytest.mark.parametrize(
@@ -106,12 +139,53 @@ def test_stated_count_goes_to_the_nearest_valid_cut(heights, stated, max_k):
 
 
 @pytest.mark.filterwarnings("ignore::asset_clusters.core.errors.AssetClustersWarning")
-@pytest.mark.parametrize("rule", ["second_order_difference", "silhouette", 3])
-@given(distance=distance_matrices(), max_k=st.none() | st.integers(1, 5))
-def test_the_selected_count_is_valid_and_within_its_ceiling(rule, distance, max_k):
-    result = fit(distance, rule, max_k=max_k)
-    assert ac.validate_k_value(result.res, result.k)
-    assert result.k <= min(math.isqrt(len(distance)), max_k or math.inf)
+@pytest.mark.parametrize("rule", [*RULES, 3])
+@given(
+    distance=distance_matrices(),
+    max_k=st.none() | st.integers(1, 5),
+    linkage=st.sampled_from(["ward", "single", "average", "complete"]),
+)
+def test_every_rule_selects_a_cut_that_scipy_can_make(rule, distance, max_k, linkage):
+    onc = ac.OptimalNumberClusters(alg=rule, max_k=max_k)
+    estimator = ac.ClustersEstimator(alg=ac.HClustAlgorithm(linkage=linkage), onc=onc)
+    result = ac.clusterise(estimator, ac.from_distance(distance, n_observations=120))
+    cuts = cuts_by_scipy(result.linkage_matrix)
+    assert result.k in cuts
+    assert len(set(zip(result.labels, cuts[result.k], strict=True))) == result.k
+    assert result.k <= (max_k or len(distance))
+    if rule in ("second_order_difference", "silhouette", 3):
+        assert result.k <= math.isqrt(len(distance))
+
+
+def test_a_users_ranking_decides_among_valid_cuts():
+    def count(ranking):
+        class Ranked(ac.AbstractOptimalNumberClustersEstimator):
+            def rank(self, scores):
+                return ranking
+
+        onc = Ranked(alg=Listed(pairs=((2, 9.0), (3, 1.0), (4, 1.0))))
+        return ac.optimal_number_clusters(onc, balanced(8), 1 - np.eye(8))
+
+    assert count([3, 4, 2]) == 4
+    with pytest.raises(ac.PluginError, match="ranked k=8, which has no score"):
+        count([8])
+
+
+@pytest.mark.parametrize(
+    ("base", "inner", "cause"),
+    [
+        (ac.AbstractHierarchicalClusteringAlgorithm, ac.KMeansAlgorithm(), "not a Dendrogram"),
+        (ac.AbstractNonHierarchicalClusteringAlgorithm, ac.HClustAlgorithm(), "returned a tree"),
+    ],
+)
+def test_an_algorithm_gives_what_its_base_promises(base, inner, cause):
+    methods = {"partitions": lambda self, distance: inner.partitions(distance)}
+    distance = squareform(pdist(np.arange(9.0)[:, None] ** 2))
+    with pytest.raises(ac.PluginError, match=cause):
+        ac.optimal_number_clusters(2, type("Wrong", (base,), methods)(), distance)
+    direct = type("Direct", (ac.AbstractClustersAlgorithm,), methods)()
+    found = ac.optimal_number_clusters(2, direct, distance)
+    assert found == ac.optimal_number_clusters(2, inner, distance)
 
 
 def test_a_rule_that_scores_no_valid_cut_says_so():
