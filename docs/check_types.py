@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Some packages in the examples have no types, which says nothing about this one.
 MYPY = [
@@ -42,7 +42,8 @@ def main() -> int:
         shutil.copy(ROOT / "tests/typing/user_program.py", folder)
         for page in PAGES:
             if source := program(page.read_text("utf-8")):
-                Path(folder, f"{page.stem}_md.py").write_text(source, "utf-8")
+                name = re.sub(r"\W", "_", str(page.relative_to(ROOT)))
+                Path(folder, f"{name}.py").write_text(source, "utf-8")
         runs = [subprocess.Popen([*tool, "."], cwd=folder) for tool in (MYPY, [npx, *PYRIGHT])]
         codes = [run.wait() for run in runs]
     return int(any(codes))

@@ -53,8 +53,8 @@ assert optimiser.clustering.ce == QuadrantCovariance(w=weights)
 assert io.from_toml(io.to_toml(optimiser.clustering)) == optimiser.clustering
 
 assert ac.clusterise(ac.ClustersEstimator(onc=rule), market.returns).k == 3
-tree, _ = ac.optimal_number_clusters(rule, ac.HClustAlgorithm(), result.D)
-flat, _ = ac.optimal_number_clusters("silhouette", "kmeans", result.D)
+tree, k = ac.optimal_number_clusters(rule, ac.HClustAlgorithm(), result.D)
+flat, k = ac.optimal_number_clusters("silhouette", "kmeans", result.D)
 assert_type(tree, ac.Dendrogram)
 assert_type(flat, ac.FlatClustering)
 assert assert_type(ac.optimal_number_clusters(rule, tree, result.D), int) == flat.k
