@@ -1,6 +1,7 @@
 """`stability`: how much of a clustering survives a block bootstrap."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple, final
 
 import attrs
@@ -12,9 +13,10 @@ from asset_clusters.analysis.inputs import estimator_and_weights, fit, observati
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, PluginError, warn
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.text import aligned, counted, some_names
+from asset_clusters.core.text import counted
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
+from asset_clusters.data.labelled import Columns, Labelled, Matrix, Tables
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
@@ -29,8 +31,10 @@ _DOUBTFUL = 0.75  # A member is singled out below this share of its cluster's co
 
 @final
 @attrs.frozen(kw_only=True, eq=False, repr=False)
-class Stability:
+class Stability(Labelled):
     """What resampling says of a clustering. A value that no resample could measure is NaN.
+
+    `to_frame` gives the confidences of "assets" or "clusters", "coassociation" or "k_counts".
 
     Attributes:
         result: The clusters of the full sample.
@@ -57,24 +61,43 @@ class Stability:
     def __repr__(self) -> str:
         return f"Stability({self.result!r}, <{counted(self.n_resamples, 'resample')}>)"
 
-    def __str__(self) -> str:
-        result = self.result
+    def _tables(self) -> Tables:
+        names, labels, counts = self.result.assets, self.result.labels, self.k_counts
+        return {
+            "assets": lambda: Columns(
+                {"asset": [*names], "cluster": labels, "confidence": self.asset_confidence}
+            ),
+            "clusters": lambda: Columns(self._cluster_columns()),
+            "coassociation": lambda: Matrix(self.coassociation, "asset", names, names),
+            "k_counts": lambda: Columns({"k": [*counts], "resamples": [*counts.values()]}),
+        }
+
+    def _cluster_columns(self) -> dict[str, list[object]]:
+        return {
+            "cluster": [*range(self.result.k)],
+            "size": np.bincount(self.result.labels).tolist(),
+            "confidence": self.cluster_confidence.tolist(),
+        }
+
+    def _headlines(self) -> list[str]:
         commonest = sorted(Counter(self.k_counts).most_common(6))
         counts = ", ".join(f"k={k} in {n:,}" for k, n in commonest)
         counts += ", ..." if len(commonest) < len(self.k_counts) else ""
-        rows = [["cluster", "size", "confidence", "doubtful members"]]
-        for label, confidence in enumerate(self.cluster_confidence.tolist()):
-            members = np.flatnonzero(result.labels == label)
-            doubtful = members[self.asset_confidence[members] < _DOUBTFUL * confidence]
-            shown = some_names(
-                f"{result.assets[member]} ({self.asset_confidence[member]:.2f})"
-                for member in sorted(doubtful.tolist(), key=self.asset_confidence.__getitem__)
-            )
-            rows.append([str(label), str(members.size), f"{confidence:.2f}", shown])
-        return (
-            f"{counted(result.k, 'cluster')} of {counted(len(result.assets), 'asset')}\n"
-            f"{counted(self.n_resamples, 'resample')}: {counts}\n\n{aligned(rows, n_numeric=3)}"
-        )
+        return [
+            f"{counted(self.result.k, 'cluster')} of {counted(len(self.result.assets), 'asset')}",
+            f"{counted(self.n_resamples, 'resample')}: {counts}",
+        ]
+
+    def _shown(self) -> Columns:
+        result, confidence = self.result, self.asset_confidence
+        doubtful: list[list[str]] = [[] for _ in range(result.k)]
+        for member in np.argsort(confidence, kind="stable").tolist():
+            label = result.labels[member]
+            if confidence[member] < _DOUBTFUL * self.cluster_confidence[label]:
+                doubtful[label].append(f"{result.assets[member]} ({confidence[member]:.2f})")
+        rounded = [f"{value:.2f}" for value in self.cluster_confidence]
+        shown: dict[str, Collection[object]] = {"confidence": rounded, "doubtful members": doubtful}
+        return Columns({**self._cluster_columns(), **shown}, n_numeric=3)
 
 
 def stability(

@@ -55,7 +55,7 @@ class Comparison(Labelled):
         }
         if self._known.names:
             columns["misfits"] = [[a for a in assets if a in self.misfits] for assets in members]
-        return Columns(columns)
+        return Columns(columns, n_numeric=2)
 
     def _asset_rows(self) -> Columns:
         clusters = self._clusters.group_of_each()

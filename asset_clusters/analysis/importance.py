@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, NamedTuple, Protocol, final
 
 import attrs
@@ -14,8 +14,9 @@ from asset_clusters.analysis.inputs import estimator_and_weights
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.text import aligned, counted, some_names
+from asset_clusters.core.text import counted
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.labelled import Columns, Labelled, Tables
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.runtime.parallel import check_n_jobs, parallel_map
 from asset_clusters.runtime.progress import check_progress
@@ -31,8 +32,10 @@ class Splitter(Protocol):
 
 @final
 @attrs.frozen(kw_only=True, eq=False, repr=False)
-class Importance:
+class Importance(Labelled):
     """How much a model's held-out score falls when each of k groups of features is shuffled.
+
+    `to_frame` gives "groups", the most important first, or "features".
 
     Attributes:
         features: The N column names as they came in, or 0 to N - 1.
@@ -68,17 +71,28 @@ class Importance:
     def __repr__(self) -> str:
         return f"Importance(<{len(self.drops)} groups of {len(self.features)} features>)"
 
-    def __str__(self) -> str:
-        means, errors, groups = self.importances, self.standard_errors, self.groups
-        rows = [["group", "importance", "error", "features"]]
-        for label in np.argsort(-means, kind="stable").tolist():
-            shown = some_names(groups[label])
-            rows.append([str(label), f"{means[label]:.4g}", f"{errors[label]:.2g}", shown])
-        return (
-            f"{counted(len(groups), 'group')} of {counted(len(self.features), 'feature')}; "
+    def _tables(self) -> Tables:
+        return {"groups": self._group_rows, "features": self._feature_rows}
+
+    def _group_rows(self) -> Columns:
+        ranked, groups = np.argsort(-self.importances, kind="stable"), self.groups
+        columns: dict[str, Collection[object]] = {
+            "group": ranked,
+            "importance": self.importances[ranked],
+            "error": self.standard_errors[ranked],
+            "features": [groups[label] for label in ranked.tolist()],
+        }
+        return Columns(columns, n_numeric=3)
+
+    def _feature_rows(self) -> Columns:
+        means = self.importances[self.labels]
+        return Columns({"feature": [*self.features], "group": self.labels, "importance": means})
+
+    def _headlines(self) -> list[str]:
+        return [
+            f"{counted(len(self.drops), 'group')} of {counted(len(self.features), 'feature')}; "
             f"held-out score {self.baseline.mean():.4g} in {counted(self.baseline.size, 'fold')}"
-            f"\n\n{aligned(rows, n_numeric=3)}"
-        )
+        ]
 
 
 def clustered_importance(

@@ -58,7 +58,8 @@ class ClusterRisk(Labelled):
                     "net_weight": [*self.net_weight.values()],
                     "gross_weight": [*self.gross_weight.values()],
                     "risk_share": [*self.risk_share.values()],
-                }
+                },
+                n_numeric=4,
             ),
             "assets": lambda: Columns(
                 {

@@ -9,6 +9,7 @@ import numpy as np
 from asset_clusters.analysis.by_asset import read_numbers
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.extras import require
 from asset_clusters.data.gate import as_features, check_data
 from asset_clusters.data.labelled import text_names
 from asset_clusters.data.panel import Panel
@@ -105,6 +106,9 @@ def _table_like(source: Any, panel: Panel, names: list[Hashable], values: Floats
         return Panel(values=values, assets=tuple(names), dates=panel.dates)
     if not hasattr(source, "columns"):
         return values
+    if type(source).__name__ == "RecordBatch":  # Narwhals takes only Arrow's tables.
+        whole: Any = _table_like(require("pyarrow").table(source), panel, names, values)
+        return whole.combine_chunks().to_batches()[0]
     import narwhals.stable.v2 as nw
 
     frame, assets = nw.from_native(source, eager_only=True), set(panel.assets)

@@ -21,23 +21,24 @@ if TYPE_CHECKING:
     import polars
 
 # A result can have a million rows, and a notebook stores all that it shows.
-_MOST_SHOWN = 60
+MOST_SHOWN = 60
 
 
 class Columns(NamedTuple):
     """A table of named columns.
 
     Attributes:
-        columns: The cells of each column; a cell may be a list of names.
-        is_indexed: Whether the first column names the rows, and so is the index in pandas.
+        columns: The cells of each column; a cell may be a list of names. The first column names
+            the rows, and so is the index in pandas.
+        n_numeric: How many of the first columns are set flush right in text.
     """
 
     columns: Mapping[str, Collection[object]]
-    is_indexed: bool = True
+    n_numeric: int = 0
 
     def to_frame(self, backend: str) -> object:
         """A pandas or polars dataframe."""
-        if backend != "pandas" or not self.is_indexed:
+        if backend != "pandas":
             return build_frame(self.columns, backend)
         (name, rows), *others = self.columns.items()
         return require("pandas").DataFrame(dict(others), index=_index(rows, name))
@@ -120,19 +121,20 @@ class Labelled(ABC):
 
     def __str__(self) -> str:
         lines = encodable("\n".join(self._headlines()))
-        return f"{lines}\n\n{aligned(self._shown().cells())}"
+        table = self._shown()
+        return f"{lines}\n\n{aligned(table.cells(), table.n_numeric)}"
 
     def _repr_html_(self) -> str:
-        table, lines = self._shown(), self._headlines()
+        table = self._shown()
         n_rows = len(next(iter(table.columns.values())))
-        if n_rows > _MOST_SHOWN:
-            lines = [*lines, f"The first {_MOST_SHOWN} of {counted(n_rows, 'row')}"]
-        return html_table(lines, table.cells(_MOST_SHOWN))
+        return html_table(self._headlines(), table.cells(MOST_SHOWN), n_rows)
 
 
-def html_table(headlines: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
-    """Some lines above a table whose first row is its header. All of it stays text."""
+def html_table(headlines: Sequence[str], cells: Sequence[Sequence[str]], n_rows: int) -> str:
+    """Some lines above a header and the first of `n_rows` rows. All of it stays text."""
     header, *body = cells
+    if n_rows > len(body):
+        headlines = [*headlines, f"The first {len(body)} of {counted(n_rows, 'row')}"]
     rows = [
         "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>"
         for tag, row in [("th", header), *(("td", row) for row in body)]

@@ -1,9 +1,9 @@
 """`Clusters`, the result of every estimator, and its abstract base."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self, final, overload
+from typing import Self, final
 
 import attrs
 import numpy as np
@@ -13,10 +13,12 @@ from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only, read
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_number, check_type, instance, whole
-from asset_clusters.data.tables import build_frame
+from asset_clusters.core.text import counted
+from asset_clusters.data.labelled import Columns, Labelled, Matrix, Tables
 from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.dependence.ready import similarity_from_distance
-from asset_clusters.estimators.summary import AssetRow, Summary, cluster_rows
+from asset_clusters.estimators.groups import nested_codes
+from asset_clusters.estimators.summary import AssetRow, Summary, central_members, cluster_rows
 from asset_clusters.selection.choice import best_first
 from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
@@ -27,9 +29,8 @@ from asset_clusters.tree.partitions import (
     silhouettes,
 )
 
-if TYPE_CHECKING:
-    import pandas
-    import polars
+# Copies of one series must meet a threshold of 1, though their computed correlation falls short.
+_ROUND_OFF = 1e-12
 
 
 def _optional_matrix(matrix: ArrayLike | None) -> Floats | None:
@@ -45,8 +46,10 @@ def _same_scores(ours: Mapping[int, float], theirs: Mapping[int, float]) -> bool
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
-class AbstractClusteringResult(ABC):
+class AbstractClusteringResult(Labelled):
     """A finished clustering. A subclass gives the labels, and the groups and order follow.
+
+    `to_frame` gives "assets", with each one's cluster.
 
     Attributes:
         assets: The N column names.
@@ -69,11 +72,31 @@ class AbstractClusteringResult(ABC):
         """Column positions in an order that keeps each cluster together."""
         return np.argsort(self.labels, kind="stable")
 
+    def asset_columns(self) -> dict[str, list[object]]:
+        """The columns of `to_frame()`, as plain lists."""
+        return {"asset": list(self.assets), "cluster": self.labels.tolist()}
+
+    def _tables(self) -> Tables:
+        return {"assets": lambda: Columns(self.asset_columns())}
+
+    def _headlines(self) -> list[str]:
+        return [f"{counted(len(self.groups), 'cluster')} of {counted(len(self.assets), 'asset')}"]
+
+    def _shown(self) -> Columns:
+        members = [*self.groups.values()]
+        sizes = [*map(len, members)]
+        return Columns({"cluster": [*self.groups], "size": sizes, "members": members}, n_numeric=2)
+
 
 @final
 @attrs.frozen(kw_only=True, repr=False, slots=False)
 class Clusters(AbstractClusteringResult):
     """A clustering of N assets, with the matrices and the evidence behind it.
+
+    `to_frame()` is the classification, with a row for each asset: its `cluster`; its `silhouette`;
+    its label at each level, such as `level_4` for 4 clusters; a `code` such as "C2.0.3", which
+    numbers each cluster within that of the level above; and its `observations`, if known.
+    `to_frame` also gives "clusters", "scores", and the matrices "correlation", "S" and "D".
 
     Attributes:
         res: The dendrogram, or the flat partition.
@@ -160,7 +183,8 @@ class Clusters(AbstractClusteringResult):
     @property
     def representatives(self) -> dict[int, Hashable]:
         """By label, the member that correlates most with the rest of its cluster."""
-        return {row.cluster: row.central_asset for row in self.summary().clusters}
+        ranked, _ = central_members(self.correlation, self.labels)
+        return {label: self.assets[members[0]] for label, members in enumerate(ranked)}
 
     @cached_property
     def silhouettes(self) -> Floats:
@@ -201,57 +225,51 @@ class Clusters(AbstractClusteringResult):
         Raises:
             InputError: Unless exactly one argument is given and is in range, or if `k` is given
                 for a flat clustering.
+
+        Example:
+            >>> import asset_clusters as ac
+            >>> pairs = [[1, 0.9, 0.2], [0.9, 1, 0.3], [0.2, 0.3, 1]]
+            >>> result = ac.find_clusters(ac.from_correlation(pairs, n_observations=250))
+            >>> result.cut(correlation=0.7).groups
+            {0: [0, 1], 1: [2]}
         """
         if k is not None and correlation is None:
             return attrs.evolve(self, res=as_dendrogram(self.res), k=k)
         if correlation is None or k is not None:
-            raise InputError("Give cut either a number of clusters or a correlation, not both.")
+            raise InputError("Give cut one of k and correlation, as in cut(correlation=0.7).")
         check_number("correlation", correlation, -1, 1)
-        distance = 1 - self.correlation
-        merges = agglomerate(distance, "complete") if len(distance) > 1 else np.empty((0, 4))
-        count = 1 + int(np.count_nonzero(merges[:, 2] > 1 - correlation))
-        tree = Dendrogram(merges).ordered(self.D)
-        return attrs.evolve(self, res=tree, k=count, scores={}, levels=())
-
-    @overload
-    def to_frame(self, backend: Literal["pandas"] = ...) -> "pandas.DataFrame": ...
-    @overload
-    def to_frame(self, backend: Literal["polars"]) -> "polars.DataFrame": ...
-    def to_frame(self, backend: str = "pandas") -> object:
-        """The classification, with one row for each asset.
-
-        Args:
-            backend: "pandas" or "polars".
-
-        Returns:
-            The columns `asset`, `cluster` and `silhouette`; `level_4` for the label at a level of
-            4 clusters, and so on; a `code` such as "2.1.3", which numbers each cluster within
-            that of the level above; and `observations`, if known.
-
-        Raises:
-            InputError: If `backend` is unknown.
-        """
-        return build_frame(self.asset_columns(), backend)
+        pearson = self.correlation
+        merges = agglomerate(1 - pearson, "complete") if len(pearson) > 1 else np.empty((0, 4))
+        return attrs.evolve(
+            self,
+            res=Dendrogram(merges).ordered(self.D),
+            k=1 + int(np.count_nonzero(merges[:, 2] > 1 - correlation + _ROUND_OFF)),
+            # An algorithm's own similarity belongs to the tree that is left behind.
+            S=self.S if self.has_correlation else pearson,
+            scores={},
+            levels=(),
+        )
 
     def asset_columns(self) -> dict[str, list[object]]:
-        """The columns of `to_frame`, as plain lists."""
-        columns: dict[str, list[object]] = {
-            "asset": list(self.assets),
-            "cluster": self.labels.tolist(),
-            "silhouette": self.silhouettes.tolist(),
-        }
-        codes = [""] * len(self.assets)
-        for count in self.levels:
-            labels = (self if count == self.k else self.cut(count)).labels.tolist()
-            children: dict[str, dict[int, int]] = {}
-            for asset, (code, label) in enumerate(zip(codes, labels, strict=True)):
-                siblings = children.setdefault(code, {})
-                codes[asset] = f"{code}.{siblings.setdefault(label, len(siblings) + 1)}"
-            columns[f"level_{count}"] = labels
-        columns["code"] = [code[1:] for code in codes]
+        """The columns of `to_frame()`, as plain lists."""
+        levels = {k: (self if k == self.k else self.cut(k)).labels for k in self.levels}
+        columns = super().asset_columns() | {"silhouette": self.silhouettes.tolist()}
+        columns |= {f"level_{k}": labels.tolist() for k, labels in levels.items()}
+        columns["code"] = [*nested_codes(levels.values())]
         if self.asset_observations is not None:
             columns["observations"] = self.asset_observations.tolist()
         return columns
+
+    def _tables(self) -> Tables:
+        names = self.assets
+        return {
+            **super()._tables(),
+            "clusters": lambda: Columns(self.summary().columns("clusters")),
+            "scores": lambda: Columns({"k": [*self.scores], "score": [*self.scores.values()]}),
+            "correlation": lambda: Matrix(self.correlation, "asset", names, names),
+            "S": lambda: Matrix(self.S, "asset", names, names),
+            "D": lambda: Matrix(self.D, "asset", names, names),
+        }
 
     def summary(self) -> Summary:
         """The evidence for this clustering, to print, show in a notebook or turn into frames."""

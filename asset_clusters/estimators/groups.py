@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from itertools import count
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -93,6 +94,27 @@ def read_groups(groups: Groups, argument: str = "groups") -> Grouping:
     return Grouping(assets, np.array([label_of.get(v, NO_GROUP) for v in values], np.int64), names)
 
 
+def nested_codes(levels: Iterable[Ints]) -> list[str]:
+    """Each asset's code, such as "C2.03", from nested labels without holes, coarsest first.
+
+    Numbers are padded, so that codes sort as text. The letter stops a spreadsheet or a CSV reader
+    from taking a code for a number or a date.
+    """
+    codes, separator, parents = ["C"], "", None
+    for labels in levels:
+        parent_of = np.zeros(labels.max() + 1, np.int64)
+        parent_of[labels] = 0 if parents is None else parents
+        siblings = [count() for _ in codes]
+        numbers = [next(siblings[parent]) for parent in parent_of.tolist()]
+        width = len(str(max(numbers)))
+        codes = [
+            f"{codes[parent]}{separator}{number:0{width}}"
+            for parent, number in zip(parent_of.tolist(), numbers, strict=True)
+        ]
+        separator, parents = ".", labels
+    return [codes[label] for label in labels.tolist()]
+
+
 def read_by_asset(source: Any, argument: str) -> tuple[tuple[Hashable, ...], list[Any]]:
     """The asset names and the value of each, from any of the types that `Groups` lists."""
     if isinstance(source, Clustering):
@@ -112,7 +134,7 @@ def read_by_asset(source: Any, argument: str) -> tuple[tuple[Hashable, ...], lis
             f"asset name does; got {type(source).__name__}."
         )
     if len(set(assets)) < len(assets):
-        repeated = [asset for asset, count in Counter(assets).items() if count > 1]
+        repeated = [asset for asset, times in Counter(assets).items() if times > 1]
         raise InputError(f"{argument} lists {listing(repeated)} more than once. Keep one of each.")
     return tuple(assets), values
 

@@ -1,6 +1,5 @@
 """The evidence behind a clustering, as text, HTML and dataframes."""
 
-import html
 import math
 import textwrap
 from collections.abc import Hashable, Mapping, Sequence
@@ -12,6 +11,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.options import check_choice
 from asset_clusters.core.text import aligned, counted, printable
+from asset_clusters.data.labelled import MOST_SHOWN, html_table
 from asset_clusters.data.tables import build_frame
 from asset_clusters.tree.partitions import cluster_sums
 
@@ -77,11 +77,14 @@ class Summary:
             InputError: If `rows` or `backend` is unknown.
         """
         check_choice("rows", rows, ("clusters", "assets", "scores"))
-        columns: dict[str, list[object]] = {"k": [*self.scores], "score": [*self.scores.values()]}
-        if rows != "scores":
-            table = self.clusters if rows == "clusters" else self.assets
-            columns = {name: [getattr(row, name) for row in table] for name in table[0]._fields}
-        return build_frame(columns, backend)
+        return build_frame(self.columns(rows), backend)
+
+    def columns(self, rows: _Rows) -> dict[str, list[object]]:
+        """The columns of `to_frame(rows)`, as plain lists."""
+        if rows == "scores":
+            return {"k": [*self.scores], "score": [*self.scores.values()]}
+        table = self.clusters if rows == "clusters" else self.assets
+        return {name: [getattr(row, name) for row in table] for name in table[0]._fields}
 
     def headlines(self) -> list[str]:
         """The count, the other levels or else the next best counts, and what was done."""
@@ -101,7 +104,8 @@ class Summary:
             )
         return lines
 
-    def _cells(self) -> list[list[str]]:
+    def _cells(self, most: int | None = None) -> list[list[str]]:
+        """The header and up to `most` clusters, each with up to `most` other members."""
         header = ["cluster", "size", "correlation", "silhouette", "most central", "other members"]
         return [header] + [
             [
@@ -110,9 +114,10 @@ class Summary:
                 "-" if math.isnan(row.mean_correlation) else f"{row.mean_correlation:.2f}",
                 f"{row.mean_silhouette:.2f}",
                 printable(row.central_asset),
-                ", ".join(map(printable, row.members[1:])),
+                ", ".join(map(printable, row.members[1:][:most]))
+                + (", ..." if most and row.size > most + 1 else ""),
             ]
-            for row in self.clusters
+            for row in self.clusters[:most]
         ]
 
     def to_text(self, width: int = 100, *, max_lines: int | None = None) -> str:
@@ -133,33 +138,30 @@ class Summary:
         return self.to_text(max_lines=2)
 
     def _repr_html_(self) -> str:
-        header, *body = self._cells()
-        rows = [
-            "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>"
-            for tag, row in [("th", header), *(("td", row) for row in body)]
-        ]
-        lines = "<br>".join(map(html.escape, self.headlines()))
-        # The classes stop notebooks from reading dollar signs in names as mathematics.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{lines}</p>'
-            f"<table>{''.join(rows)}</table></div>"
-        )
+        cells = self._cells(MOST_SHOWN)
+        return html_table(self.headlines(), cells, len(self.clusters))
 
 
 def _rounded(score: float) -> str:
     return f"{score:.5g}" if abs(score) < 1e4 else f"{score:,.0f}"
 
 
-def cluster_rows(
-    correlation: Floats, labels: Ints, silhouettes: Floats, assets: Sequence[Hashable]
-) -> list[ClusterRow]:
-    """A row for each cluster, from one pass over the (N, N) correlation."""
+def central_members(correlation: Floats, labels: Ints) -> tuple[list[Ints], Floats]:
+    """Each cluster's members, most central first, and each asset's total correlation with them."""
     sums = cluster_sums(correlation, labels, int(labels.max()) + 1)
     closeness = sums[labels, np.arange(labels.size)] - correlation.diagonal()
     # Rounding lets the column order, and not round-off, decide between equally central assets.
     ranked = np.lexsort((-closeness.round(10), labels))
+    return np.split(ranked, np.bincount(labels).cumsum()[:-1]), closeness
+
+
+def cluster_rows(
+    correlation: Floats, labels: Ints, silhouettes: Floats, assets: Sequence[Hashable]
+) -> list[ClusterRow]:
+    """A row for each cluster, from one pass over the (N, N) correlation."""
+    ranked, closeness = central_members(correlation, labels)
     clusters = []
-    for label, members in enumerate(np.split(ranked, np.bincount(labels).cumsum()[:-1])):
+    for label, members in enumerate(ranked):
         n_pairs = members.size * (members.size - 1)
         names = [assets[member] for member in members.tolist()]
         mean = float(closeness[members].sum()) / n_pairs if n_pairs else math.nan

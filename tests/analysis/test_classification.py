@@ -152,6 +152,17 @@ def test_cluster_returns_equal_pandas(returns, known):
     np.testing.assert_allclose(bare, expected)
 
 
+def test_rows_out_of_order_keep_their_dates(returns, known):
+    shuffled = returns.sample(frac=1, random_state=0)
+    for call in (
+        analysis.neutralise,
+        lambda table, groups: analysis.cluster_returns(groups, table),
+    ):
+        pd.testing.assert_frame_equal(
+            call(shuffled, known), call(returns, known).loc[shuffled.index]
+        )
+
+
 @pytest.mark.parametrize("shift", [0, 3])
 def test_risk_by_cluster_equals_the_covariance_formula(shift, returns, known):
     known.iloc[0] = None

@@ -22,6 +22,7 @@ MARKET = ac.simulate_market((5, 4, 3), len(DATES), group=1.5)
 RETURNS = pd.DataFrame(MARKET.returns, DATES, list("ABCDEFGHIJKL"))
 PRICES = 100 * (1 + RETURNS).cumprod()
 RECENT = ac.ObsWeights.exponential(len(DATES), 30)
+SECTORS = pd.Series(MARKET.labels, RETURNS.columns)
 PEARSON = ac.Covariance()
 
 
@@ -72,6 +73,11 @@ DOORS = {
     "stability": lambda x, w: ac.analysis.stability(x, weights=w, n_resamples=2).result.S,
     "effective_trials": lambda x, w: (
         ac.analysis.effective_trials(x, weights=w, n_resamples=100, n_jobs=1).clusters.S
+    ),
+    "explained_variance": lambda x, w: ac.analysis.explained_variance(SECTORS, x),
+    "risk_by_cluster": lambda x, w: ac.analysis.risk_by_cluster([1] * 12, SECTORS, x).volatility,
+    "cluster_returns": lambda x, w: (
+        ac.as_features(ac.analysis.cluster_returns(SECTORS, x)).summary.mean
     ),
     "track": _track,
     "Tracker.update": _update,
