@@ -41,7 +41,7 @@ class Comparison(Labelled):
     def _tables(self) -> Tables:
         return {
             "clusters": self._cluster_rows,
-            "assets": self._asset_rows,
+            "assets": lambda: Columns(self.asset_columns()),
             "misfits": self._misfit_rows,
             "cross_table": self._cross_table,
         }
@@ -57,16 +57,16 @@ class Comparison(Labelled):
             columns["misfits"] = [[a for a in assets if a in self.misfits] for assets in members]
         return Columns(columns, n_numeric=2)
 
-    def _asset_rows(self) -> Columns:
-        clusters = self._clusters.group_of_each()
-        return Columns(
-            {
-                "asset": [*self._clusters.assets],
-                "cluster": clusters,
-                "name": [self.names.get(cluster) for cluster in clusters],
-                "known": self._known.group_of_each(),
-            }
-        )
+    def asset_columns(self) -> dict[str, list[object]]:
+        """The columns of `to_frame("assets")`, as plain lists."""
+        assets, clusters = self._clusters.assets, self._clusters.group_of_each()
+        return {
+            "asset": [*assets],
+            "cluster": [*clusters],
+            "name": [self.names.get(cluster) for cluster in clusters],
+            "known": [*self._known.group_of_each()],
+            "trades_with": [self.misfits.get(asset) for asset in assets],
+        }
 
     def _misfit_rows(self) -> Columns:
         rows = [row for row, asset in enumerate(self._clusters.assets) if asset in self.misfits]
@@ -91,8 +91,12 @@ class Comparison(Labelled):
         line = f"{counted(len(self.names), 'cluster')} of {n_assets}"
         if not self._known.names:
             return [line]
+        n_known = counted(len(self._known.names), "known group")
+        return [f"{line}, against {n_known}", *self.findings()]
+
+    def findings(self) -> list[str]:
+        """The agreement, the number of misfits, and the assets that were not compared, as text."""
         lines = [
-            f"{line}, against {counted(len(self._known.names), 'known group')}",
             f"Agreement {self.agreement:.2f} (adjusted Rand index); "
             f"{counted(len(self.misfits), 'misfit')}",
         ]

@@ -4,6 +4,8 @@ examples:
   asset-clusters fit prices.csv
   asset-clusters fit prices.csv.gz --start 2020 --half-life 126 --format json
   asset-clusters fit quotes/ -k 11 --linkage average --dependence spearman
+  asset-clusters fit prices.csv --groups sectors.csv --format csv
+  asset-clusters fit prices.csv --factors styles.csv
   asset-clusters fit correlations.csv --observations 750
   asset-clusters fit returns.xlsx --config model.toml --report clusters.html
 """
@@ -11,6 +13,7 @@ examples:
 import argparse
 import importlib
 import shutil
+from collections.abc import Hashable
 from pathlib import Path
 
 import asset_clusters as ac
@@ -26,6 +29,7 @@ _NEED_ROWS = {
     "end": "--end",
     "half_life": "--half-life",
     "dependence": "--dependence",
+    "factors": "--factors",
 }
 
 
@@ -37,6 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--observations", type=int, metavar="T", help="the number of rows behind a saved matrix"
     )
+    add = parser.add_argument_group("what you know already").add_argument
+    add("--groups", type=Path, metavar="FILE", help="each asset's known group, to compare with")
+    add("--group-column", metavar="NAME", help="the column of that file that holds them")
+    add("--factors", type=Path, metavar="FILE", help="prices or returns of factors to remove first")
     data.add_arguments(parser)
     model.add_arguments(parser)
 
@@ -47,37 +55,88 @@ def run(options: argparse.Namespace) -> None:
     estimator = model.estimator(options)
     if options.report is not None:
         _check_report(options.report)
+    if options.group_column is not None and options.groups is None:
+        raise InputError("--group-column names a column of the --groups file. Give that too.")
     try:
         loaded = data.load(options)
     except MatrixFileError as found:
         if options.files[1:] or Path(options.files[0]).is_dir():
             raise
-        loaded, result = _fit_matrix(options, estimator, found.matrix)
-    else:
-        if options.observations is not None:
-            raise InputError("--observations is for a saved matrix, not returns. Leave it out.")
-        weighted = ac.factory(estimator, model.weights(options, loaded.returns))
-        result = ac.clusterise(weighted, loaded.returns)
+        loaded = data.Loaded(found.matrix, {}, [], is_matrix=True)
+    known = None if options.groups is None else _read_groups(options, loaded)
+    result = (_fit_matrix if loaded.is_matrix else _fit_returns)(options, estimator, loaded)
+    comparison = None if known is None else ac.analysis.compare(result, known)
     if options.report is not None:
         _write_report(options, loaded, result)
-    print_result(result, options.format, loaded)
+    print_result(result, options.format, loaded, comparison)
+
+
+def _tell(loaded: data.Loaded, notice: str) -> None:
+    """Give a notice now, and keep it for the report."""
+    output.notify(notice)
+    loaded.notices.append(notice)
+
+
+def _read_groups(options: argparse.Namespace, loaded: data.Loaded) -> dict[Hashable, str | None]:
+    from asset_clusters.io.market_data.by_asset import read_groups_file
+
+    assets = loaded.returns.assets
+    try:
+        groups, notice = read_groups_file(options.groups, assets, options.group_column, None)
+    except InputError:
+        if options.encoding is None:
+            raise
+        groups, notice = read_groups_file(
+            options.groups, assets, options.group_column, options.encoding
+        )
+    _tell(loaded, notice)
+    return groups
+
+
+def _read_factors(options: argparse.Namespace, loaded: data.Loaded) -> "ac.Panel":
+    """Factors often come from another source, so the reading options apply only where needed."""
+    try:
+        factors = ac.io.read_returns(options.factors)
+    except InputError:
+        factors = ac.io.read_returns(
+            options.factors,
+            kind=options.kind,
+            date_order=options.date_order,
+            decimal=options.decimal,
+            percent=options.percent,
+            encoding=options.encoding,
+        )
+    for notice in factors.notices:
+        _tell(loaded, f"Factors: {notice}")
+    return factors
+
+
+def _fit_returns(
+    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", loaded: data.Loaded
+) -> "ac.Clusters":
+    if options.observations is not None:
+        raise InputError("--observations is for a saved matrix, not returns. Leave it out.")
+    factors = None if options.factors is None else _read_factors(options, loaded)
+    weighted = ac.factory(estimator, model.weights(options, loaded.returns))
+    return ac.clusterise(weighted, loaded.returns, factors=factors)
 
 
 def _fit_matrix(
-    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", matrix: "ac.Panel"
-) -> tuple[data.Loaded, "ac.Clusters"]:
+    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", loaded: data.Loaded
+) -> "ac.Clusters":
     for name, option in _NEED_ROWS.items():
         if getattr(options, name) is not None:
             raise InputError(f"{option} does not apply to a saved matrix. Leave it out.")
+    matrix = loaded.returns
     diagonal = matrix.values.diagonal()
     kind, wrap = "covariance", ac.from_covariance
     if abs(diagonal).max() <= _ROUNDING * abs(matrix.values).max():
         kind, wrap = "distance", ac.from_distance
     elif abs(diagonal - 1).max() <= _ROUNDING:
         kind, wrap = "correlation", ac.from_correlation
-    output.notify(notice := f"Read the values as a {kind} matrix.")
+    _tell(loaded, f"Read the values as a {kind} matrix.")
     try:
-        result = ac.clusterise(estimator, wrap(matrix, n_observations=options.observations))
+        return ac.clusterise(estimator, wrap(matrix, n_observations=options.observations))
     except InputError as error:
         # Any step may ask for the count, a plugin's too, and names it as the library does.
         if options.observations is not None or "n_observations" not in str(error):
@@ -85,34 +144,50 @@ def _fit_matrix(
         raise InputError(
             "This method needs the number of rows behind the matrix. Give it with --observations."
         ) from None
-    return data.Loaded(matrix, {}, [notice], is_matrix=True), result
 
 
-def print_result(result: "ac.Clusters", form: str, loaded: data.Loaded) -> None:
-    """Print a clustering as a table, JSON or CSV."""
+def print_result(
+    result: "ac.Clusters",
+    form: str,
+    loaded: data.Loaded,
+    comparison: "ac.analysis.Comparison | None" = None,
+) -> None:
+    """Print a clustering, and any comparison with known groups, as a table, JSON or CSV."""
     summary = result.summary()
     if form == "table":
         print(summary.to_text(shutil.get_terminal_size((100, 24)).columns))
+        if comparison is not None:
+            print(f"\n{comparison}")
         return
-    if result.filled_pairs:
-        output.notify(summary.headlines()[-1])
+    for remark in summary.remarks():
+        output.notify(remark)
+    columns = result.asset_columns()
     if form == "csv":
-        output.print_csv(summary.assets[0]._fields, summary.assets)
+        if comparison is not None:
+            columns |= comparison.asset_columns()
+            output.notify("; ".join(comparison.findings()))
+        output.print_csv([*columns], zip(*columns.values(), strict=True))
         return
-    output.print_json(
-        {
-            "k": result.k,
-            "assets": result.assets,
-            "labels": result.labels.tolist(),
-            "silhouettes": result.silhouettes.tolist(),
-            "clusters": [row._asdict() for row in summary.clusters],
-            "scores": result.scores,
-            "runners_up": result.runners_up,
-            "n_observations": _n_rows(loaded, result),
-            "filled_pairs": result.filled_pairs,
-            "set_aside": loaded.set_aside,
-        }
-    )
+    record = {
+        "k": result.k,
+        "assets": result.assets,
+        "labels": columns["cluster"],
+        "silhouettes": columns["silhouette"],
+        "levels": result.levels,
+        "labels_by_level": {k: columns[f"level_{k}"] for k in result.levels},
+        "codes": columns["code"],
+        "clusters": [row._asdict() for row in summary.clusters],
+        "scores": result.scores,
+        "runners_up": result.runners_up,
+        "n_observations": _n_rows(loaded, result),
+        "filled_pairs": result.filled_pairs,
+        "set_aside": loaded.set_aside,
+        "notes": result.notes,
+    }
+    if comparison is not None:
+        fields = ("agreement", "names", "misfits", "unmatched")
+        record["comparison"] = {field: getattr(comparison, field) for field in fields}
+    output.print_json(record)
 
 
 def _n_rows(loaded: data.Loaded, result: "ac.Clusters") -> int | None:

@@ -15,6 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--max-k", type=int, metavar="K", help="at most this many clusters")
     add("--linkage", metavar="NAME", help="such as average (default: ward)")
+    add(
+        "--reassign",
+        action=argparse.BooleanOptionalAction,
+        help="whether assets then move to the cluster where they fit (default: yes, unless "
+        "--linkage asks for another tree)",
+    )
     add("--dependence", metavar="NAME", help="such as pearson or kendall (default: robust)")
     add("--distance", metavar="NAME", help="such as simple or absolute (default: loading)")
     add("--half-life", type=float, metavar="ROWS", help="halve a row's weight every so many rows")
@@ -30,10 +36,11 @@ def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
         chosen = ac.io.read_config(options.config, default=chosen)
     steps = chosen.standard_steps()
     changes: dict[str, tuple[str, object]] = {}
-    if options.linkage is not None:
+    if options.linkage is not None or options.reassign is not None:
+        option = "--reassign" if options.linkage is None else "--linkage"
         if not isinstance(alg := steps.alg or chosen, ac.HClustAlgorithm):
-            raise InputError(f"--linkage does not apply to the config's {type(alg).__name__}.")
-        changes["alg"] = "--linkage", ac.HClustAlgorithm(linkage=_name(options.linkage))
+            raise InputError(f"{option} does not apply to the config's {type(alg).__name__}.")
+        changes["alg"] = option, _relinked(alg, options.linkage, options.reassign)
     if options.dependence is not None:
         ce = as_covariance_estimator(_name(options.dependence))
         changes["ce"] = "--dependence", ce
@@ -59,6 +66,16 @@ def weights(options: argparse.Namespace, returns: "ac.Panel") -> "ac.ObsWeights 
     if options.half_life is None:
         return None
     return ac.ObsWeights.exponential(returns.n_observations, options.half_life)
+
+
+def _relinked(
+    alg: "ac.HClustAlgorithm", name: str | None, reassign: bool | None
+) -> "ac.HClustAlgorithm":
+    linkage = alg.linkage if name is None else _name(name)
+    if reassign is None:
+        # Moves would undo most of what sets another linkage apart, so its tree is left as it is.
+        reassign = alg.reassign and linkage == alg.linkage
+    return ac.HClustAlgorithm(linkage=linkage, reassign=reassign)
 
 
 def _name(typed: str) -> str:

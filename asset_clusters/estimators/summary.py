@@ -96,7 +96,11 @@ class Summary:
             others = ", ".join(f"k={n} ({_rounded(self.scores[n])})" for n in self.runners_up)
             title = "runners-up" if self.scores[k] >= self.scores[self.runners_up[0]] else "best"
             lines.append(f"Score {_rounded(self.scores[k])}; {title}: {others}")
-        lines += map(printable, self.notes)
+        return lines + self.remarks()
+
+    def remarks(self) -> list[str]:
+        """What was done to the data: the notes, and any pairs that were filled."""
+        lines = [*map(printable, self.notes)]
         if self.filled_pairs:
             lines.append(
                 f"{counted(self.filled_pairs, 'pair')} shared too few rows; their correlation "
