@@ -184,9 +184,9 @@ def _row(case: Case, n_repetitions: int, n_resamples: int, seed: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repetitions", type=int, default=2000)
+    parser.add_argument("--repetitions", type=int, default=1000)
     parser.add_argument("--resamples", type=int, default=199)
-    parser.add_argument("--seed", type=int, default=2, help="the constants were chosen on seed 1")
+    parser.add_argument("--seed", type=int, default=4, help="seeds 1 to 3 chose the constants")
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--only", default="", help="a regular expression for the cases to run")
     scope.add_argument("--write", action="store_true", help="put the table in docs/analysis.md")

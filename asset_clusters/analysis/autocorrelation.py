@@ -11,10 +11,13 @@ import numpy as np
 from asset_clusters.analysis.sharpe import Singles, StandardisedTrials, trial_blocks
 from asset_clusters.core.arrays import Floats
 
-# A trial with a correlation time of m rows uses a share of 0.25 / sqrt(m^2 - 1) of the cosines.
-# That understates the variance by 2% for overlapping returns, and 5% for a first-order
-# autoregression. The bias grows as the square of this constant, and a smaller one costs power.
-_BANDWIDTH = 0.25
+# A trial with a correlation time of m rows uses a share of 0.21 / sqrt(m^2 - 1) of the cosines.
+# A larger share biases the variance, as the square of this constant, and a smaller one costs power.
+_BANDWIDTH = 0.21
+# The spectrum falls away from zero, so the cosines up to the frequency w understate the variance by
+# (m^2 - 1) w^2 / 12 for a first-order autoregression, and by a third of that for overlapping
+# returns. The correction lies halfway. Without it, an autocorrelation of 0.3 passed 6.3% of tests.
+_CURVATURE = 1 / 18
 _LEAST_DEGREES = 2
 _LONGEST_REVERSAL = 5.0  # The longest correlation time that negative autocorrelation stands for.
 
@@ -47,6 +50,7 @@ def cosine_t_test(trials: StandardisedTrials, block_length: int) -> tuple[Floats
         cosines = dct(trials.deviations[block], norm="ortho")
         cosines *= np.arange(n_rows) < n_cosines[block, None]
         squares[block] = np.einsum("it,it->i", cosines, cosines)
+    squares *= 1 + _CURVATURE * (times**2 - 1) * (np.pi * share) ** 2
     return trials.sums / np.sqrt(trials.counts * (squares + 1e-30) / degrees), degrees
 
 

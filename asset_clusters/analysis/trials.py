@@ -45,7 +45,8 @@ class Trials:
         expected_max_sharpe: The best to expect of `effective_count` trials without skill, given
             the observed variance of `sharpe_ratios`.
         deflated_sharpe_ratio: The probability that the best trial's true Sharpe ratio is above
-            `expected_max_sharpe` (Bailey and López de Prado, 2014).
+            `expected_max_sharpe` (Bailey and López de Prado, 2014). As in that paper, the rows
+            are taken to be independent.
         p_value: The chance of so good a best trial if none has skill. Decide by this.
     """
 
@@ -114,6 +115,16 @@ def effective_trials(
     Raises:
         InputError: If the table holds prices or gross returns, a trial is constant or too short,
             or an option is out of range.
+
+    Example:
+        >>> import numpy as np
+        >>> backtests = np.random.default_rng(0).normal(0, 0.01, (1000, 50))
+        >>> effective_trials(backtests).p_value > 0.05
+        True
+        >>> backtests[:, 7] += 0.002
+        >>> trials = effective_trials(backtests)
+        >>> trials.best, trials.p_value < 0.05
+        (7, True)
     """
     check_whole("n_resamples", n_resamples, 100)
     check_whole("seed", seed, 0)

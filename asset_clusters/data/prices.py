@@ -11,7 +11,7 @@ from asset_clusters.runtime.jit import kernel
 
 _SAMPLED_STEPS = 500
 _FEW_VALUES = 20  # With fewer, a run of gains can wander like a price by chance.
-_IF_FEATURES = "If the columns are features and not returns, pass as_features(data)."
+_IF_FEATURES = "If the columns are features or long overlapping returns, pass as_features(data)."
 
 
 class LevelsError(InputError):

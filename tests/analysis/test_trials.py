@@ -150,6 +150,13 @@ def test_skill_is_found_in_overlapping_returns(rng):
     assert found.p_value < 0.001
 
 
+def test_overlaps_that_wander_like_totals_are_tested_once_declared(rng):
+    returns = overlapping(rng.normal(0, 0.01, (360, 20)), 63)
+    with pytest.raises(ac.InputError, match="overlapping returns, pass as_features"):
+        effective_trials(returns)
+    assert effective_trials(ac.as_features(returns)).p_value > 0.05
+
+
 def test_a_smoothed_trial_does_not_outrank_a_more_significant_one(rng):
     shocks = stats.zscore(rng.standard_normal((1000, 2)))
     returns = np.c_[shocks[:, 0] + 0.15, stats.zscore(autoregressive(shocks[:, 1:], [0.8])) + 0.2]
@@ -165,7 +172,8 @@ def test_the_cosine_test_is_its_formula(rng, block_length):
     variance = np.mean((np.sqrt(2 / 400) * cosines @ returns) ** 2, axis=0)
     statistics, degrees = cosine_t_test(StandardisedTrials.of(returns), block_length)
     np.testing.assert_allclose(degrees, count)
-    np.testing.assert_allclose(statistics, returns.mean(axis=0) * (400 / variance) ** 0.5, 1e-5)
+    # On independent rows, the correction for the spectrum's curvature is below the tolerance.
+    np.testing.assert_allclose(statistics, returns.mean(axis=0) * (400 / variance) ** 0.5, 1e-3)
     alone = effective_trials(returns[:, :1], block_length=block_length, n_resamples=10_000)
     assert alone.p_value == pytest.approx(stats.t.sf(statistics[0], count), abs=0.015)
 
