@@ -1,4 +1,7 @@
-"""Checks on the matrices that code from outside the library hands back."""
+"""Checks on the matrices that code from outside the library hands back.
+
+The built-in parts are spared them, since each check is another pass over N x N cells.
+"""
 
 from collections.abc import Callable, Hashable
 from typing import TypeVar
@@ -11,7 +14,7 @@ from asset_clusters.core.errors import InputError, PluginError
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.ready import distance_matrix, from_correlation
-from asset_clusters.registry.names import describe
+from asset_clusters.registry.names import describe, is_built_in
 
 _T = TypeVar("_T")
 
@@ -23,7 +26,7 @@ def checked_estimate(
     estimate = ce.estimate_risk(returns) if as_risk else ce.estimate(returns)
     if not isinstance(estimate, Estimate):
         raise PluginError(f"{describe(ce)} returned {type(estimate).__name__}, not an Estimate.")
-    if not _is_built_in(ce):
+    if not is_built_in(ce):
         correlation = checked_correlation(ce, estimate.correlation, returns.assets)
         estimate = attrs.evolve(estimate, correlation=correlation, assets=returns.assets)
     return attrs.evolve(estimate, returns=returns) if estimate.returns is None else estimate
@@ -31,14 +34,14 @@ def checked_estimate(
 
 def checked_correlation(source: object, matrix: Floats, assets: tuple[Hashable, ...]) -> Floats:
     """The correlation or covariance from `source` as a correlation, cleared of round-off."""
-    if _is_built_in(source):
+    if is_built_in(source):
         return matrix
     return read_foreign(source, matrix, assets, from_correlation).correlation
 
 
 def checked_distance(source: object, matrix: Floats, assets: tuple[Hashable, ...]) -> Floats:
     """The distances from `source`, cleared of round-off."""
-    if _is_built_in(source):
+    if is_built_in(source):
         return matrix
     return read_foreign(source, matrix, assets, distance_matrix)[0]
 
@@ -65,8 +68,3 @@ def read_foreign(
         return read(Panel(values=matrix, assets=assets))
     except InputError as error:
         raise PluginError(f"{describe(source)} gave a faulty matrix. {error}") from None
-
-
-def _is_built_in(part: object) -> bool:
-    """The library's own parts are spared the extra passes over N x N cells."""
-    return type(part).__module__.startswith("asset_clusters.dependence.")

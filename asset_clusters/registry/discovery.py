@@ -13,7 +13,7 @@ import attrs
 import pluggy
 
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import PluginError, listing
+from asset_clusters.core.errors import PluginError, listing, warn
 from asset_clusters.core.text import printable
 from asset_clusters.registry.hooks import BASES, PROJECT, HookSpecs, Kind, kind_of
 
@@ -44,7 +44,12 @@ class Registration:
 
 @attrs.frozen(kw_only=True)
 class PluginProblem:
-    """Why a plugin, or one of its entries, was left out."""
+    """Why a plugin, or one of its entries, was left out.
+
+    Attributes:
+        plugin: The name of the plugin's entry point.
+        cause: What went wrong, on one line.
+    """
 
     plugin: str
     cause: str
@@ -65,6 +70,12 @@ class Catalogue:
             yield
         except (Exception, SystemExit) as error:
             self.problems.append(PluginProblem(plugin=plugin, cause=_describe(error)))
+
+    def warn_of_problems(self) -> None:
+        """Warn once for each broken plugin."""
+        for plugin in dict.fromkeys(problem.plugin for problem in self.problems):
+            causes = "; ".join(p.cause for p in self.problems if p.plugin == plugin)
+            warn(f"The plugin {plugin!r} is broken, and its faulty parts are skipped: {causes}")
 
     def add(self, kind: Kind, name: object, cls: object, plugin: str) -> None:
         """Register one class, or say why not. The first to take a name keeps it."""

@@ -21,7 +21,17 @@ BASES: dict[Kind, type[Component]] = {"components": Component}
 
 
 def hookimpl(function: _Hook) -> _Hook:
-    """Mark a function as a plugin's implementation of the hook that it is named after."""
+    """Mark a function of a plugin as its implementation of a hook.
+
+    Args:
+        function: It takes no argument and returns a mapping from names to classes. Its own name
+            says which hook it implements: `asset_clusters_linkages`,
+            `asset_clusters_preorder_strategies`, `asset_clusters_selection_rules` or
+            `asset_clusters_components`.
+
+    Returns:
+        The same function.
+    """
     return pluggy.HookimplMarker(PROJECT)(function)
 
 

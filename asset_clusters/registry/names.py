@@ -1,8 +1,4 @@
-"""Look classes up by name, and names by class.
-
-No lock is held here: a plugin is imported under Python's own import lock, and a second lock
-around that could deadlock. Threads that race each discover the plugins, and the first one wins.
-"""
+"""Look classes up by name, and names by class."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -11,7 +7,7 @@ from typing import TypeVar, cast
 import attrs
 
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import InputError, PluginError, listing, warn
+from asset_clusters.core.errors import InputError, PluginError, listing
 from asset_clusters.registry.discovery import (
     BUILT_IN,
     Catalogue,
@@ -26,8 +22,40 @@ _C = TypeVar("_C", bound=Component)
 
 IN_PROCESS = "in-process"
 
-_discovered: list[Catalogue] = []
-_in_process: dict[tuple[Kind, str], Registration] = {}
+
+@attrs.define
+class Registry:
+    """All that a process knows of names, beyond the built-ins.
+
+    Attributes:
+        discovered: The catalogues of the installed plugins. Threads that race to discover them each
+            add one, and all then use the first. A lock in place of this could deadlock with the
+            one that Python holds while it imports a plugin.
+        in_process: The classes that were given to `register`.
+    """
+
+    discovered: list[Catalogue] = attrs.Factory(list)
+    in_process: dict[tuple[Kind, str], Registration] = attrs.Factory(dict)
+
+    def installed(self) -> Catalogue:
+        """The built-ins and the plugins. The first call loads them, and warns of broken ones."""
+        if not self.discovered:
+            catalogue = discover()
+            if not catalogue.is_complete:
+                return catalogue
+            self.discovered.append(catalogue)
+            if self.discovered[0] is catalogue:
+                catalogue.warn_of_problems()
+        return self.discovered[0]
+
+    def __iter__(self) -> Iterator[Registration]:
+        # The built-ins come first, so that a search which ends among them loads no plugin.
+        yield from built_ins().entries.values()
+        yield from (e for e in self.installed().entries.values() if e.plugin != BUILT_IN)
+        yield from self.in_process.copy().values()
+
+
+_registry = Registry()
 
 
 class _NameWithClass(str):
@@ -38,7 +66,7 @@ class _NameWithClass(str):
 
 def portable_name(name: str, base: type) -> str:
     """A name of a subclass of `base` that also works where it is unpickled, such as in a worker."""
-    for entry in _in_process.copy().values():
+    for entry in _registry.in_process.copy().values():
         if name in (entry.name, f"{entry.kind}:{entry.name}") and issubclass(entry.cls, base):
             portable = _NameWithClass(name)
             portable.cls = class_named(name, (base,), "name")
@@ -46,37 +74,27 @@ def portable_name(name: str, base: type) -> str:
     return name
 
 
-def _installed() -> Catalogue:
-    if not _discovered:
-        catalogue = discover()
-        if not catalogue.is_complete:
-            return catalogue
-        _discovered.append(catalogue)
-        if _discovered[0] is catalogue:
-            for plugin in dict.fromkeys(problem.plugin for problem in catalogue.problems):
-                causes = "; ".join(p.cause for p in catalogue.problems if p.plugin == plugin)
-                warn(f"The plugin {plugin!r} is broken, and its faulty parts are skipped: {causes}")
-    return _discovered[0]
-
-
-def _entries() -> Iterator[Registration]:
-    """Lazily, so that a search which ends among the built-ins loads no plugin."""
-    yield from built_ins().entries.values()
-    yield from (entry for entry in _installed().entries.values() if entry.plugin != BUILT_IN)
-    yield from _in_process.copy().values()
-
-
 def registered() -> list[Registration]:
-    """Every class that can be built by name: the built-ins, the plugins, then `register`'s.
+    """List every class that can be built by name. This loads the installed plugins.
 
-    Each entry has a `kind` (its hook), a `name`, a `cls` and the name of its `plugin`.
+    Returns:
+        The built-ins, then the plugins' classes, then those given to `register`.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> [entry.kind for entry in ac.registered() if entry.name == "ward"]
+        ['linkages']
     """
-    return list(_entries())
+    return list(_registry)
 
 
 def plugin_problems() -> list[PluginProblem]:
-    """The `plugin` and the `cause` of each fault met in loading the installed plugins."""
-    return list(_installed().problems)
+    """List the faults that were met in loading the installed plugins.
+
+    Returns:
+        One entry for each fault. The list is empty if every plugin loaded in full.
+    """
+    return list(_registry.installed().problems)
 
 
 def register(name: str, cls: type[Component]) -> None:
@@ -92,15 +110,25 @@ def register(name: str, cls: type[Component]) -> None:
 
     Raises:
         PluginError: If the name is taken, or the class cannot be registered.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> class Three(ac.AbstractOptimalNumberClustersAlgorithm):
+        ...     def scores(self, candidates):
+        ...         return {3: 1.0}
+        >>> ac.register("three", Three)
+        >>> ac.clusterise(ac.ClustersEstimator(onc="three"), ac.simulate_market().returns).k
+        3
+        >>> ac.unregister("three")
     """
     kind = kind_of(cls) if isinstance(cls, type) else "components"
-    trial = Catalogue(dict(_installed().entries))
+    trial = Catalogue(dict(_registry.installed().entries))
     try:
         trial.add(kind, name, cls, IN_PROCESS)
     except PluginError as error:
         raise PluginError(f"Cannot register: {error}.") from None
     if trial.entries[kind, name].plugin == IN_PROCESS:
-        _in_process[kind, name] = trial.entries[kind, name]
+        _registry.in_process[kind, name] = trial.entries[kind, name]
 
 
 def unregister(name: str) -> None:
@@ -112,11 +140,11 @@ def unregister(name: str) -> None:
     Raises:
         InputError: If `register` did not give that name.
     """
-    keys = [key for key, entry in _in_process.copy().items() if entry.name == name]
+    keys = [key for key, entry in _registry.in_process.copy().items() if entry.name == name]
     if not keys:
         raise InputError(f"Nothing was registered as {name!r} with register().")
     for key in keys:
-        _in_process.pop(key, None)
+        _registry.in_process.pop(key, None)
 
 
 def class_named(name: str, bases: tuple[type, ...], option: str) -> type[Component]:
@@ -128,11 +156,11 @@ def class_named(name: str, bases: tuple[type, ...], option: str) -> type[Compone
     if isinstance(name, _NameWithClass) and issubclass(name.cls, bases):
         return name.cls
     hook, _, bare = name.partition(":")
-    for entry in _entries():
+    for entry in _registry:
         is_named = entry.name == name or (entry.name == bare and entry.kind == hook)
         if is_named and issubclass(entry.cls, bases):
             return entry.cls
-    valid = listing(sorted({e.name for e in _entries() if issubclass(e.cls, bases)}), most=99)
+    valid = listing(sorted({e.name for e in _registry if issubclass(e.cls, bases)}), most=99)
     remedy = f"Use one of {valid}." if valid else "Register a class for it first."
     broken = "".join(
         f" The plugin {problem.plugin!r} might have provided it, but is broken: {problem.cause}."
@@ -154,6 +182,11 @@ def resolve(part: _C | str, base: Callable[..., _C], option: str = "part") -> _C
 
     Raises:
         InputError: If the name is unknown, its class needs arguments, or `part` has another type.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> ac.resolve("ward", ac.AbstractLinkage)
+        WardLinkage()
     """
     wanted = cast("type[_C]", base)  # Typed as a callable, since mypy bars abstract classes here.
     if isinstance(part, wanted):
@@ -185,6 +218,11 @@ def name_of(cls: type) -> str | None:
     return entry.name if is_first else f"{entry.kind}:{entry.name}"
 
 
+def is_built_in(part: object) -> bool:
+    """Whether a part's class is one of the library's own, and not a subclass or a plugin's."""
+    return any(entry.cls is type(part) for entry in built_ins().entries.values())
+
+
 def describe(part: object) -> str:
     """Name a part and its plugin, or a function and its module, for a message that blames it."""
     entry = _entry_of(type(part))
@@ -196,4 +234,4 @@ def describe(part: object) -> str:
 
 
 def _entry_of(cls: type) -> Registration | None:
-    return next((entry for entry in _entries() if entry.cls is cls), None)
+    return next((entry for entry in _registry if entry.cls is cls), None)

@@ -21,8 +21,7 @@ class Three(ac.AbstractOptimalNumberClustersAlgorithm):
 def install(tmp_path, monkeypatch):
     """Installs a plugin as pip would, in a registry that has not yet looked for any."""
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(names, "_discovered", [])
-    monkeypatch.setattr(names, "_in_process", {})
+    monkeypatch.setattr(names, "_registry", names.Registry())
     modules = []
 
     def install(name, source, target=""):
