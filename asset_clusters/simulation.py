@@ -12,7 +12,12 @@ from asset_clusters.tree.partitions import number_by_first_member
 
 @attrs.frozen(kw_only=True, eq=False)
 class SimulatedMarket:
-    """Simulated daily `returns`, (n_observations, n_assets), and each asset's planted label."""
+    """What `simulate_market` gives.
+
+    Attributes:
+        returns: (n_observations, n_assets) daily returns.
+        labels: (n_assets,) each asset's planted group, numbered as `Clusters.labels` are.
+    """
 
     returns: Floats
     labels: Ints
@@ -30,12 +35,33 @@ def simulate_market(
     volatility: float = 0.0,
     seed: int = 0,
 ) -> SimulatedMarket:
-    """Draw returns from one market factor and one factor per group, in shuffled columns.
+    """Simulate returns with planted groups, in shuffled columns.
 
-    `market` and `group` are mean loadings, against noise of deviation 1; each asset's own lie
-    within a share `dispersion` of them. `group_correlation` links each group's factor to its
-    neighbour's. `tail` gives every shock a Student-t law with those degrees of freedom.
-    `volatility` is the deviation of a persistent log-volatility that all assets share.
+    Each return is a loading times the market's factor, plus a loading times its group's factor,
+    plus noise. All three shocks have a deviation of 1, and the sum is scaled to a daily size.
+
+    Args:
+        sizes: The number of assets in each group.
+        n_observations: The number of rows.
+        market: The mean loading on the market's factor.
+        group: The mean loading on the group's factor.
+        dispersion: How far an asset's loadings can lie from those means, as a share of them.
+        group_correlation: The correlation of each group's factor with the next group's.
+        tail: The degrees of freedom of Student-t shocks, above 2. None gives normal shocks.
+        volatility: The deviation of a persistent log-volatility that all assets share.
+        seed: The same seed gives the same market.
+
+    Returns:
+        The returns and the planted labels.
+
+    Raises:
+        InputError: If a size, `n_observations`, `seed`, `group_correlation` or `tail` is out of
+            range.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> ac.simulate_market((10, 8, 7), 250).returns.shape
+        (250, 25)
     """
     for size in list(sizes) or [0]:
         check_whole("Each size", size, 1)

@@ -25,7 +25,14 @@ class Adapter(BaseEstimator):
     feature_names_in_: NDArray[np.object_]
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
-        """The parameters; with `deep`, also every field of a part, or of its default."""
+        """Get the parameters, as scikit-learn's searches do.
+
+        Args:
+            deep: Whether to add every field of each part, under a name such as `estimator__alg`.
+
+        Returns:
+            The values by name. A part that is None shows the fields of its default.
+        """
         params = super().get_params(deep=False)
         if deep:
             for name, as_part in self._parts.items():
@@ -34,7 +41,17 @@ class Adapter(BaseEstimator):
         return params
 
     def set_params(self, **params: object) -> Self:
-        """Set parameters. A nested one replaces its part by a changed copy."""
+        """Set parameters. Parts are frozen, so a nested one replaces its part by a changed copy.
+
+        Args:
+            **params: The new values, by the names that `get_params` gives.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            InputError: If a name is unknown, or a part refuses its new value.
+        """
         own, nested = _split(type(self).__name__, self.get_params(deep=False), params)
         for name, changes in nested.items():
             part = own.get(name, getattr(self, name))

@@ -38,6 +38,13 @@ class AssetClusterer(TransformerMixin, Adapter):
         labels_: (n_assets,) each column's cluster.
         n_clusters_: The number of clusters.
         result_: The whole `Clusters`.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> from asset_clusters.adapters.sklearn import AssetClusterer
+        >>> returns = ac.simulate_market((10, 8, 7), 500).returns
+        >>> AssetClusterer(k=3).fit_transform(returns).shape
+        (500, 3)
     """
 
     labels_: Ints
@@ -57,10 +64,20 @@ class AssetClusterer(TransformerMixin, Adapter):
     def fit(
         self, X: Table, y: object = None, sample_weight: ObsWeights | ArrayLike | None = None
     ) -> Self:
-        """Cluster (n_observations, n_assets) returns, with NaN for gaps. `y` is not used.
+        """Cluster the columns.
 
-        A bare `sample_weight` gives relative importance, so its scale does not matter. For counts
-        of repeated rows, pass `ObsWeights(counts, "frequency")`.
+        Args:
+            X: (n_observations, n_assets) returns, with NaN for gaps. Columns that look like prices
+                are clustered as features, with a warning unless they came through `as_features`.
+            y: Not used. It is there for scikit-learn's pipelines.
+            sample_weight: (n_observations,) relative weights, whose scale does not matter. For
+                counts of repeated rows, pass `ObsWeights(counts, "frequency")`.
+
+        Returns:
+            This estimator, fitted.
+
+        Raises:
+            InputError: If the table or the weights cannot be used, or `k` is impossible.
         """
         estimator = estimator_or_default(self.estimator).with_count(self.k, self.max_k)
         if sample_weight is not None:
@@ -79,9 +96,19 @@ class AssetClusterer(TransformerMixin, Adapter):
         return self
 
     def transform(self, X: Table) -> Floats:
-        """(n_observations, n_clusters): the mean of the members present, or NaN if none is.
+        """Average the returns within each cluster.
 
-        Columns are matched by name if both tables have names, and by position otherwise.
+        Args:
+            X: (n_observations, n_assets) returns, with NaN for gaps. Its columns are matched by
+                name if both this table and the fitted one have names, and otherwise by position.
+
+        Returns:
+            (n_observations, n_clusters) the mean of the members that have a value in each row, or
+            NaN where none has.
+
+        Raises:
+            InputError: If the assets are not those that were fitted.
+            NotFittedError: If `fit` has not been called.
         """
         check_is_fitted(self)
         returns, labels = _read(X, 1), self.labels_
@@ -101,7 +128,17 @@ class AssetClusterer(TransformerMixin, Adapter):
         return means
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
-        """The names "cluster_0", "cluster_1" and so on, by label."""
+        """Name the columns that `transform` gives.
+
+        Args:
+            input_features: The fitted columns' names, which are only checked.
+
+        Returns:
+            (n_clusters,) the names "cluster_0", "cluster_1" and so on.
+
+        Raises:
+            ValueError: If `input_features` are not the fitted names.
+        """
         # Called for its checks: that the estimator is fitted, and on these names.
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array([f"cluster_{label}" for label in range(self.n_clusters_)], dtype=object)

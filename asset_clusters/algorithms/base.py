@@ -38,16 +38,30 @@ class AbstractHierarchicalClusteringAlgorithm(AbstractClustersAlgorithm):
 
     @abstractmethod
     def partitions(self, distance: Floats) -> Dendrogram:
-        """The tree over all N assets of the (N, N) matrix `distance`."""
+        """Build the tree.
+
+        Args:
+            distance: (N, N) with N at least 1: read-only, symmetric, with a zero diagonal.
+
+        Returns:
+            The tree over all N assets.
+        """
 
 
 @attrs.frozen(kw_only=True)
 class AbstractNonHierarchicalClusteringAlgorithm(AbstractClustersAlgorithm):
-    """An algorithm that fits each number of clusters apart, and so gives a `FlatClustering`."""
+    """An algorithm that fits each number of clusters separately, and builds no tree."""
 
     @abstractmethod
     def partitions(self, distance: Floats) -> AbstractPartitions:
-        """Partitions of the (N, N) matrix `distance`, fitted on request; never a `Dendrogram`."""
+        """Prepare to fit any number of clusters.
+
+        Args:
+            distance: (N, N) with N at least 1: read-only, symmetric, with a zero diagonal.
+
+        Returns:
+            Partitions that are fitted as each k is asked for, and never a `Dendrogram`.
+        """
 
 
 def as_algorithm(alg: AbstractClustersAlgorithm | str) -> AbstractClustersAlgorithm:

@@ -56,45 +56,49 @@ def _sum_above(matrix: Floats, floor: float, sums: Floats) -> None:
 
 @kernel()
 def _grow(similarity: Floats, assets: Ints, corners: Ints, parents: Ints) -> None:
-    """Face 4 b + c is bubble b without its corner c, and knows the best asset that it has seen.
+    """Place the assets one by one, each time into the face that gains the most similarity.
 
-    A face's gain can only fall as assets are placed, so only the leading face must be up to date.
+    Face 4 b + c is bubble b without its corner c. It remembers its best asset and the gain from it.
+    A gain can only fall as assets are placed, so only the leading face must be up to date. An asset
+    that has been placed has a `penalty` of minus infinity.
     """
     size, n_faces = assets.size, 4 * parents.size
-    barred, totals = np.empty(size), np.empty(size)
-    favourites, gains = np.empty(n_faces, np.int64), np.empty(n_faces)
+    penalty, totals = np.empty(size), np.empty(size)
+    best_assets, gains = np.empty(n_faces, np.int64), np.empty(n_faces)
     leaders = np.empty(2 * n_faces, np.int64)
-    barred.fill(0.0)
+    penalty.fill(0.0)
     gains.fill(-np.inf)
-    leaders.fill(n_faces - 1)  # A face that never opens.
+    leaders.fill(n_faces - 1)  # The last face is never rated, so it stands for no face.
     for corner in range(4):
-        barred[assets[corner]] = -np.inf
+        penalty[assets[corner]] = -np.inf
     for bubble in range(1, parents.size):
-        # Rate the newest bubble's faces, but for the one that it was built on; then the leaders.
+        # Rate the new faces. Then rate the leading face again, until its best asset is free.
         face, n_new = 4 * (bubble - 1), 4 if bubble == 1 else 3
-        while n_new > 0 or barred[favourites[face]] < 0:
-            favourites[face] = _favourite(similarity, corners[face // 4], face % 4, barred, totals)
-            gains[face] = totals[favourites[face]]
-            _promote(face, gains, leaders)
+        while n_new > 0 or penalty[best_assets[face]] < 0:
+            best_assets[face] = _best_asset(
+                similarity, corners[face // 4], face % 4, penalty, totals
+            )
+            gains[face] = totals[best_assets[face]]
+            _update_leaders(face, gains, leaders)
             n_new -= 1
             face = face + 1 if n_new > 0 else leaders[1]
         for corner in range(3):
             corners[bubble, corner] = corners[face // 4, corner + (corner >= face % 4)]
-        corners[bubble, 3] = assets[bubble + 3] = favourites[face]
-        parents[bubble], barred[favourites[face]], gains[face] = face // 4, -np.inf, -np.inf
-        _promote(face, gains, leaders)
+        corners[bubble, 3] = assets[bubble + 3] = best_assets[face]
+        parents[bubble], penalty[best_assets[face]], gains[face] = face // 4, -np.inf, -np.inf
+        _update_leaders(face, gains, leaders)
 
 
 @kernel("nnan", "nsz")
-def _favourite(
-    similarity: Floats, corners: Ints, left_out: int, barred: Floats, totals: Floats
+def _best_asset(
+    similarity: Floats, corners: Ints, left_out: int, penalty: Floats, totals: Floats
 ) -> int:
     """The outside asset that is most similar to a face; `totals` gets every asset's gain."""
     a = similarity[corners[1 if left_out < 1 else 0]]
     b = similarity[corners[2 if left_out < 2 else 1]]
     c = similarity[corners[3 if left_out < 3 else 2]]
     for asset in range(totals.size):
-        totals[asset] = a[asset] + b[asset] + c[asset] + barred[asset]
+        totals[asset] = a[asset] + b[asset] + c[asset] + penalty[asset]
     best, most = 0, totals[0]
     for asset in range(totals.size):
         if totals[asset] > most:
@@ -103,8 +107,8 @@ def _favourite(
 
 
 @kernel()
-def _promote(face: int, gains: Floats, leaders: Ints) -> None:
-    """Replay a face's matches in the knockout tree whose winner is `leaders[1]`."""
+def _update_leaders(face: int, gains: Floats, leaders: Ints) -> None:
+    """Update the tournament tree above a face. Its root, `leaders[1]`, has the highest gain."""
     node = gains.size + face
     leaders[node] = face
     while node > 1:

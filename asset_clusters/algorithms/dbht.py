@@ -85,15 +85,23 @@ class DBHTDendrogram(Dendrogram):
 @final
 @attrs.frozen(kw_only=True)
 class DBHT(AbstractHierarchicalClusteringAlgorithm):
-    """The directed bubble hierarchical tree of Song, Di Matteo and Aste (2012), on a TMFG.
+    """The directed bubble hierarchical tree of Song, Di Matteo and Aste (2012).
 
-    The graph's tetrahedra, or bubbles, give every asset a group and a home. Assets merge within
-    homes, then within groups, then across groups, always into the cluster whose longest path
-    through the graph is shortest. It needs at least 9 assets.
+    The similarities are filtered to a planar graph, the TMFG, which is made of tetrahedra called
+    bubbles. Each asset is given a group, and a home in the bubble to which it is most attached.
+    Assets merge within homes, then within groups, then across groups. Each merge makes the cluster
+    whose longest path through the graph is shortest. Fewer than 9 assets raise `InputError`.
 
     Attributes:
         sim: The similarity that the graph is grown on. The result keeps it as `S`.
-        root: With "equal", the free faces of the most central bubble can be homes too.
+        root: With "equal", the faces that the most central bubble shares with no other can be
+            homes too. This changes the tree, but not the groups.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market().returns
+        >>> ac.clusterise(ac.ClustersEstimator(alg=ac.DBHT()), returns).res.groups.shape
+        (33,)
     """
 
     sim: AbstractSimilarity = attrs.field(
@@ -114,11 +122,12 @@ class DBHT(AbstractHierarchicalClusteringAlgorithm):
         bubbles = grow_bubbles(similarity)
         lengths, weights = path_lengths(bubbles, distance), link_weights(bubbles, similarity)
         vertex_of = np.argsort(bubbles.assets)
-        twins = vertex_of[first_duplicate(distance)[bubbles.assets]]
-        groups = find_groups(bubbles, weights, lengths)[twins]
-        homes = find_homes(bubbles, weights, offer_faces=self.root == "equal")[twins]
+        originals = vertex_of[first_duplicate(distance)[bubbles.assets]]
+        groups = find_groups(bubbles, weights, lengths)[originals]
+        homes = find_homes(bubbles, weights, offer_faces=self.root == "equal")[originals]
         homes = np.unique(homes * groups.size + groups, return_inverse=True)[1]
-        merges = _ranked(_merge_in_stages(lengths, [twins, homes, groups]), twins, groups)
+        merges = _merge_in_stages(lengths, [originals, homes, groups])
+        merges = _ranked(merges, originals, groups)
         children = merges[:, :2]
         is_leaf = children < len(distance)
         children[is_leaf] = bubbles.assets[children[is_leaf].astype(np.int64)]
@@ -133,21 +142,22 @@ class DBHT(AbstractHierarchicalClusteringAlgorithm):
 def _merge_in_stages(lengths: Floats, stages: Sequence[Ints]) -> Floats:
     """Merge by least diameter, finishing each of the nested partitions before the next.
 
-    This is complete linkage, once each pair that a stage keeps apart is put as far apart as
-    either side is wide, and beyond every pair of the stages before. It overwrites `lengths`.
+    Complete linkage does this once `lengths` is overwritten as follows. A pair that a stage keeps
+    apart is put at least as far apart as the diameter of either side, and then moved beyond every
+    pair that an earlier stage joins.
     """
     labels = np.stack(stages)
-    widths = np.zeros(labels.shape)
-    _fill_widths(lengths, labels, widths)
-    widths = np.take_along_axis(widths, labels, axis=1)
-    _set_apart(lengths, labels, widths, 2 * float(lengths.max()) or 1.0)
+    diameters = np.zeros(labels.shape)
+    _fill_diameters(lengths, labels, diameters)
+    diameters = np.take_along_axis(diameters, labels, axis=1)
+    _set_apart(lengths, labels, diameters, 2 * float(lengths.max()) or 1.0)
     return CompleteLinkage().merges(lengths)
 
 
-def _ranked(merges: Floats, twins: Ints, groups: Ints) -> Floats:
+def _ranked(merges: Floats, originals: Ints, groups: Ints) -> Floats:
     """The same merges with DBHT's heights, lowest first; of equals, the larger group's first."""
     size = groups.size
-    n_copies = size - np.unique(twins).size
+    n_copies = size - np.unique(originals).size
     group_of, n_groups = groups.tolist(), [1] * size
     merges_left = (np.bincount(groups) - 1).tolist()
     heights = []
@@ -167,25 +177,25 @@ def _ranked(merges: Floats, twins: Ints, groups: Ints) -> Floats:
 
 
 @kernel()
-def _fill_widths(lengths: Floats, labels: Ints, widths: Floats) -> None:
+def _fill_diameters(lengths: Floats, labels: Ints, diameters: Floats) -> None:
     for stage in range(len(labels)):
         own = labels[stage]
         for i in range(own.size):
-            row, width = lengths[i], widths[stage, own[i]]
+            row, diameter = lengths[i], diameters[stage, own[i]]
             for j in range(i):
-                if own[j] == own[i] and row[j] > width:
-                    width = row[j]
-            widths[stage, own[i]] = width
+                if own[j] == own[i] and row[j] > diameter:
+                    diameter = row[j]
+            diameters[stage, own[i]] = diameter
 
 
 @kernel()
-def _set_apart(lengths: Floats, labels: Ints, widths: Floats, step: float) -> None:
-    """A cluster is at least as wide as its parts, so the last stage to part a pair decides."""
+def _set_apart(lengths: Floats, labels: Ints, diameters: Floats, step: float) -> None:
+    """Overwrite `lengths`. No part is wider than its whole, so the last stage to apply decides."""
     for i in range(len(lengths)):
         row = lengths[i]
         for stage in range(len(labels)):
-            own, width, rise = labels[stage], widths[stage], (stage + 1) * step
-            label, least = own[i], width[i]
+            own, diameter, rise = labels[stage], diameters[stage], (stage + 1) * step
+            label, least = own[i], diameter[i]
             for j in range(row.size):
-                apart = max(row[j] + step, max(least, width[j]) + rise)
+                apart = max(row[j] + step, max(least, diameter[j]) + rise)
                 row[j] = apart if own[j] != label else row[j]

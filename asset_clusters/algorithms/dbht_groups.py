@@ -1,4 +1,8 @@
-"""What DBHT reads off a TMFG: path lengths, groups and homes, all in the order of its vertices."""
+"""What DBHT reads off a TMFG: path lengths, groups and homes, all in the order of its vertices.
+
+Two neighbouring bubbles share a face. The link between them points to the side of the graph to
+which that face is more similar. A bubble with no link pointing out of it is a sink.
+"""
 
 import numpy as np
 
@@ -27,9 +31,12 @@ def link_weights(bubbles: Bubbles, similarity: Floats) -> Floats:
 
 
 def find_groups(bubbles: Bubbles, weights: Floats, lengths: Floats) -> Ints:
-    """Each vertex's group. A group is founded by a bubble that has no link pointing out of it."""
+    """Each vertex's group. Every sink starts a group with its corners.
+
+    Any other vertex joins the nearest group whose sink can be reached from one of its bubbles.
+    """
     corners, size = bubbles.corners, len(lengths)
-    sinks, reaches = _drain(bubbles.parents, _points_at_child(bubbles, weights))
+    sinks, reaches = _find_sinks(bubbles.parents, _points_at_child(bubbles, weights))
     groups = _strongest(corners[sinks], weights[sinks].sum(axis=2), size)
     is_placed = groups >= 0
     counts = np.bincount(groups[is_placed], minlength=sinks.size)
@@ -38,7 +45,7 @@ def find_groups(bubbles: Bubbles, weights: Floats, lengths: Floats) -> Ints:
     is_open = np.zeros(means.shape, np.bool_)
     for members, reached in zip(corners, reaches & (counts > 0), strict=True):
         is_open[members] |= reached
-    # Every corner of a founding bubble may have joined another group, which leaves no way open.
+    # A sink may have lost all its corners. A vertex that reaches only such sinks joins any group.
     means[~is_open & is_open.any(axis=1, keepdims=True)] = np.inf
     return np.where(is_placed, groups, means.argmin(axis=1))
 
@@ -72,19 +79,19 @@ def _points_at_child(bubbles: Bubbles, weights: Floats) -> Bools:
     """Whether the face that a bubble was built on is more similar to its side than to the rest."""
     _, corners, parents = bubbles
     places = (corners[:, :3, None] == corners[parents][:, None, :]).argmax(axis=2)
-    # pull[b, c] totals the links of corner c to the newest vertex of b and of all bubbles below.
-    pull = weights[:, 3].copy()
+    # inward[b, c] totals the links of corner c to the newest vertex of b and of all bubbles below.
+    inward = weights[:, 3].copy()
     for bubble in range(len(corners) - 1, 0, -1):
-        pull[parents[bubble], places[bubble]] += pull[bubble, :3]
-    strength = np.concatenate([np.zeros(3), pull[:, 3] + weights[:, 3].sum(axis=1)])
-    strength[:3] = pull[0, :3] + weights[0, :3, :3].sum(axis=1)
-    inside = pull[:, :3].sum(axis=1)
+        inward[parents[bubble], places[bubble]] += inward[bubble, :3]
+    strength = np.concatenate([np.zeros(3), inward[:, 3] + weights[:, 3].sum(axis=1)])
+    strength[:3] = inward[0, :3] + weights[0, :3, :3].sum(axis=1)
+    inside = inward[:, :3].sum(axis=1)
     outside = strength[corners[:, :3]].sum(axis=1) - weights[:, :3, :3].sum(axis=(1, 2)) - inside
     is_stronger: Bools = inside > outside * (1 + 1e-12)
     return is_stronger
 
 
-def _drain(parents: Ints, points_at_child: Bools) -> tuple[Ints, Bools]:
+def _find_sinks(parents: Ints, points_at_child: Bools) -> tuple[Ints, Bools]:
     """The bubbles with no link out, and for every bubble, which of those it can reach."""
     children = np.arange(1, parents.size)
     down, up = children[points_at_child[1:]], children[~points_at_child[1:]]

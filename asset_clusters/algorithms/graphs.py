@@ -18,10 +18,23 @@ Graph: TypeAlias = "csr_array[np.float64]"
 
 
 def minimum_spanning_tree(distance: Table) -> Graph:
-    """The N - 1 links of least total distance that connect all assets.
+    """Find the N - 1 links of least total distance that connect all assets, by Prim's algorithm.
 
-    The (N, N) result is symmetric and holds the links' distances. A link between duplicates is a
-    stored zero, which `tocoo()` and `scipy.sparse.csgraph` see but `nonzero()` does not.
+    Args:
+        distance: (N, N) distances, or SciPy's condensed form of them.
+
+    Returns:
+        A symmetric (N, N) sparse matrix of the links' distances. A link between duplicates is a
+        stored zero, which `tocoo()` and `scipy.sparse.csgraph` see but `nonzero()` does not.
+
+    Raises:
+        InputError: If the matrix is not square, symmetric and finite, has a negative entry, or
+            its diagonal is not zero.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> ac.minimum_spanning_tree([[0, 1, 3], [1, 0, 2], [3, 2, 0]]).toarray().tolist()
+        [[0.0, 1.0, 0.0], [1.0, 0.0, 2.0], [0.0, 2.0, 0.0]]
     """
     matrix = read_only(distance_matrix(distance)[0])
     edges = spanning_edges(matrix)
@@ -29,13 +42,22 @@ def minimum_spanning_tree(distance: Table) -> Graph:
 
 
 def tmfg(similarity: Table) -> Graph:
-    """The triangulated maximally filtered graph (Massara, Di Matteo and Aste, 2016).
+    """Build the triangulated maximally filtered graph (Massara, Di Matteo and Aste, 2016).
 
-    It is planar and has 3 N - 6 links, chosen greedily for a large total similarity; fewer than
-    five assets are all linked. The (N, N) result is symmetric and holds the links' similarities.
+    The graph is planar and has 3 N - 6 links, which are chosen greedily for a large total
+    similarity. Fewer than five assets are all linked to each other.
+
+    Args:
+        similarity: An (N, N) matrix that is larger for closer assets, such as a correlation.
+
+    Returns:
+        A symmetric (N, N) sparse matrix of the links' similarities.
+
+    Raises:
+        InputError: If the matrix is not square, symmetric and finite.
     """
     matrix, assets = square_matrix(similarity, "similarity")
-    # A power of two changes no choice, and keeps the sums finite.
+    # Scaling by a power of two is exact, so it keeps the sums finite and changes no link.
     scaled = np.ldexp(matrix, -np.frexp(np.abs(matrix).max())[1])
     gaps = np.abs(scaled - scaled.T)
     if gaps.max() > 1e-6:
@@ -77,7 +99,11 @@ def as_graph(edges: Ints, weights: Floats, size: int) -> Graph:
 
 @kernel()
 def _prim(distance: Floats, anchors: Ints, assets: Ints, gaps: Floats) -> None:
-    """Each of `assets` is `gaps` away from the tree, at `anchors`; the nearest joins in turn."""
+    """Prim's algorithm, in place.
+
+    `assets[s]` is at distance `gaps[s]` from its nearest asset in the tree, `anchors[s]`. At each
+    step the asset with the least gap joins the tree, and moves to the front of the arrays.
+    """
     for placed in range(assets.size):
         best = placed
         for slot in range(placed + 1, assets.size):

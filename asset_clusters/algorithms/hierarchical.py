@@ -27,6 +27,12 @@ class HClustAlgorithm(AbstractHierarchicalClusteringAlgorithm):
         reassign: Whether an estimator takes that tree only as a start. Assets then move to the
             cluster where they fit, and the tree is built again so that the clusters and all other
             levels are cuts of it. A ready matrix without `n_observations` keeps the first tree.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> estimator = ac.ClustersEstimator(alg=ac.HClustAlgorithm(linkage="average"), onc=4)
+        >>> ac.clusterise(estimator, ac.simulate_market().returns).linkage_matrix.shape
+        (32, 4)
     """
 
     linkage: AbstractLinkage | str = attrs.field(

@@ -16,7 +16,8 @@ from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.tree.partitions import AbstractPartitions, FlatClustering
 
 _RESTARTS = 3
-_LEAST_WEIGHT = 1e-9  # Of the largest: a cluster needs some weight to have a centre.
+# Every asset has at least this share of the largest weight, or a cluster could have no centre.
+_LEAST_WEIGHT = 1e-9
 
 
 @final
@@ -34,6 +35,16 @@ class KMeansAlgorithm(AbstractNonHierarchicalClusteringAlgorithm):
         seed: Each k draws its starts afresh from this seed.
         w: One weight per asset, for the centres and the total cost. These are not observation
             weights, so `factory` leaves them alone.
+
+    Raises:
+        InputError: If `init="central"` comes with restarts or a seed, which it would not use.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market((10, 8, 7), group=1.5).returns
+        >>> estimator = ac.ClustersEstimator(alg=ac.KMeansAlgorithm(seed=7), onc="silhouette")
+        >>> ac.clusterise(estimator, returns).k
+        3
     """
 
     init: Literal["k-means++", "central"] = attrs.field(

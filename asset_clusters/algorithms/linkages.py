@@ -14,13 +14,17 @@ from asset_clusters.tree.agglomeration import agglomerate
 @extension_point("linkages")
 @attrs.frozen(kw_only=True)
 class AbstractLinkage(Component):
-    """Merges clusters two at a time until one remains."""
+    """A linkage, which merges the two nearest clusters until one remains."""
 
     @abstractmethod
     def merges(self, distance: Floats) -> Floats:
-        """The (N - 1, 4) linkage matrix in SciPy's format, which the library checks.
+        """Merge the assets into one tree.
 
-        `distance` is (N, N) with N at least 2: read-only, symmetric, with a zero diagonal.
+        Args:
+            distance: (N, N) with N at least 2: read-only, symmetric, with a zero diagonal.
+
+        Returns:
+            The (N - 1, 4) linkage matrix in SciPy's format, which the library checks.
         """
 
 

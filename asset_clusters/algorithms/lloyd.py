@@ -16,11 +16,12 @@ from asset_clusters.runtime.gram import gram
 from asset_clusters.runtime.jit import kernel
 
 _MAX_STEPS = 100
-_ROUNDING = 1e-13  # Of a squared distance, beside the squared norms that it is made from.
+# A squared distance below this share of the two squared norms is round-off, and counts as zero.
+_ROUNDING = 1e-13
 
 
 class Points(NamedTuple):
-    """The rows of a matrix, in an order of their own so that a seed picks the same ones always.
+    """The rows of a matrix, sorted so that a seed picks the same ones in any order of the assets.
 
     Point p is row `order[p]`, and `squared` holds the points' squared Euclidean distances.
     """
@@ -67,7 +68,7 @@ def fit_from_random(
     """
     shape = (counts.size, len(squared))
     fits = Fits(np.empty(shape, np.int64), np.empty(shape))
-    _run(squared, weights, counts, kept, rng, np.empty((counts.max(), len(squared))), *fits)
+    _fit_runs(squared, weights, counts, kept, rng, np.empty((counts.max(), len(squared))), *fits)
     return fits
 
 
@@ -76,19 +77,19 @@ def _square_distances(products: Floats, norms: Floats) -> int:
     """Turn inner products into squared distances in place, and count the distinct points."""
     n_distinct = 0
     for i in range(norms.size):
-        row, n_twins = products[i], 0
+        row, n_duplicates = products[i], 0
         for j in range(row.size):
             scale = norms[i] + norms[j]
             value = scale - 2 * row[j]
             row[j] = value if value > _ROUNDING * scale else 0.0
         for j in range(i):
-            n_twins += row[j] == 0
-        n_distinct += n_twins == 0
+            n_duplicates += row[j] == 0
+        n_distinct += n_duplicates == 0
     return n_distinct
 
 
 @kernel()
-def _run(
+def _fit_runs(
     squared: Floats,
     weights: Floats,
     counts: Ints,
@@ -98,8 +99,12 @@ def _run(
     labels: Ints,
     costs: Floats,
 ) -> None:
+    """Fill a row of `labels` and `costs` for each run of `fit_from_random`.
+
+    A point's gap is its squared distance to the nearest seed so far.
+    """
     size = len(squared)
-    owner, gaps, cumulative = np.empty(size, np.int64), np.empty(size), np.empty(size)
+    nearest, gaps, cumulative = np.empty(size, np.int64), np.empty(size), np.empty(size)
     for run in range(counts.size):
         n_trials = 2 + int(math.log(counts[run]))
         for label in range(kept[run], counts[run]):
@@ -110,10 +115,10 @@ def _run(
             row = squared[seed]
             for point in range(size):
                 is_nearer = (label == 0) | (row[point] < gaps[point])
-                owner[point] = label if is_nearer else owner[point]
+                nearest[point] = label if is_nearer else nearest[point]
                 gaps[point] = row[point] if is_nearer else gaps[point]
         for point in range(size):
-            labels[run, point], costs[run, point] = owner[point], gaps[point]
+            labels[run, point], costs[run, point] = nearest[point], gaps[point]
         _lloyd(squared, weights, sums[: counts[run]], labels[run], costs[run])
 
 
@@ -128,6 +133,7 @@ def _next_seed(
         cumulative[point] = total
     best, least = 0, np.inf
     for _ in range(n_trials):
+        # Bisection finds the point at which the cumulative gaps pass the draw.
         draw, trial, span = rng.random() * total, 0, gaps.size
         while span > 1:
             half = span // 2

@@ -16,17 +16,24 @@ from asset_clusters.registry.names import describe, resolve
 
 @attrs.frozen(kw_only=True)
 class AbstractSimilarity(Component):
-    """A formula from distance to similarity."""
+    """A formula from distance to similarity, on which `DBHT` and a TMFG network are grown."""
 
     @abstractmethod
     def similarity(self, distance: Floats) -> Floats:
-        """A new (N, N) matrix: finite, not negative, symmetric, larger for nearer assets."""
+        """Turn distances into similarities.
+
+        Args:
+            distance: (N, N), read-only.
+
+        Returns:
+            A new (N, N) matrix: finite, not negative, symmetric, and larger for nearer assets.
+        """
 
 
 @final
 @attrs.frozen(kw_only=True)
 class MaximumDistanceSimilarity(AbstractSimilarity):
-    """ceil(max D^2) - D^2."""
+    """The similarity ceil(max D^2) - D^2, entry by entry, for the distances D."""
 
     def similarity(self, distance: Floats) -> Floats:
         squares = np.square(distance)
@@ -37,7 +44,7 @@ class MaximumDistanceSimilarity(AbstractSimilarity):
 @final
 @attrs.frozen(kw_only=True)
 class ExponentialSimilarity(AbstractSimilarity):
-    """exp(-D)."""
+    """The similarity exp(-D), entry by entry, for the distances D."""
 
     def similarity(self, distance: Floats) -> Floats:
         return GeneralExponentialSimilarity().similarity(distance)
@@ -46,7 +53,12 @@ class ExponentialSimilarity(AbstractSimilarity):
 @final
 @attrs.frozen(kw_only=True)
 class GeneralExponentialSimilarity(AbstractSimilarity):
-    """exp(-coef * D^power)."""
+    """The similarity exp(-coef * D^power), entry by entry, for the distances D.
+
+    Attributes:
+        coef: How fast the similarity falls, above 0.
+        power: The power of the distance, above 0.
+    """
 
     coef: float = attrs.field(default=1.0, validator=number(0, strict=True))
     power: float = attrs.field(default=1.0, validator=number(0, strict=True))
@@ -60,7 +72,7 @@ class GeneralExponentialSimilarity(AbstractSimilarity):
 @final
 @attrs.frozen(kw_only=True)
 class ComplementSimilarity(AbstractSimilarity):
-    """1 - D, for distances of at most 1."""
+    """The similarity 1 - D, entry by entry. A distance above 1 raises `InputError`."""
 
     def similarity(self, distance: Floats) -> Floats:
         if distance.max() > 1:

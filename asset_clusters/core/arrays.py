@@ -7,7 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+"""A NumPy array of float64, of any shape."""
+
 Ints: TypeAlias = NDArray[np.int64]
+"""A NumPy array of int64, of any shape."""
+
 Indices: TypeAlias = NDArray[np.uint64]  # Unsigned, so kernels skip the test for negative ones.
 Bools: TypeAlias = NDArray[np.bool_]
 

@@ -14,17 +14,29 @@ _ASCII_BRANCHES = ("|- ", "`- ", "|  ")
 
 @attrs.frozen(kw_only=True, repr=False)
 class Component(ABC):  # noqa: B024 - its subclasses declare the abstract methods
-    """An immutable bundle of settings that prints as a tree and can be registered by name."""
+    """The base of every estimator and of every part of one.
+
+    A component is a frozen attrs class that holds settings and no data. It compares by value,
+    prints as a tree, can be registered by name and can be written to a config file.
+
+    Attributes:
+        reads_observations: A class constant, true where observation weights would change the
+            answer. `factory` refuses such a part if it has no field that takes the weights.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> ac.HClustAlgorithm(linkage="ward") == ac.HClustAlgorithm()
+        True
+    """
 
     reads_observations: ClassVar[bool] = False
-    """Whether ignoring observation weights would change the answer, so `factory` must not."""
 
     def __repr__(self) -> str:
         return encodable("\n".join(_tree_lines(self)))
 
     @classmethod
     def __attrs_init_subclass__(cls) -> None:
-        # attrs writes a one-line repr for each subclass, unreadable once parts nest.
+        # attrs gives each subclass a one-line repr, which is unreadable once parts nest.
         cls.__repr__ = Component.__repr__  # type: ignore[method-assign]
 
 

@@ -1,28 +1,29 @@
 """The library's exceptions and warnings."""
 
 import inspect
+import os
 import warnings
 from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
 
-_PACKAGE = str(Path(__file__).parent.parent / "_")[:-1]
+_PACKAGE = f"{Path(__file__).parent.parent}{os.sep}"
 
 
 class AssetClustersError(Exception):
-    """Root of every error that the library raises on purpose."""
+    """The base of every error that the library raises on purpose."""
 
 
 class InputError(AssetClustersError, ValueError):
-    """Data or an option that cannot be used. The message gives the cause and the remedy."""
+    """A `ValueError` for data or an option that cannot be used. It gives the cause and a remedy."""
 
 
 class PluginError(InputError):
-    """An extension broke its contract. The message names it."""
+    """An `InputError` for an extension that broke its contract. It names the class at fault."""
 
 
 class AssetClustersWarning(UserWarning):
-    """The result is usable, but is not quite what was asked for."""
+    """A `UserWarning` that the result is usable, but is not quite what was asked for."""
 
 
 def warn(message: str) -> None:

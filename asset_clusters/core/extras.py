@@ -7,7 +7,7 @@ from asset_clusters.core.errors import InputError
 
 
 class MissingPackageError(InputError, ImportError):
-    """An import error to a program, and a mistake of the user's to the command."""
+    """A missing package. It is also an `InputError`, so the command shows it with no traceback."""
 
 
 def require(module: str, *, extra: str | None = None, package: str | None = None) -> Any:

@@ -1,4 +1,4 @@
-"""The tags that say where observation weights go, and the walk along them that `factory` takes."""
+"""The tags that say where observation weights go, and the functions that follow those tags."""
 
 import copy
 import dataclasses

@@ -33,6 +33,11 @@ class ObsWeights:
 
     Raises:
         InputError: If a weight is negative or not finite, or all are zero.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> ac.ObsWeights([1, 1, 2]).shares.tolist()
+        [0.25, 0.25, 0.5]
     """
 
     _buffer: bytes  # Bytes keep == and hash working; an array would break both.
@@ -73,32 +78,52 @@ class ObsWeights:
 
     @classmethod
     def exponential(cls, n_observations: int, half_life: float) -> Self:
-        """Weights that halve every `half_life` rows, going back from the latest row."""
+        """Weights that decay with age.
+
+        Args:
+            n_observations: The number of rows.
+            half_life: The number of rows over which a weight halves, going back from the latest.
+
+        Returns:
+            Analytic weights, of which the latest row's is 1.
+
+        Raises:
+            InputError: If either argument is not positive.
+        """
         check_whole("n_observations", n_observations, 1)
         check_number("half_life", half_life, 0, strict=True)
         return cls(np.exp2(np.arange(1 - n_observations, 1) / half_life), by_age=True)
 
     @property
     def values(self) -> Floats:
-        """The weights, read-only."""
+        """(n_observations,) the weights, read-only."""
         return np.frombuffer(self._buffer)
 
     @property
     def shares(self) -> Floats:
-        """The weights, scaled to sum to 1."""
+        """(n_observations,) the weights, scaled to sum to 1."""
         scaled: Floats = self.values / self.values.max()
         return scaled / float(scaled.sum())
 
     @property
     def effective_count(self) -> float:
-        """How many equally weighted observations would carry as much information (Kish)."""
+        """How many equally weighted observations would carry as much information.
+
+        This is the sum of frequency weights, and Kish's (sum w)^2 / sum w^2 for the other kinds.
+        """
         if self.kind == "frequency":
             return float(self.values.sum())
         return float(1 / np.square(self.shares).sum())
 
     @property
     def bias_correction(self) -> float:
-        """The factor that takes a weighted mean squared deviation to an unbiased variance."""
+        """The factor n / (n - 1) that takes a weighted mean square to an unbiased variance.
+
+        n is the number of positive probability weights, and `effective_count` for other kinds.
+
+        Raises:
+            InputError: If the weights are plain.
+        """
         if self.kind == "plain":
             raise InputError(
                 "Plain weights define no bias correction. Give ObsWeights a kind of 'analytic', "
@@ -109,14 +134,32 @@ class ObsWeights:
         return count / (count - 1) if count > 1 else np.nan
 
     def take(self, rows: slice | Ints) -> Self:
-        """The weights of some rows."""
+        """Select the weights of some rows.
+
+        Args:
+            rows: A slice, or the positions of the rows.
+
+        Returns:
+            Weights of the same kind, with those rows' dates.
+
+        Raises:
+            InputError: If none of those rows has any weight.
+        """
         positions = np.arange(len(self))[rows]
         labels = None if self.labels is None else [self.labels[row] for row in positions.tolist()]
         by_age = self.by_age and bool((np.diff(positions) > 0).all())
         return type(self)(self.values[rows], self.kind, labels=labels, by_age=by_age)
 
     def check_length(self, expected: int, unit: str = "observations") -> None:
-        """Refuse weights that do not pair off with the data."""
+        """Check that there is one weight for each row.
+
+        Args:
+            expected: The number of rows.
+            unit: What to call the rows in the error.
+
+        Raises:
+            InputError: If the number of weights differs.
+        """
         if len(self) != expected:
             raise InputError(
                 f"Got {len(self)} weights for {expected} {unit}. Their length must match: "

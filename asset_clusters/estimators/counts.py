@@ -68,6 +68,13 @@ def optimal_number_clusters(
     Raises:
         InputError: If the distances are missing, malformed, or not of the tree's size.
         PluginError: If the algorithm or the rule breaks its contract.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market((10, 8, 7), group=1.5).returns
+        >>> _, distance = ac.cor_and_dist("distance", "pearson", returns)
+        >>> ac.optimal_number_clusters("silhouette", ac.HClustAlgorithm(), distance)
+        (Dendrogram(<25 assets>), 3)
     """
     onc = as_optimal_number_clusters(onc)
     estimate = distance if isinstance(distance, Estimate) else None

@@ -32,12 +32,20 @@ def factory(obj: _T, weights: ObsWeights | ArrayLike | None = None) -> _T:
 
     Raises:
         InputError: If a part that reads the rows would be left without the weights.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> recent = ac.ObsWeights.exponential(500, half_life=250)
+        >>> estimator = ac.factory(ac.ClustersEstimator(ce="pearson"), recent)
+        >>> estimator.ce.w == recent
+        True
     """
     new = optional_weights(weights)
     if new is None:
         return map_weights(obj, lambda old: old)
     rebuilt = map_weights(obj, lambda _: new)
-    for part in reversed([*reached_parts(rebuilt)]):  # Inner parts first, to name the culprit.
+    # Inner parts are checked first, so that an error names the part at fault and not its owner.
+    for part in reversed([*reached_parts(rebuilt)]):
         _require_weighted(part)
     return rebuilt
 

@@ -40,7 +40,11 @@ from asset_clusters.estimators.steps import cluster_dependence
 from asset_clusters.registry.names import resolve
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.runtime.threads import interruptible
-from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
+from asset_clusters.selection.choice import (
+    AbstractOptimalNumberClustersEstimator,
+    OptimalNumberClusters,
+    as_optimal_number_clusters,
+)
 from asset_clusters.selection.duplicates import first_duplicate
 
 # Linked pairs all have a pseudo-distance of 0. This share of their distance breaks those ties, and
@@ -64,7 +68,10 @@ class NetworkEstimator(Component):
         de: The distance estimator.
         alg: "mst" for the minimum spanning tree, or "tmfg" for the planar graph.
         sim: The similarity that a TMFG is grown on; None means `MaximumDistanceSimilarity`.
-        n: The hops that `NetworkClustersEstimator` takes in; `graph` holds direct links only.
+        n: The longest walk, in links, that `NetworkClustersEstimator` takes into account.
+
+    Raises:
+        InputError: If `sim` is given for a spanning tree, which would not use it.
     """
 
     ce: AbstractCovarianceEstimator = attrs.field(
@@ -82,7 +89,18 @@ class NetworkEstimator(Component):
             raise InputError("A spanning tree uses no similarity. Drop sim, or set alg='tmfg'.")
 
     def graph(self, returns: Table | Estimate, *, axis: int = 0) -> Graph:
-        """The links and their distances, as a symmetric (N, N) sparse matrix."""
+        """Build the network.
+
+        Args:
+            returns: (n_observations, n_assets) with NaN for gaps, or a ready matrix.
+            axis: 1 if observations are columns.
+
+        Returns:
+            A symmetric (N, N) sparse matrix of the direct links' distances, whatever `n` is.
+
+        Raises:
+            InputError: If the returns cannot be used.
+        """
         return _links(self, cor_and_dist(self.de, self.ce, returns, axis=axis)[1])
 
 
@@ -93,11 +111,23 @@ def _as_network(nte: NetworkEstimator | str) -> NetworkEstimator:
 @final
 @attrs.frozen(kw_only=True)
 class NetworkClustersEstimator(AbstractClustersEstimator):
-    """Clusters the pseudo-distance P of the network `nte`, by `alg` and the count `onc`.
+    """Clusters the assets on a pseudo-distance, in which those that a network links are nearer.
 
-    With A the graph, P sums the matrix powers D^i - A^i for i from 1 to `nte.n`, and has a zero
-    diagonal. At one hop it is D with the links set to 0, and of those ties the pair that is nearer
-    in D goes first. The result keeps both P and D. `factory` reaches `nte` only.
+    With D the distances and A the network, the pseudo-distance P is the sum of the matrix powers
+    D^i - A^i for i from 1 to `nte.n`, with a zero diagonal. For n = 1 it is D with the links set
+    to 0, and of those tied pairs the one that is nearer in D merges first. The result keeps both P
+    and D.
+
+    Attributes:
+        nte: The network estimator. It is the only part that `factory` gives weights to.
+        alg: The clustering algorithm, or its name.
+        onc: How to choose the number of clusters, as in `ClustersEstimator`.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> estimator = ac.NetworkClustersEstimator(nte=ac.NetworkEstimator(alg="tmfg"))
+        >>> ac.clusterise(estimator, ac.simulate_market().returns).P.shape
+        (33, 33)
     """
 
     checks_its_data: ClassVar[bool] = True
@@ -106,7 +136,7 @@ class NetworkClustersEstimator(AbstractClustersEstimator):
         factory=NetworkEstimator, converter=_as_network, metadata=FPROP
     )
     alg: AbstractClustersAlgorithm = attrs.field(factory=HClustAlgorithm, converter=as_algorithm)
-    onc: OptimalNumberClusters = attrs.field(
+    onc: AbstractOptimalNumberClustersEstimator = attrs.field(
         factory=OptimalNumberClusters, converter=as_optimal_number_clusters
     )
 

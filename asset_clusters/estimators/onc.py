@@ -27,30 +27,36 @@ from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.estimators.steps import as_result
 from asset_clusters.runtime.parallel import check_n_jobs
 from asset_clusters.selection.choice import Choice
-from asset_clusters.tree.partitions import FlatClustering
+from asset_clusters.tree.partitions import FlatClustering, groups_of
 
 
 @final
 @attrs.frozen(kw_only=True)
 class OncEstimator(AbstractClustersEstimator):
-    """ONC: the best of many k-means runs on the rows of D = sqrt((1 - rho) / 2).
+    """The Optimal Number of Clusters algorithm, ONC, of López de Prado and Lewis (2019).
 
-    Every count from 2 to N - 1 is run `repeat` times. A partition's quality is the t-statistic of
-    its silhouettes between rows of D: their mean over their uncorrected deviation, which counts
-    as sqrt(machine epsilon) at least. If more than two clusters have a t-statistic below the
-    average, their members are pooled and searched again, and the new partition is kept if its
-    mean t-statistic beats that of the pooled clusters. A cluster of one scores 0.
+    It runs k-means on the rows of D = sqrt((1 - rho) / 2), `repeat` times for every count from 2 to
+    N - 1, and keeps the run of highest quality. The quality of a run, or of one cluster, is the
+    mean of its silhouettes over their standard deviation. If more than two clusters are of less
+    than average quality, their members are pooled and searched again. The new partition is kept if
+    its clusters' mean quality beats that of the clusters that were pooled.
 
     The result's `scores` hold the best quality at each count, and at `k` that of the result.
 
     Attributes:
-        ce: The covariance estimator.
+        ce: The covariance estimator, or its name.
         repeat: The number of random starts for each count.
         seed: The same seed gives the same clusters, whatever `n_jobs` is.
-        max_k: The most clusters to try or to return; None searches in full.
+        max_k: The most clusters to try or to return. None tries every count.
         absolute: Whether to use |rho|, so that an item and its mirror image belong together.
-        n_jobs: The number of joblib workers; None or -1 uses every core.
-        progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
+        n_jobs: The number of joblib workers. None or -1 uses every core.
+        progress: Whether to show a bar. None shows it for a long run in a terminal or notebook.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market((10, 8, 7), group=1.5).returns
+        >>> ac.clusterise(ac.OncEstimator(), returns).k
+        3
     """
 
     checks_its_data: ClassVar[bool] = True
@@ -96,7 +102,7 @@ class OncResult(AbstractClusteringResult, Mapping[str, object]):
 
     @property
     def labels(self) -> Ints:
-        """Each item's cluster."""
+        """(N,) each item's cluster, from 0 to k - 1."""
         sizes = [len(members) for members in self.clusters.values()]
         positions = np.concatenate([*self.clusters.values()])
         return np.repeat([*self.clusters], sizes)[np.argsort(positions)]
@@ -130,16 +136,31 @@ def get_onc_clusters(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> OncResult:
-    """ONC's partition of an (N, N) correlation matrix; `OncEstimator` explains the options.
+    """Cluster a correlation matrix by ONC (López de Prado and Lewis, 2019).
+
+    `OncEstimator` describes the search, and does the same from returns.
 
     Args:
-        corr: An array, a dataframe or a list of lists, with at least two rows.
+        corr: (N, N) with N at least 2, as an array, a dataframe or a list of lists. A covariance
+            is rescaled. Correlations outside [-1, 1] are clamped, with a warning.
+        repeat: The number of random starts for each count.
+        seed: The same seed gives the same clusters, whatever `n_jobs` is.
+        max_k: The most clusters to try or to return. None tries every count.
+        absolute: Whether to use |rho|, so that an item and its mirror image belong together.
+        n_jobs: The number of joblib workers. None or -1 uses every core.
+        progress: Whether to show a bar. None shows it for a long run in a terminal or notebook.
 
     Returns:
-        At least two clusters, unless all rows are the same.
+        The clusters, of which there are at least two unless all rows are the same or `max_k` is 1.
 
     Raises:
-        InputError: If the matrix is not square, symmetric and finite.
+        InputError: If the matrix is not square, symmetric and finite, or an option is out of range.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> corr = [[1, 0.9, 0, 0], [0.9, 1, 0, 0], [0, 0, 1, 0.8], [0, 0, 0.8, 1]]
+        >>> ac.get_onc_clusters(corr).clusters
+        {0: [0, 1], 1: [2, 3]}
     """
     options = OncEstimator(
         repeat=repeat, seed=seed, max_k=max_k, absolute=absolute, n_jobs=n_jobs, progress=progress
@@ -149,9 +170,8 @@ def get_onc_clusters(
         raise InputError("ONC needs the correlations of at least two items; got a single row.")
     labels, silhouettes, _ = _search(options, estimate)[1]
     order = np.argsort(labels, kind="stable")
-    clusters = np.split(order, np.bincount(labels).cumsum()[:-1])
     return OncResult(
-        clusters={label: members.tolist() for label, members in enumerate(clusters)},
+        clusters=groups_of(labels, range(labels.size)),
         silhouette_scores=silhouettes,
         ordered_correlation=estimate.correlation[np.ix_(order, order)],
         assets=estimate.assets,

@@ -14,10 +14,13 @@ from asset_clusters.runtime.parallel import parallel_map
 from asset_clusters.runtime.threads import thread_count
 from asset_clusters.tree.partitions import number_by_first_member, silhouettes
 
-_TIE = 1e-9  # Scores this close, beside their size, are equal.
-_LEAST_STRIDE = 32  # Counts nearer than this never share the first seeds of their starts.
-_SHORT_TASK = 2e7  # Matrix entries, at N^2 a run: enough to be worth sending to a worker...
-_LONG_TASK = 2e8  # ... and few enough for Ctrl-C to get through.
+# Scores that differ by less than this share of their size are equal, so round-off decides nothing.
+_TIE = 1e-9
+# Runs share their first seeds only if their counts are this far apart, so they stay unalike.
+_LEAST_STRIDE = 32
+# The bounds on a task's work, at N^2 for each run. A shorter task is not worth sending to a worker,
+# and a longer one would keep Ctrl-C waiting.
+_SHORT_TASK, _LONG_TASK = 2e7, 2e8
 
 
 class Settings(NamedTuple):
@@ -57,6 +60,7 @@ class _Outcome(NamedTuple):
 def find_partition(distance: Floats, max_k: int, settings: Settings) -> Partition:
     """ONC's partition of the rows of a distance matrix, into `max_k` clusters at most."""
     require_matrices(len(distance), 3 + thread_count())
+    # Search each pool of weak clusters in turn, then put the results back from the innermost out.
     pending = []
     while True:
         points = as_points(distance)
@@ -104,12 +108,12 @@ def _search(points: Points, max_k: int, settings: Settings) -> Partition:
         progress=settings.progress,
     )
     scores = np.full(largest + 1, -np.inf)
-    leaders = []
+    best_runs = []
     for task, (qualities, means, _) in zip(tasks, outcomes, strict=True):
         np.maximum.at(scores, task.counts, qualities)
         run = best_run(qualities, means, task.counts)
-        leaders.append((qualities[run], means[run], task.counts[run]))
-    labels = outcomes[best_run(*np.transpose(leaders))].best_labels[np.argsort(order)]
+        best_runs.append((qualities[run], means[run], task.counts[run]))
+    labels = outcomes[best_run(*np.transpose(best_runs))].best_labels[np.argsort(order)]
     return _scored(labels.astype(np.int64), points, dict(enumerate(scores[2:].tolist(), start=2)))
 
 
@@ -127,7 +131,7 @@ def _scored(labels: Ints, points: Points, scores: dict[int, float]) -> Partition
     values = np.empty(labels.size)
     values[points.order] = silhouettes(np.sqrt(points.squared), labels[points.order])
     quality = float(_t_statistics(values.mean(keepdims=True), values.std(keepdims=True))[0])
-    return Partition(labels, values, scores and {**scores, int(labels.max()) + 1: quality})
+    return Partition(labels, values, {**scores, int(labels.max()) + 1: quality} if scores else {})
 
 
 def _plan(size: int, largest: int, settings: Settings) -> list[_Task]:
@@ -168,30 +172,32 @@ def _silhouettes_of_runs(distance: Floats, labels: Ints, counts: Ints, values: F
     A search scores thousands of partitions, most with too many sums to stay in the cache.
     """
     size = len(distance)
-    heads, links = np.empty(size, np.int64), np.empty(size, np.int64)
+    first_member, next_member = np.empty(size, np.int64), np.empty(size, np.int64)
     sums, inner, outer = np.empty(size), np.empty(size), np.empty(size)
     for run in range(counts.size):
         own = labels[run]
-        heads.fill(-1)
+        first_member.fill(-1)
         outer.fill(np.inf)
         for point in range(size):
-            links[point], heads[own[point]] = heads[own[point]], point
+            next_member[point] = first_member[own[point]]
+            first_member[own[point]] = point
         for cluster in range(counts[run]):
-            totals, n_members, member = distance[heads[cluster]], 1, links[heads[cluster]]
+            first = first_member[cluster]
+            totals, n_members, member = distance[first], 1, next_member[first]
             while member >= 0:
                 row = distance[member]
                 for point in range(size):
                     sums[point] = (totals[point] if n_members == 1 else sums[point]) + row[point]
-                n_members, member = n_members + 1, links[member]
+                n_members, member = n_members + 1, next_member[member]
             share = 1 / n_members
             for point in range(size):
                 mean = (totals[point] if n_members == 1 else sums[point]) * share
                 is_nearer = (own[point] != cluster) & (mean < outer[point])
                 outer[point] = mean if is_nearer else outer[point]
-            member = heads[cluster]
+            member = first
             while member >= 0:
                 inner[member] = sums[member] / (n_members - 1) if n_members > 1 else -1.0
-                member = links[member]
+                member = next_member[member]
         for point in range(size):
             gap = outer[point] - inner[point]
             larger = outer[point] if gap > 0 else inner[point]

@@ -57,7 +57,7 @@ def _through_joblib(
 ) -> Iterable[_R]:
     from joblib import parallel
 
-    # Asked with a preference for threads, joblib forgets the configured n_jobs: so ask twice.
+    # Given a preference for threads, joblib forgets the configured n_jobs, so it is asked twice.
     backend, _ = parallel.get_active_backend(prefer="threads")
     is_serial = is_light and isinstance(backend, parallel.ThreadingBackend)
     n_jobs = n_jobs or parallel.get_active_backend()[1] or (1 if is_serial else -1)

@@ -11,8 +11,8 @@ from asset_clusters.runtime.threads import interruptible
 
 _R = TypeVar("_R")
 
-_INTERRUPTIBLE_FROM = 1000
-_LANCZOS_FROM = 300
+_INTERRUPTIBLE_FROM = 1000  # A smaller matrix is done before Ctrl-C would be missed.
+_LANCZOS_FROM = 300  # A smaller matrix is decomposed in full within milliseconds.
 
 
 def factorise(routine: Callable[[Floats], _R], matrix: Floats, n_matrices: int) -> _R:

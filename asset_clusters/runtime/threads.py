@@ -20,6 +20,7 @@ _R = TypeVar("_R")
 IS_IN_TASK = ContextVar("is_in_task", default=False)
 """True inside a task of `parallel_map`, which has one core to itself."""
 
+# A smaller block of a matrix is too little work to pay for starting a thread.
 _BLOCK_CELLS = 400_000
 
 

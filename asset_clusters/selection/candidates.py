@@ -75,7 +75,17 @@ class Candidates:
         return read_only(self._similarity)
 
     def require_observations(self, rule: object) -> float:
-        """`n_observations`, or an error that tells the user of `rule` how to give it."""
+        """Get the number of observations, for a rule that cannot do without it.
+
+        Args:
+            rule: The rule that asks, which the error names.
+
+        Returns:
+            `n_observations`.
+
+        Raises:
+            InputError: If a ready matrix came without it. The message says how to give it.
+        """
         if self.n_observations is None:
             raise InputError(
                 f"{type(rule).__name__} needs the number of observations to tell structure from "
@@ -85,7 +95,17 @@ class Candidates:
         return self.n_observations
 
     def group_search(self, rule: object) -> GroupSearch:
-        """The search for groups with a factor of their own, which `FactorEvidence` reads."""
+        """Get the search for groups with a factor of their own, which `FactorEvidence` reads.
+
+        Args:
+            rule: The rule that asks, which an error names.
+
+        Returns:
+            The search, which is made once and shared with the estimator.
+
+        Raises:
+            InputError: If the number of observations is not known.
+        """
         if self._search is None:
             shares = np.ones(self.n_assets) if self.coverage is None else self.coverage
             rows = self.require_observations(rule) * shares
@@ -93,27 +113,62 @@ class Candidates:
         return self._search
 
     def admits(self, k: int) -> bool:
-        """Whether k clusters could be selected; a tied cut cannot."""
+        """Tell whether a number of clusters could be selected.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            False for a cut between tied merges, and for a count that would part duplicates.
+        """
         return k == 1 or bool(self._partitions.admits(k))
 
     def labels(self, k: int) -> Ints:
-        """Each asset's label at k clusters, numbered by each cluster's first member."""
+        """Get the partition into k clusters.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            (N,) labels from 0 to k - 1, numbered in the order of each cluster's first member.
+
+        Raises:
+            InputError: If k is out of range.
+        """
         if self.tree is not None:
             return self.tree.labels(k)
         return number_by_first_member(self.fit(k).assignments)
 
     def silhouettes(self, k: int) -> Floats:
-        """Each asset's silhouette at k clusters; 0 for an asset alone in its cluster."""
+        """Measure how well each asset fits its cluster, in the partition into k clusters.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            (N,) silhouettes from -1 to 1. An asset that is alone in its cluster has 0.
+
+        Raises:
+            InputError: If k is out of range.
+        """
         check_whole("k", k, 1, self.n_assets)
         if self._sums is not None:
             return self._sums.silhouettes(k)
         return silhouettes(self.distance, self.fit(k).assignments)
 
     def dispersion(self, k: int, measure: Reduction | str) -> float:
-        """The within-cluster dispersion at k clusters.
+        """Measure the dispersion within the clusters, in the partition into k clusters.
 
-        Where the algorithm has per-asset costs, as k-means does, this is the measure of those.
-        Otherwise it is the measure of each cluster's pairwise distances, summed over clusters.
+        Args:
+            k: The number of clusters, from 1 to N.
+            measure: A `VectorToScalarMeasure`, its name, or a function of a vector.
+
+        Returns:
+            The measure of each cluster's pairwise distances, summed over the clusters. If the
+            algorithm gives each asset a cost, as k-means does, it is the measure of those costs.
+
+        Raises:
+            InputError: If k is out of range.
         """
         check_whole("k", k, 1, self.n_assets)
         measure = as_reduction(measure)
@@ -127,7 +182,18 @@ class Candidates:
         return sum((reduce_vector(measure, values) for values in pairs if values.size), 0.0)
 
     def fit(self, k: int) -> FlatClustering:
-        """The algorithm's own labels and costs at k clusters."""
+        """Get the algorithm's own labels and costs.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            The flat clustering, which is fitted on the first request.
+
+        Raises:
+            InputError: If k is out of range.
+            PluginError: If the algorithm gives a faulty partition.
+        """
         check_whole("k", k, 1, self.n_assets)
         if k not in self._fits:
             labels, costs = self._partitions.labels(k), self._partitions.costs(k)

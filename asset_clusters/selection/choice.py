@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import NamedTuple, TypeAlias, final
 
@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import InputError, PluginError, warn
+from asset_clusters.core.errors import InputError, PluginError, listing, warn
 from asset_clusters.core.factory import FPROP
 from asset_clusters.core.options import check_whole, whole
+from asset_clusters.core.text import some_clauses
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.registry.names import describe, resolve
@@ -26,7 +27,7 @@ from asset_clusters.selection.rules import (
     StatedCount,
 )
 from asset_clusters.tree.dendrogram import Dendrogram, TreeLike, as_dendrogram
-from asset_clusters.tree.partitions import AbstractPartitions, FlatClustering
+from asset_clusters.tree.partitions import AbstractPartitions, FlatClustering, groups_of
 
 
 class Choice(NamedTuple):
@@ -87,6 +88,7 @@ class AbstractOptimalNumberClustersEstimator(Component):
             partitions: A tree, or flat partitions.
             distance: The checked (N, N) matrix that was clustered.
             estimate: The correlation and the number of rows behind it, if known.
+            search: The search for groups that `FactorEvidence` reads, if one was made already.
 
         Returns:
             The clustering, its number of clusters and the scores.
@@ -109,8 +111,12 @@ class AbstractOptimalNumberClustersEstimator(Component):
             coverage=None if estimate is None else estimate.coverage,
             search=search,
         )
-        if isinstance(rule, StatedCount):
-            k, scores = _stated_count(rule, candidates), {}
+        scores: dict[int, float] = {}
+        if isinstance(rule, StatedCount) and rule.exact:
+            k = int(rule.k)
+            _require_possible(k, candidates, estimate.assets if estimate else range(n_assets))
+        elif isinstance(rule, StatedCount):
+            k = _nearest_valid(rule, candidates)
         else:
             scores = _checked_scores(rule, candidates)
             k = _first_valid(self._checked_ranking(scores), candidates.admits)
@@ -138,6 +144,13 @@ class OptimalNumberClusters(AbstractOptimalNumberClustersEstimator):
         max_k: The answer never exceeds this, nor the rule's own ceiling. That is floor(sqrt(N))
             for a stated integer and for `SecondOrderDifference` and `SilhouetteScore`.
         alg: A rule, its registered name, or a stated integer.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market((10, 8, 7), group=1.5).returns
+        >>> onc = ac.OptimalNumberClusters(max_k=4, alg="silhouette")
+        >>> ac.clusterise(ac.ClustersEstimator(onc=onc), returns).k
+        3
     """
 
     def rank(self, scores: Mapping[int, float]) -> list[int]:
@@ -186,6 +199,14 @@ def valid_k_clusters(tree: TreeLike, scores: Mapping[int, float] | ArrayLike) ->
 
     Raises:
         InputError: If `tree` is not a tree.
+
+    Example:
+        The two lowest merges tie, so three clusters are not a valid cut.
+
+        >>> import asset_clusters as ac
+        >>> tree = [[0, 1, 1.0, 2], [2, 3, 1.0, 2], [4, 5, 2.0, 4]]
+        >>> ac.valid_k_clusters(tree, {2: 0.5, 3: 0.9})
+        2
     """
     if not isinstance(scores, Mapping):
         scores = dict(enumerate(np.asarray(scores, dtype=np.float64).tolist(), start=1))
@@ -206,10 +227,7 @@ def _first_valid(counts: Iterable[int], admits: Callable[[int], bool]) -> int:
     return next(filter(admits, counts), 1)
 
 
-def _stated_count(rule: StatedCount, candidates: Candidates) -> int:
-    if rule.exact:
-        _require_possible(rule.k, candidates)
-        return int(rule.k)
+def _nearest_valid(rule: StatedCount, candidates: Candidates) -> int:
     k = _first_valid(best_first(rule.scores(candidates)), candidates.admits)
     if k != rule.k:
         cause = (
@@ -224,16 +242,17 @@ def _stated_count(rule: StatedCount, candidates: Candidates) -> int:
     return k
 
 
-def _require_possible(k: int, candidates: Candidates) -> None:
+def _require_possible(k: int, candidates: Candidates, assets: Sequence[Hashable]) -> None:
     if k > candidates.max_k:
         limit = "max_k" if candidates.max_k < candidates.n_assets else "the number of assets"
         raise InputError(f"k={k} is more than {limit}, {candidates.max_k}. Ask for fewer clusters.")
     if not candidates.admits(k):
-        n_distinct = np.unique(first_duplicate(candidates.distance)).size
-        if k > n_distinct:
+        distinct = groups_of(first_duplicate(candidates.distance), assets).values()
+        if k > len(distinct):
+            duplicates = some_clauses([listing(names) for names in distinct if len(names) > 1])
             raise InputError(
-                f"k={k} is more than the number of distinct assets, {n_distinct}: the others are "
-                "duplicates. Ask for fewer clusters."
+                f"k={k} is more than the number of distinct assets, {len(distinct)}, since these "
+                f"are duplicates of each other: {duplicates}. Ask for fewer clusters."
             )
 
 
@@ -247,11 +266,8 @@ def _checked_scores(
             "each k to its score."
         )
     for k, score in scores.items():
-        if (
-            isinstance(k, bool)
-            or not isinstance(k, int | Integral)
-            or not 0 < k <= candidates.max_k
-        ):
+        is_whole = isinstance(k, int | Integral) and not isinstance(k, bool)
+        if not (is_whole and 0 < k <= candidates.max_k):
             raise PluginError(
                 f"The rule {describe(rule)} scored k={k!r}, which is out of range: counts are "
                 f"whole numbers from 1 to max_k={candidates.max_k}."

@@ -1,7 +1,8 @@
 """Measures: ways to reduce a vector to one number."""
 
+import inspect
 import math
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from numbers import Real
@@ -19,29 +20,60 @@ from asset_clusters.core.options import instance
 from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.registry.names import describe, resolve
 
-_ROUNDING = 1e-12  # A spread this small beside the mean is round-off.
+_ROUNDING = 1e-12  # A spread below this share of the mean is round-off, and counts as zero.
 
 
 class Moments(NamedTuple):
-    """A summary of a vector, which a tree can build for all its clusters in one pass."""
+    """A summary of a vector, which a tree can build for all its clusters in one pass.
+
+    Attributes:
+        size: The number of values.
+        mean: Their mean.
+        squares: The sum of their squared deviations from the mean.
+        low: The smallest value.
+        high: The largest value.
+    """
 
     size: float
     mean: float
-    squares: float  # The sum of squared deviations from the mean.
+    squares: float
     low: float
     high: float
 
 
 @attrs.frozen(kw_only=True)
 class VectorToScalarMeasure(Component):
-    """Reduces a vector, such as a cluster's distances or all silhouettes, to one number."""
+    """Reduces a vector, such as a cluster's distances or all silhouettes, to one number.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> ac.MeanValue(w=[3, 1])([1.0, 5.0])
+        2.0
+    """
 
     @abstractmethod
     def __call__(self, values: ArrayLike) -> float:
-        """The measure of a non-empty vector, which must be left unchanged."""
+        """Reduce a vector.
+
+        Args:
+            values: (n,) with n at least 1. It must be left unchanged.
+
+        Returns:
+            The measure of the values.
+
+        Raises:
+            InputError: If the vector is empty, or the measure has another number of weights.
+        """
 
     def from_moments(self, moments: Moments) -> float | None:
-        """The same number from a summary alone, or None where the vector itself is needed."""
+        """Reduce a vector from its summary, which spares a tree from gathering the distances.
+
+        Args:
+            moments: The summary of the vector.
+
+        Returns:
+            The same number as a call would give, or None if the vector itself is needed.
+        """
         return None
 
 
@@ -51,7 +83,7 @@ Reduction: TypeAlias = VectorToScalarMeasure | Callable[[Floats], float] | float
 
 def as_reduction(alg: Reduction | str) -> Reduction:
     """Converter for a rule's measure field."""
-    if isinstance(alg, int | float) or (callable(alg) and type(alg) not in (type, ABCMeta)):
+    if isinstance(alg, int | float) or (callable(alg) and not inspect.isclass(alg)):
         return alg
     return resolve(cast(str, alg), VectorToScalarMeasure, "measure")
 
@@ -91,7 +123,7 @@ class MaxValue(VectorToScalarMeasure):
 @final
 @attrs.frozen(kw_only=True)
 class SumValue(VectorToScalarMeasure):
-    """The sum."""
+    """The sum of the values."""
 
     def __call__(self, values: ArrayLike) -> float:
         return float(_vector(values).sum())
@@ -103,7 +135,7 @@ class SumValue(VectorToScalarMeasure):
 @final
 @attrs.frozen(kw_only=True)
 class ProdValue(VectorToScalarMeasure):
-    """The product."""
+    """The product of the values."""
 
     def __call__(self, values: ArrayLike) -> float:
         return float(_vector(values).prod())
@@ -125,7 +157,11 @@ class ModeValue(VectorToScalarMeasure):
 @final
 @attrs.frozen(kw_only=True)
 class MeanValue(VectorToScalarMeasure):
-    """The mean, weighted by `w` if given."""
+    """The mean of the values.
+
+    Attributes:
+        w: One weight for each value, or None for equal weights.
+    """
 
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
 
@@ -139,7 +175,14 @@ class MeanValue(VectorToScalarMeasure):
 @final
 @attrs.frozen(kw_only=True)
 class MedianValue(VectorToScalarMeasure):
-    """The median. Frequency weights repeat values; others interpolate along cumulative weight."""
+    """The median of the values.
+
+    Frequency weights count as repeats of their values. With weights of another kind, the median
+    is interpolated along the cumulative weight.
+
+    Attributes:
+        w: One weight for each value, or None for equal weights.
+    """
 
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
 
@@ -170,7 +213,15 @@ class _Spread(VectorToScalarMeasure):
         return self.about(vector, _mean(vector, self.w))
 
     def about(self, values: ArrayLike, centre: float) -> float:
-        """The spread around a given centre."""
+        """Measure the spread around a given centre, in place of the mean.
+
+        Args:
+            values: (n,) with n at least 1.
+            centre: The point from which deviations are taken.
+
+        Returns:
+            The variance or the standard deviation.
+        """
         squares = np.square(_vector(values, self.w) - centre)
         if self.w is None:
             return self._from_squares(float(squares.sum()), squares.size)
@@ -188,7 +239,13 @@ class _Spread(VectorToScalarMeasure):
 @final
 @attrs.frozen(kw_only=True)
 class VarValue(_Spread):
-    """The variance, weighted by `w` if given. If `corrected`, that of one value is NaN."""
+    """The variance of the values.
+
+    Attributes:
+        w: One weight for each value, or None for equal weights.
+        corrected: Whether to correct for bias, which without weights divides by n - 1 in place
+            of n. A single value then gives NaN.
+    """
 
     def _from_variance(self, variance: float) -> float:
         return variance
@@ -197,7 +254,13 @@ class VarValue(_Spread):
 @final
 @attrs.frozen(kw_only=True)
 class StdValue(_Spread):
-    """The standard deviation, weighted by `w` if given. If `corrected`, one value gives NaN."""
+    """The standard deviation of the values.
+
+    Attributes:
+        w: One weight for each value, or None for equal weights.
+        corrected: Whether to correct for bias, which without weights divides by n - 1 in place
+            of n. A single value then gives NaN.
+    """
 
     def _from_variance(self, variance: float) -> float:
         return math.sqrt(variance)
@@ -206,10 +269,14 @@ class StdValue(_Spread):
 @final
 @attrs.frozen(kw_only=True)
 class StandardisedValue(VectorToScalarMeasure):
-    """The mean `mv` divided by the standard deviation `sv` around that mean.
+    """The mean of the values, divided by their standard deviation around that mean.
 
     An undefined deviation counts as 1. One that is zero, up to rounding, counts as the square
     root of machine epsilon, so the result is always finite.
+
+    Attributes:
+        mv: The mean.
+        sv: The standard deviation.
     """
 
     mv: MeanValue = attrs.field(factory=MeanValue, validator=instance(MeanValue), metadata=FPROP)

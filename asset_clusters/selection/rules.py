@@ -23,29 +23,53 @@ from asset_clusters.selection.reductions import (
 @extension_point("selection_rules")
 @attrs.frozen(kw_only=True)
 class AbstractOptimalNumberClustersAlgorithm(Component):
-    """A rule for the number of clusters. It only scores; the library picks."""
+    """A selection rule, which gives a score to each number of clusters.
+
+    A subclass implements `scores`, and the library picks the best valid count. The same rule then
+    works on trees and on flat partitions.
+    """
 
     @abstractmethod
     def scores(self, candidates: Candidates) -> Mapping[int, float]:
-        """A score for any of the counts from 1 to `candidates.max_k`.
+        """Score the numbers of clusters.
 
-        The highest score among valid cuts wins, and of equal scores the smaller count. A count
-        that is left out, or scores NaN or minus infinity, never wins.
+        Args:
+            candidates: The partitions on offer, with the matrices behind them.
+
+        Returns:
+            A score for any of the counts from 1 to `candidates.max_k`. The highest score among
+            valid cuts wins, and of equal scores the smaller count. A count that is left out, or
+            that scores NaN or minus infinity, never wins.
         """
 
     def ceiling(self, n_assets: int) -> int:
-        """The largest count that this rule considers, before `max_k` caps it."""
+        """The largest count that this rule considers, before `max_k` caps it.
+
+        Args:
+            n_assets: The number of assets, N.
+
+        Returns:
+            floor(sqrt(N)), unless a subclass overrides this.
+        """
         return math.isqrt(n_assets)
 
 
 @final
 @attrs.frozen(kw_only=True)
 class StatedCount(AbstractOptimalNumberClustersAlgorithm):
-    """Asks for `k` clusters; a bare integer in place of a rule means the same.
+    """Asks for a given number of clusters. A bare integer in place of a rule means the same.
 
-    A count above the ceiling is lowered to it, and a tied cut gives way to the nearest valid
-    one, or of two equally near to the side with more room; both warn. With `exact`, the answer
-    is `k` or an error.
+    Attributes:
+        k: The number of clusters.
+        exact: If true, the answer is `k` or an `InputError`. Otherwise a count above
+            floor(sqrt(N)) is lowered to that, and a cut between tied merges gives way to the
+            nearest valid one, each with a warning.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> estimator = ac.ClustersEstimator(onc=ac.StatedCount(k=11, exact=True))
+        >>> ac.clusterise(estimator, ac.simulate_market().returns).k
+        11
     """
 
     k: int = attrs.field(validator=whole(1))
@@ -53,8 +77,9 @@ class StatedCount(AbstractOptimalNumberClustersAlgorithm):
 
     def scores(self, candidates: Candidates) -> Mapping[int, float]:
         target = min(self.k, candidates.max_k)
-        lean = 0.25 if candidates.max_k - target > target - 1 else -0.25
-        return {k: -abs(k - target - lean) for k in range(1, candidates.max_k + 1)}
+        # Of two counts that are equally near, the one on the side with more counts left wins.
+        tie_break = 0.25 if candidates.max_k - target > target - 1 else -0.25
+        return {k: -abs(k - target - tie_break) for k in range(1, candidates.max_k + 1)}
 
     def ceiling(self, n_assets: int) -> int:
         return self.k if self.exact else math.isqrt(n_assets)
@@ -63,9 +88,14 @@ class StatedCount(AbstractOptimalNumberClustersAlgorithm):
 @final
 @attrs.frozen(kw_only=True)
 class SecondOrderDifference(AbstractOptimalNumberClustersAlgorithm):
-    """Scores k by W(k) + W(k + 2) - 2 W(k + 1), W being the dispersion under the measure `alg`.
+    """Looks for the bend in the curve of dispersion against the number of clusters.
 
-    The two-difference gap statistic of Yue, Wang and Wei (2008). It never scores k = 1.
+    With W(k) the dispersion within k clusters, k scores W(k) + W(k + 2) - 2 W(k + 1). This is the
+    two-difference gap statistic of Yue, Wang and Wei (2008). It never scores k = 1.
+
+    Attributes:
+        alg: The measure that reduces a cluster's distances to its dispersion: a
+            `VectorToScalarMeasure`, its name, a function of a vector, or a constant.
     """
 
     alg: Reduction = attrs.field(factory=StandardisedValue, converter=as_reduction, metadata=FPROP)
@@ -81,9 +111,21 @@ class SecondOrderDifference(AbstractOptimalNumberClustersAlgorithm):
 @final
 @attrs.frozen(kw_only=True)
 class SilhouetteScore(AbstractOptimalNumberClustersAlgorithm):
-    """Scores k by the measure `alg` of all assets' silhouettes. It never scores k = 1.
+    """Scores each number of clusters by how well the assets fit their clusters.
 
-    The default, their mean over their deviation, is that of López de Prado and Lewis (2019).
+    An asset's silhouette is (b - a) / max(a, b), where a is its mean distance to its own cluster
+    and b is that to the nearest other one (Rousseeuw, 1987). The rule never scores k = 1.
+
+    Attributes:
+        alg: The measure that reduces the N silhouettes to a score: a `VectorToScalarMeasure`, its
+            name, a function of a vector, or a constant. The default is their mean over their
+            standard deviation, as in López de Prado and Lewis (2019).
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market((10, 8, 7), group=1.5).returns
+        >>> ac.clusterise(ac.ClustersEstimator(onc=ac.SilhouetteScore(alg="mean")), returns).k
+        3
     """
 
     alg: Reduction = attrs.field(factory=StandardisedValue, converter=as_reduction, metadata=FPROP)

@@ -25,7 +25,7 @@ class TreeSums:
         self._splits = splits
         self._distance = distance
         self._finest = finest
-        self._measured: list[tuple[Reduction, dict[int, float]]] = []
+        self._measured: dict[int, tuple[Reduction, dict[int, float]]] = {}
 
     def silhouettes(self, k: int) -> Floats:
         """Each asset's silhouette in the cut at k."""
@@ -37,17 +37,15 @@ class TreeSums:
 
     def dispersion(self, k: int, measure: Reduction) -> float:
         """The measure of each cluster's pairwise distances, summed over the cut at k."""
-        known = next((values for seen, values in self._measured if seen is measure), None)
-        if known is None:
-            self._measured.append((measure, known := {}))
-        parts = self._splits.parts[: k - 1].ravel().tolist() or [0][: len(self._splits.parts)]
-        total = 0.0
-        for split in parts:
-            if split >= k - 1:
-                if split not in known:
-                    known[split] = self._measure(split, measure)
-                total += known[split]
-        return total
+        # A measure need not be hashable. It is kept beside its values, so its id stays its own.
+        _, known = self._measured.setdefault(id(measure), (measure, {}))
+        # Each cluster of two or more assets is a split that the cut has reached but not made.
+        reached = [0, *self._splits.parts[: k - 1].ravel().tolist()]
+        clusters = [split for split in reached if k - 1 <= split < len(self._splits.parts)]
+        for split in clusters:
+            if split not in known:
+                known[split] = self._measure(split, measure)
+        return sum((known[split] for split in clusters), 0.0)
 
     def _measure(self, split: int, measure: Reduction) -> float:
         if isinstance(measure, VectorToScalarMeasure):
@@ -68,18 +66,14 @@ class TreeSums:
 
     @cached_property
     def _moments(self) -> Floats:
-        return node_moments(self._splits, self._distance)
-
-
-def node_moments(splits: Splits, matrix: Floats) -> Floats:
-    """For each split, the `Moments` of the matrix over all pairs of the assets that it divides."""
-    moments = np.empty((len(splits.parts), len(Moments._fields)))
-    leaves = splits.leaves.astype(np.uint64)
-    interruptible(
-        lambda: _fill_moments(matrix, leaves, splits.bounds, splits.parts, moments),
-        is_long=leaves.size > 10_000,
-    )
-    return moments
+        """For each split, the `Moments` of the distances between the assets that it divides."""
+        leaves, bounds, parts, _ = self._splits
+        moments = np.empty((len(parts), len(Moments._fields)))
+        interruptible(
+            lambda: _fill_moments(self._distance, leaves.astype(np.uint64), bounds, parts, moments),
+            is_long=leaves.size > 10_000,
+        )
+        return moments
 
 
 @kernel("reassoc", "nnan", "nsz")

@@ -37,6 +37,17 @@ def check_rule(
 
     It must give numbers for counts up to `max_k`, the same ones each time, and must score some
     count on a market with clear groups. The number of observations is always known to it.
+
+    Args:
+        rule: The rule, or its registered name.
+        max_examples: How many inputs to draw, beside the fixed corner cases.
+
+    Raises:
+        AssertionError: If it breaks the contract. The message shows the fault and a small input.
+
+    Example:
+        >>> from asset_clusters import testing
+        >>> testing.check_rule("silhouette", max_examples=5)
     """
     part = resolve(rule, AbstractOptimalNumberClustersAlgorithm, "selection rule")
     market = simulate_market((9, 8, 8), group=2.0).returns
@@ -65,6 +76,13 @@ def check_linkage(linkage: AbstractLinkage | str, *, max_examples: int = 50) -> 
 
     It must give a well-formed linkage matrix, the same one each time. Where no distances tie,
     the order of the assets must not change the tree.
+
+    Args:
+        linkage: The linkage, or its registered name.
+        max_examples: How many inputs to draw, beside the fixed corner cases.
+
+    Raises:
+        AssertionError: If it breaks the contract. The message shows the fault and a small input.
     """
     part = resolve(linkage, AbstractLinkage, "linkage")
     build = HClustAlgorithm(linkage=part).partitions
@@ -93,6 +111,14 @@ def check_algorithm(
 
     Each count k that it admits must give exactly k clusters, with finite costs if any, and the
     same ones whichever counts were asked for before.
+
+    Args:
+        algorithm: The algorithm, or its registered name.
+        min_assets: The fewest assets that it accepts.
+        max_examples: How many inputs to draw, beside the fixed corner cases.
+
+    Raises:
+        AssertionError: If it breaks the contract. The message shows the fault and a small input.
     """
     part = as_algorithm(algorithm)
 
@@ -119,6 +145,14 @@ def check_preorder_strategy(
     """Check a preorder strategy on trees of up to `max_assets` leaves.
 
     It must give every leaf a property of the same type, whichever leaves were visited before.
+
+    Args:
+        strategy: The strategy, or its registered name.
+        max_assets: The most leaves that it accepts.
+        max_examples: How many inputs to draw, beside the fixed corner cases.
+
+    Raises:
+        AssertionError: If it breaks the contract. The message shows the fault and a small input.
     """
     part: AbstractPreorderBy[object] = resolve(strategy, AbstractPreorderBy, "preorder strategy")
 

@@ -17,7 +17,16 @@ _SEEDS = st.integers(0, 2**32 - 1)
 
 @st.composite
 def returns(draw: st.DrawFn, *, min_assets: int = 1, max_assets: int = 20) -> Floats:
-    """(n_observations, n_assets) returns with no gaps: 30 to 120 rows, in up to four groups."""
+    """A strategy for simulated returns, in up to four groups.
+
+    Args:
+        draw: Hypothesis supplies this; leave it out.
+        min_assets: The fewest assets.
+        max_assets: The most assets.
+
+    Returns:
+        (n_observations, n_assets) arrays with 30 to 120 rows and no gaps.
+    """
     n_assets = draw(_asset_counts(min_assets, max_assets))
     n_groups = draw(st.integers(1, min(4, n_assets)))
     return simulate_market(
@@ -33,10 +42,17 @@ def returns(draw: st.DrawFn, *, min_assets: int = 1, max_assets: int = 20) -> Fl
 def distance_matrices(
     draw: st.DrawFn, *, min_assets: int = 1, max_assets: int = 20, ties: bool | None = None
 ) -> Floats:
-    """Read-only (N, N) matrices sqrt((1 - rho) / 2), for a true correlation matrix rho.
+    """A strategy for the distances sqrt((1 - rho) / 2) of a true correlation matrix rho.
 
-    With `ties`, there are few distinct distances, and some assets may be identical. Without,
-    no two pairs are equally far apart. None gives both sorts.
+    Args:
+        draw: Hypothesis supplies this; leave it out.
+        min_assets: The fewest assets.
+        max_assets: The most assets.
+        ties: If true, there are few distinct distances, and some assets may be identical. If false,
+            no two pairs are equally far apart. None gives both sorts.
+
+    Returns:
+        Read-only (N, N) matrices.
     """
     if not (draw(st.booleans()) if ties is None else ties):
         data = draw(returns(min_assets=min_assets, max_assets=max_assets))
@@ -48,7 +64,16 @@ def distance_matrices(
 
 @st.composite
 def dendrograms(draw: st.DrawFn, *, min_assets: int = 1, max_assets: int = 20) -> Dendrogram:
-    """Trees of any shape, whose heights never fall and often tie."""
+    """A strategy for trees of any shape.
+
+    Args:
+        draw: Hypothesis supplies this; leave it out.
+        min_assets: The fewest assets.
+        max_assets: The most assets.
+
+    Returns:
+        Dendrograms whose heights never fall and often tie.
+    """
     n_assets = draw(_asset_counts(min_assets, max_assets))
     roots = [(leaf, 1) for leaf in range(n_assets)]
     merges, height = np.empty((n_assets - 1, 4)), 0.0
@@ -63,7 +88,15 @@ def dendrograms(draw: st.DrawFn, *, min_assets: int = 1, max_assets: int = 20) -
 
 @st.composite
 def weights(draw: st.DrawFn, n_observations: int) -> ObsWeights:
-    """Weights of any kind for so many rows, of which up to a quarter are zero."""
+    """A strategy for observation weights.
+
+    Args:
+        draw: Hypothesis supplies this; leave it out.
+        n_observations: The number of rows.
+
+    Returns:
+        Weights of any kind, of which up to a quarter are zero.
+    """
     check_whole("n_observations", n_observations, 1)
     rng = np.random.default_rng(draw(_SEEDS))
     kind: WeightKind = draw(st.sampled_from(get_args(WeightKind)))

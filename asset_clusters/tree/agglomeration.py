@@ -23,7 +23,10 @@ def agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> F
 
 
 class _Condensed:
-    """fastcluster copies any array that it is given. Built on its request, this one is the copy."""
+    """The condensed distances, built only when fastcluster asks for them.
+
+    fastcluster copies any array that it is given, and this saves that copy.
+    """
 
     def __init__(self, distance: Floats, is_squared: bool) -> None:
         self.distance = distance

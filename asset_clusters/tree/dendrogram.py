@@ -21,11 +21,22 @@ from asset_clusters.tree.splits import Splits, as_linkage_matrix, read_splits
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Dendrogram(AbstractPartitions):
-    """A binary tree over N assets, built from a linkage matrix in SciPy's format.
+    """A binary tree over N assets, which can be cut into any number of clusters.
 
-    Row r of `merges` is (left, right, height, size) and makes node N + r; ids below N are
-    assets. Rows need not be sorted by height. `merges` keeps the sides as they were given, and
-    `linkage_matrix` has them in branch order. `ordering` is what `ordered` was given, if anything.
+    Attributes:
+        merges: The (N - 1, 4) linkage matrix in SciPy's format, read-only. Row r holds the left
+            child, the right child, the height and the size of node N + r, and ids below N are
+            assets. The rows need not be sorted by height.
+        ordering: The branch order and the distances that were given to `ordered`, if any.
+
+    Raises:
+        InputError: If `merges` is not a linkage matrix.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> tree = ac.Dendrogram([[0, 2, 1.0, 2], [1, 3, 2.0, 3]])
+        >>> tree.labels(2).tolist()
+        [0, 1, 0]
     """
 
     merges: Floats = attrs.field(converter=as_linkage_matrix)
@@ -38,7 +49,7 @@ class Dendrogram(AbstractPartitions):
 
     @property
     def heights(self) -> Floats:
-        """The height of each merge, by row."""
+        """(N - 1,) the height of each merge, in the order of the rows of `merges`."""
         return self.merges[:, 2]
 
     @cached_property
@@ -47,10 +58,19 @@ class Dendrogram(AbstractPartitions):
         return read_splits(self.merges)
 
     def ordered(self, distance: Floats, branchorder: BranchOrder = "optimal") -> Self:
-        """The same tree with its branches flipped for `distance`, worked out when first needed.
+        """Flip the branches so that similar assets stand side by side.
 
-        "optimal" gives the least sum of distances between neighbouring leaves, "greedy" the best
-        flip at each merge in turn, and "r" puts the earlier-formed side first.
+        Args:
+            distance: The (N, N) distances between the assets.
+            branchorder: "optimal" gives the least sum of distances between neighbouring leaves
+                (Bar-Joseph, Gifford and Jaakkola, 2001). "greedy" takes the best flip at each
+                merge in turn. "r" puts the side that was formed earlier first, as R does.
+
+        Returns:
+            A tree with the same cuts. Its `order` is worked out when it is first needed.
+
+        Raises:
+            InputError: If the branch order is unknown, or the matrix has another size.
         """
         check_branch_order(branchorder)
         if np.shape(distance) != (self.n_assets, self.n_assets):
@@ -62,7 +82,7 @@ class Dendrogram(AbstractPartitions):
 
     @cached_property
     def order(self) -> Ints:
-        """The assets from left to right."""
+        """(N,) the assets' positions, as the leaves read from left to right."""
         if self.ordering is None:
             return read_only(self.splits.leaves)
         return read_only(leaf_order(self.splits, *self.ordering))
@@ -78,12 +98,30 @@ class Dendrogram(AbstractPartitions):
         return matrix
 
     def labels(self, k: int) -> Ints:
-        """Exactly k clusters, from the N - k lowest merges; of equal heights, the earlier rows."""
+        """Cut the tree into exactly k clusters, by keeping the N - k lowest merges.
+
+        Args:
+            k: The number of clusters, from 1 to N. Of tied merges, the earlier rows are kept.
+
+        Returns:
+            (N,) labels from 0 to k - 1, numbered in the order of each cluster's first member.
+
+        Raises:
+            InputError: If k is out of range.
+        """
         check_whole("k", k, 1, self.n_assets)
         return number_by_first_member(self.splits.labels(k))
 
     def admits(self, k: int) -> bool:
-        """False where the last merge applied and the first one undone tie, up to rounding."""
+        """Tell whether a cut into k clusters is valid.
+
+        Args:
+            k: The number of clusters.
+
+        Returns:
+            False if the highest merge that is kept and the lowest that is undone have the same
+            height, up to rounding, or if k is out of range.
+        """
         return 1 <= k <= self.n_assets and bool(self._is_clear_cut[k - 1])
 
     @cached_property

@@ -14,10 +14,18 @@ _Record: TypeAlias = tuple[int, float, int, bool]
 @final
 @attrs.frozen(eq=False, repr=False)
 class ClusterNode:
-    """One asset, or the merge of two clusters at `height`.
+    """A node of a tree: one asset, or the merge of two clusters.
 
-    `level` counts the leaves below the node; it is not a depth. A node with children takes the
-    sum of theirs.
+    Attributes:
+        id: An asset's position, or N + r for the merge in row r of the linkage matrix.
+        left: The left child, or None for an asset.
+        right: The right child, or None for an asset.
+        height: The height of the merge, or 0 for an asset.
+        level: The number of leaves below the node, which is not its depth. For a merge it is
+            always the sum of the children's levels.
+
+    Raises:
+        InputError: If only one child is given.
     """
 
     id: int
@@ -33,7 +41,11 @@ class ClusterNode:
             raise InputError(f"Node {self.id} has one child. Give it both, or neither for a leaf.")
 
     def walk(self) -> Iterator["ClusterNode"]:
-        """This node and all below it: each before its children, left before right."""
+        """Visit this node and all below it.
+
+        Yields:
+            Each node before its children, and the left side before the right.
+        """
         stack = [self]
         while stack:
             node = stack.pop()
@@ -65,7 +77,7 @@ class ClusterNode:
         return _from_records, (self._records(),)
 
     def __deepcopy__(self, memo: dict[int, object]) -> "ClusterNode":
-        return self  # Immutable all the way down.
+        return self  # Nothing below a node can change, so it can stand for its copy.
 
 
 def _from_records(records: list[_Record]) -> ClusterNode:
@@ -77,12 +89,35 @@ def _from_records(records: list[_Record]) -> ClusterNode:
 
 
 def is_leaf(node: ClusterNode) -> bool:
-    """Whether a node is an asset and not a merge."""
+    """Tell an asset from a merge.
+
+    Args:
+        node: A node of a tree.
+
+    Returns:
+        True if the node has no children.
+    """
     return node.left is None
 
 
 def to_tree(tree: TreeLike) -> tuple[ClusterNode, list[ClusterNode]]:
-    """The root and all 2N - 1 nodes: the leaves by asset, then the merges by row."""
+    """Turn a dendrogram into linked nodes.
+
+    Args:
+        tree: A result's `res`, or an (N - 1, 4) linkage matrix.
+
+    Returns:
+        The root, and a list of all 2 N - 1 nodes in which each node stands at its id.
+
+    Raises:
+        InputError: If `tree` is a flat clustering or a malformed matrix.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> root, nodes = ac.to_tree([[0, 2, 1.0, 2], [1, 3, 2.0, 3]])
+        >>> root.level, len(nodes)
+        (3, 5)
+    """
     dendrogram = as_dendrogram(tree)
     nodes = [ClusterNode(asset) for asset in range(dendrogram.n_assets)]
     for left, right, height, _ in dendrogram.linkage_matrix.tolist():

@@ -11,13 +11,12 @@ from asset_clusters.tree.optimal_order import optimal_order
 from asset_clusters.tree.splits import Splits
 
 BranchOrder: TypeAlias = Literal["optimal", "greedy", "r"]
-
-_BRANCH_ORDERS = get_args(BranchOrder)
+"""How the two sides of each merge are ordered. `Dendrogram.ordered` explains the three ways."""
 
 
 def check_branch_order(branchorder: str) -> None:
     """Refuse an unknown branch order."""
-    check_choice("branchorder", branchorder, _BRANCH_ORDERS)
+    check_choice("branchorder", branchorder, get_args(BranchOrder))
 
 
 def leaf_order(splits: Splits, branchorder: BranchOrder, distance: Floats) -> Ints:
@@ -36,7 +35,7 @@ def leaf_order(splits: Splits, branchorder: BranchOrder, distance: Floats) -> In
 
 
 def _formation_order(splits: Splits) -> Ints:
-    """A leaf before a subtree, the lower leaf first, the earlier merge first."""
+    """R's order: a leaf goes before a subtree, and of two alike the earlier one goes first."""
     leaves, bounds, parts, _ = splits
     age = np.where(parts < 0, leaves[bounds[:, :2]], 2 * leaves.size - parts)
     start, middle, stop = bounds[age[:, 0] > age[:, 1]].T
@@ -55,6 +54,7 @@ def _greedy_order(leaves: Ints, bounds: Ints, parts: Ints, distance: Floats, ord
     """Join the two sides of each merge at their nearest ends, then walk the path."""
     ends = np.empty((len(parts), 2), np.int64)
     sides = np.empty((2, 2), np.int64)
+    # A leaf has two neighbours on the path at most, so their sum less one of them is the other.
     neighbour_sum = np.zeros(leaves.size, np.int64)
     for split in range(len(parts) - 1, -1, -1):
         for side in range(2):

@@ -1,7 +1,8 @@
 """Partitions of the assets: what an algorithm produces and a selection rule scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -11,26 +12,56 @@ from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.runtime.jit import kernel
 
+_Name = TypeVar("_Name")
+
 
 class AbstractPartitions(ABC):
-    """One partition of the assets for each number of clusters."""
+    """What a clustering algorithm gives: one partition of the assets for each number of clusters.
+
+    `Dendrogram` is one kind. For a flat algorithm, implement `labels`, and fit each count there.
+    """
 
     __slots__ = ()
 
     @abstractmethod
     def labels(self, k: int) -> Ints:
-        """One label per asset, using each of 0 to k - 1. Asked for at most once for each k."""
+        """Partition the assets. The library asks for each count once at most.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            (N,) integer labels that use every number from 0 to k - 1.
+        """
 
     def admits(self, k: int) -> bool:
-        """Whether k clusters are well defined. A count that is not admitted is never selected."""
+        """Tell whether a number of clusters is well defined.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            False for a count that no rule may select. By default every count is admitted.
+        """
         return True
 
     def costs(self, k: int) -> Floats | None:
-        """Each asset's cost at k clusters, if the algorithm minimises one."""
+        """Give each asset's share of what the algorithm minimises.
+
+        Args:
+            k: The number of clusters, from 1 to N.
+
+        Returns:
+            (N,) finite costs, or by default None.
+        """
         return None
 
     def own_similarity(self) -> Floats | None:
-        """The similarity that the algorithm worked on, if any; the result keeps it as `S`."""
+        """Give the similarity that the algorithm worked on, if it made its own.
+
+        Returns:
+            The (N, N) matrix that the result keeps as `S`, or by default None.
+        """
         return None
 
 
@@ -56,7 +87,12 @@ def _optional_costs(costs: ArrayLike | None) -> Floats | None:
 class FlatClustering:
     """One partition with no tree behind it, such as a k-means fit.
 
-    `assignments` holds the algorithm's own labels, and `costs` each asset's cost if it has any.
+    Attributes:
+        assignments: (N,) the algorithm's own labels, which use every number from 0 to k - 1.
+        costs: (N,) each asset's cost, or None if the algorithm has none.
+
+    Raises:
+        InputError: If the labels are not integers, or skip a number.
     """
 
     assignments: Ints = attrs.field(converter=as_labels, eq=SAME_ARRAY)
@@ -75,7 +111,7 @@ class FlatClustering:
 
 @kernel()
 def number_by_first_member(labels: Ints) -> Ints:
-    """Renumber labels, all below their count, in the order of each cluster's first member."""
+    """Renumber N labels, each below N, in the order of each cluster's first member."""
     renamed = np.empty(labels.size, np.int64)
     new_label = np.empty(labels.size, np.int64)
     for label in range(labels.size):
@@ -89,9 +125,9 @@ def number_by_first_member(labels: Ints) -> Ints:
     return renamed
 
 
-def groups_of(labels: Ints, names: Sequence[Hashable]) -> dict[int, list[Hashable]]:
+def groups_of(labels: Ints, names: Sequence[_Name]) -> dict[int, list[_Name]]:
     """The names under each label, in rising order of label. A negative label is no group."""
-    groups: dict[int, list[Hashable]] = {}
+    groups: dict[int, list[_Name]] = {}
     for name, label in zip(names, labels.tolist(), strict=True):
         if label >= 0:
             groups.setdefault(label, []).append(name)

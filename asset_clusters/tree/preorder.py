@@ -18,11 +18,22 @@ _T_co = TypeVar("_T_co", covariant=True)
 @extension_point("preorder_strategies")
 @attrs.frozen(kw_only=True)
 class AbstractPreorderBy(Component, Generic[_T_co]):
-    """Decides what each leaf contributes to `pre_order`. It cannot change the order."""
+    """A strategy that decides what each leaf contributes to `pre_order`.
+
+    It cannot change the order of the leaves. Its type argument is the type of the property, so
+    that `pre_order` with an `AbstractPreorderBy[str]` is typed as giving `list[str]`.
+    """
 
     @abstractmethod
     def get_node_property(self, node: ClusterNode) -> _T_co:
-        """The property of a leaf, of the same type for every leaf."""
+        """Read a property off a leaf.
+
+        Args:
+            node: The leaf.
+
+        Returns:
+            Its property, which must have the same type for every leaf.
+        """
 
 
 @final
@@ -39,7 +50,18 @@ def get_node_property(preorder_by: AbstractPreorderBy[_T], node: ClusterNode) ->
 @overload
 def get_node_property(preorder_by: str, node: ClusterNode) -> object: ...
 def get_node_property(preorder_by: AbstractPreorderBy[object] | str, node: ClusterNode) -> object:
-    """The property that a strategy, or the one registered under a name, reads off a node."""
+    """Read a property off one node.
+
+    Args:
+        preorder_by: A strategy, or its registered name.
+        node: The node.
+
+    Returns:
+        What the strategy gives for that node.
+
+    Raises:
+        InputError: If the strategy is unknown.
+    """
     return _strategy(preorder_by).get_node_property(node)
 
 
@@ -52,7 +74,24 @@ def pre_order(node: ClusterNode, preorder_by: str) -> list[object]: ...
 def pre_order(
     node: ClusterNode, preorder_by: AbstractPreorderBy[object] | str | None = None
 ) -> object:
-    """One property for each leaf below `node`, from left to right; by default its id."""
+    """List the leaves below a node, from left to right.
+
+    Args:
+        node: The root from `to_tree`, or any node below it.
+        preorder_by: A strategy or its registered name. By default each leaf gives its id.
+
+    Returns:
+        One property for each leaf.
+
+    Raises:
+        InputError: If `node` is not a `ClusterNode`, or the strategy is unknown.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> root, _ = ac.to_tree([[0, 2, 1.0, 2], [1, 3, 2.0, 3]])
+        >>> ac.pre_order(root)
+        [1, 0, 2]
+    """
     if not isinstance(node, ClusterNode):
         raise InputError(
             f"pre_order takes a ClusterNode; got {type(node).__name__}. Get the root with "

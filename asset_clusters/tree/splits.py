@@ -11,11 +11,14 @@ from asset_clusters.runtime.jit import kernel
 
 
 class Splits(NamedTuple):
-    """Split s takes the cut at s + 1 clusters to the cut at s + 2.
+    """A tree as the N - 1 splits that take it from one cluster to N, the highest first.
 
-    It divides `leaves[start:stop]` at `middle`, where `bounds[s]` is (start, middle, stop).
-    `parts[s]` holds the splits that divide its two sides in turn, or -1 for a single leaf.
-    `rows[s]` is its row in the linkage matrix.
+    Attributes:
+        leaves: (N,) the assets, in an order in which every subtree is a range.
+        bounds: (N - 1, 3) the start, middle and stop of each split, which divides
+            `leaves[start:stop]` at `middle`.
+        parts: (N - 1, 2) the splits that divide its two sides in turn, or -1 for a single leaf.
+        rows: (N - 1,) its row in the linkage matrix.
     """
 
     leaves: Ints
@@ -70,6 +73,7 @@ def read_splits(merges: Floats) -> Splits:
 
 @kernel()
 def _first_fault(merges: Floats, sizes: Floats) -> tuple[int, int]:
+    """The first faulty row, or -1, and whether a child (0), its height (1) or size (2) is wrong."""
     n_leaves = len(merges) + 1
     for row in range(len(merges)):
         size = 0.0
@@ -89,7 +93,10 @@ def _first_fault(merges: Floats, sizes: Floats) -> tuple[int, int]:
 
 @kernel()
 def _highest_below(merges: Floats, reach: Floats) -> None:
-    """A merge lower than its child, as centroid linkage makes, must still come after it."""
+    """Give each merge the greatest height in its subtree.
+
+    Centroid linkage can merge lower than a child did, and the merge must still be undone first.
+    """
     for row in range(len(merges)):
         highest = merges[row, 2]
         for side in range(2):
@@ -100,6 +107,7 @@ def _highest_below(merges: Floats, reach: Floats) -> None:
 
 @kernel()
 def _place(merges: Floats, rows: Ints, parts: Ints, leaves: Ints, bounds: Ints) -> None:
+    """Fill `leaves` and `bounds`, from the root down."""
     for split in range(rows.size):
         edge = bounds[split, 0]
         for side in range(2):

@@ -203,7 +203,7 @@ def test_a_mirror_image(cluster, frame):
 def test_copies_are_never_parted(cluster, n_distinct):
     returns = np.random.default_rng(0).normal(size=(250, n_distinct)).repeat(9, axis=1)
     assert cluster(returns).k == n_distinct
-    with pytest.raises(ac.InputError, match="distinct assets"):
+    with pytest.raises(ac.InputError, match="distinct assets.* duplicates of each other: 0, 1, 2"):
         ac.find_clusters(returns, k=n_distinct + 1)
 
 

@@ -22,13 +22,16 @@ from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.threads import map_row_blocks
 
 LEAST_DEPENDENCE = EPSILON**0.5
-"""What stands for no dependence where a logarithm will be taken."""
+"""The least dependence whose logarithm is taken, since that of 0 is infinite."""
 
 
 @final
 @attrs.frozen(kw_only=True)
 class SimpleDistance(AbstractDistanceAlgorithm):
-    """sqrt((1 - rho^p) / 2) for odd powers p, and sqrt(1 - rho^p) for even ones."""
+    """The usual distance between assets with correlation rho, sqrt((1 - rho) / 2).
+
+    Under a power p it is sqrt((1 - rho^p) / 2) if p is odd, and sqrt(1 - rho^p) if p is even.
+    """
 
     def distance(self, estimate: Estimate, power: int) -> Floats:
         return root_of_complement(_raised(estimate.correlation, power), 0.5 if power % 2 else 1.0)
@@ -37,7 +40,7 @@ class SimpleDistance(AbstractDistanceAlgorithm):
 @final
 @attrs.frozen(kw_only=True)
 class SimpleAbsoluteDistance(AbstractDistanceAlgorithm):
-    """sqrt(1 - |rho|^p), which puts an asset next to its hedge."""
+    """The distance sqrt(1 - |rho|^p) under a power p, which puts an asset next to its hedge."""
 
     ignores_sign: ClassVar[bool] = True
 
@@ -48,7 +51,7 @@ class SimpleAbsoluteDistance(AbstractDistanceAlgorithm):
 @final
 @attrs.frozen(kw_only=True)
 class CorrelationDistance(AbstractDistanceAlgorithm):
-    """sqrt(1 - rho^p), at most 1: for measures that are never negative."""
+    """The distance sqrt(1 - rho^p) under a power p, capped at 1. It suits a rho of 0 or more."""
 
     def distance(self, estimate: Estimate, power: int) -> Floats:
         return root_of_complement(_raised(estimate.correlation, power), 1.0)
@@ -57,7 +60,7 @@ class CorrelationDistance(AbstractDistanceAlgorithm):
 @final
 @attrs.frozen(kw_only=True)
 class LogDistance(AbstractDistanceAlgorithm):
-    """-p ln |rho|, kept finite by counting any |rho| below 1.5e-8 as that."""
+    """The distance -p ln |rho| under a power p. To keep it finite, |rho| is 1.5e-8 at least."""
 
     ignores_sign: ClassVar[bool] = True
 
@@ -88,15 +91,30 @@ class AbstractDistanceEstimator(Component):
 
     @abstractmethod
     def distance(self, estimate: Estimate) -> Floats:
-        """A new (N, N) matrix: finite, not negative, exactly symmetric, with a zero diagonal."""
+        """Compute the distances.
+
+        Args:
+            estimate: The correlation, with the returns behind it unless it came ready.
+
+        Returns:
+            A new (N, N) matrix: finite, not negative, exactly symmetric, with a zero diagonal.
+        """
 
     @property
     def ignores_sign(self) -> bool:
-        """Whether an asset is next to its opposite."""
+        """Whether a correlation of -1 brings two assets as close as a correlation of 1."""
         return False
 
     def suited_to(self, ce: AbstractCovarianceEstimator) -> "AbstractDistanceEstimator":
-        """This estimator with any canonical choice settled for `ce`."""
+        """Adapt to the covariance estimator whose estimate will be passed to `distance`.
+
+        Args:
+            ce: The covariance estimator.
+
+        Returns:
+            This estimator, or a copy in which `CanonicalDistance` has given way to the formula that
+            suits `ce`.
+        """
         return self
 
 
@@ -129,7 +147,18 @@ class _AbstractFormulaDistance(AbstractDistanceEstimator):
 @final
 @attrs.frozen(kw_only=True)
 class Distance(_AbstractFormulaDistance):
-    """The formula `alg`, on the correlation raised to `power` (None means 1)."""
+    """Turns each pair's correlation into a distance, by a formula.
+
+    Attributes:
+        power: A whole number to which the correlation is raised. None means 1.
+        alg: The formula, or its name.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> hedged = ac.from_correlation([[1, -1], [-1, 1]])
+        >>> ac.Distance(alg="absolute").distance(hedged).tolist()
+        [[0.0, 0.0], [0.0, 0.0]]
+    """
 
     def distance(self, estimate: Estimate) -> Floats:
         return self._formula(estimate)
@@ -138,10 +167,15 @@ class Distance(_AbstractFormulaDistance):
 @final
 @attrs.frozen(kw_only=True)
 class DistanceDistance(_AbstractFormulaDistance):
-    """The `metric` between whole columns of the distances that `alg` and `power` give.
+    """The distance between two assets' columns in the matrix that `Distance` would give.
 
-    Two assets are close when their columns are alike (Lopez de Prado, 2016). Values can
-    exceed 1. `metric` is "euclidean", "cityblock" or "chebyshev".
+    Two assets are then close when they are equally far from all the others (López de Prado, 2016).
+    The values can exceed 1.
+
+    Attributes:
+        power: A whole number to which the correlation is raised. None means 1.
+        alg: The formula, or its name.
+        metric: How two columns are compared: "euclidean", "cityblock" or "chebyshev".
     """
 
     metric: Metric = attrs.field(default="euclidean", validator=choice(*get_args(Metric)))

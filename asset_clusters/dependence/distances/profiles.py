@@ -12,7 +12,8 @@ from asset_clusters.runtime.progress import with_progress
 
 Metric: TypeAlias = Literal["euclidean", "cityblock", "chebyshev"]
 
-_BLOCK_CELLS = 2e8  # The work in one step, between which Ctrl-C is heard and progress shown.
+# The most cells that one step compares. Ctrl-C is handled, and progress shown, between steps.
+_BLOCK_CELLS = 2e8
 
 
 def profile_distances(profiles: Floats, metric: Metric) -> Floats:
@@ -44,7 +45,8 @@ def _from_products(
     for i in range(start, stop):
         for j in range(i + 1):
             squared = norms[i] + norms[j] - 2 * products[i, j]
-            if squared < 1e-6 * (norms[i] + norms[j]):  # Cancellation has eaten the digits.
+            # For near neighbours the subtraction loses most digits, so they are summed directly.
+            if squared < 1e-6 * (norms[i] + norms[j]):
                 squared = 0.0
                 for k in range(norms.size):
                     squared += (profiles[i, k] - profiles[j, k]) ** 2
