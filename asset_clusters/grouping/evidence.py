@@ -27,6 +27,12 @@ MOST_MARGIN = 0.1
 betas may be the cause, and the sets' correlations with all other assets decide."""
 
 
+def chance_bar(n_tries: int, rows: Floats) -> Floats:
+    """The correlation that is significant on so many rows, if it is the largest of `n_tries`."""
+    bar: Floats = np.sqrt((SIGNIFICANT**2 + 2 * np.log(n_tries)) / rows)
+    return bar
+
+
 class Evidence(NamedTuple):
     """`gain` is the log-likelihood ratio of two factors against one, and `cost` the bar for it."""
 

@@ -10,6 +10,7 @@ from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.partitions import number_by_first_member
 
 _LEAST_DIVISIBLE = 4  # Each side needs two members to show a factor.
+_NONE = np.empty(0, np.int64)
 
 
 def ward_tree(distance: Floats) -> Dendrogram:
@@ -39,13 +40,15 @@ def finest_groups(weigher: Weigher, mover: Mover, distance: Floats, tree: Dendro
     return number_by_first_member(labels)
 
 
-def distinct_groups(weigher: Weigher, mover: Mover, labels: Ints, coarser: Ints) -> Ints:
+def distinct_groups(
+    weigher: Weigher, mover: Mover, labels: Ints, coarser: Ints, dissolved: Ints = _NONE
+) -> Ints:
     """Move assets and dissolve clusters until each cluster differs from all of its siblings.
 
-    `labels` are nested in the partition `coarser`, and stay so. Dissolving a cluster, unlike
-    merging it with its rival, makes no loose cluster that would then swallow others.
+    `labels` are nested in the partition `coarser`, and stay so. Those in `dissolved` go first.
+    Dissolving a cluster, unlike merging it with its rival, makes no loose cluster that would then
+    swallow others.
     """
-    dissolved = np.empty(0, np.int64)
     while labels.any():
         settled = compact(mover.settle(labels, coarser[_first_members(labels)], dissolved))
         if dissolved.size and settled.max() == labels.max():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
-from asset_clusters.grouping.evidence import SIGNIFICANT
+from asset_clusters.grouping.evidence import SIGNIFICANT, chance_bar
 from asset_clusters.runtime.jit import kernel
 
 _SHARE_CLASS = 0.95
@@ -55,8 +55,8 @@ def find_loners(correlation: Floats, labels: Ints, rows: Floats) -> Bools:
 
 def link_loners(correlation: Floats, rows: Floats) -> Ints:
     """Labels that join the loners which correlate beyond what chance gives among so many pairs."""
-    bar = (SIGNIFICANT**2 + 4 * np.log(rows.size)) / rows
-    are_linked = correlation > np.sqrt(np.maximum.outer(bar, bar))
+    bar = chance_bar(rows.size**2, rows)
+    are_linked = correlation > np.maximum.outer(bar, bar)
     if np.count_nonzero(are_linked) == np.count_nonzero(are_linked.diagonal()):
         return np.arange(rows.size)
     from scipy.sparse.csgraph import connected_components

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.runtime.jit import kernel
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -65,6 +66,19 @@ class Mover:
             if np.bincount(blended, minlength=k).all():
                 return blended
         return self.follow(labels)
+
+    def borrowed(self, labels: Ints, rows: Floats) -> Ints:
+        """The clusters of which at least half correlate more, and beyond chance, with another.
+
+        The weakest members of several groups can pass for a group, since none is near its centre.
+        """
+        sums, sizes, blocks = self._sums(labels)
+        own = (labels, np.arange(labels.size))
+        at_home = (sums[own] - 1) / np.sqrt(np.maximum(blocks[labels] - 2 * sums[own] + 1, 1e-9))
+        sums /= np.sqrt(blocks.clip(1e-9))[:, None]
+        sums[own] = 0
+        belongs_elsewhere = sums.max(axis=0) > np.maximum(at_home, chance_bar(sizes.size, rows))
+        return np.flatnonzero(2 * np.bincount(labels, belongs_elsewhere) >= sizes)
 
     def border_share(self, labels: Ints, rows: Floats) -> float:
         """The share of assets near a border between clusters, beyond what noise would put there.

@@ -93,9 +93,14 @@ class GroupSearch:
         return leading_ritz_pairs(self.residual, start.astype(np.float64))
 
     def count(self, fineness: float) -> int:
-        """The number of groups. Where they overlap, it is `fineness` times that of the factors."""
+        """The number of groups. Where they overlap, it is `fineness` times that of the factors.
+
+        Where they do not, it is that of the level nearest to `fineness` times the finest count.
+        """
         if not self._overlaps:
-            return _count(self._clear_groups)
+            wanted = fineness * _count(self._clear_groups)
+            levels = self._with_coarser(self._clear_groups) if fineness < 1 else [self._clear_groups]
+            return min(map(_count, levels), key=lambda count: abs(np.log(count / wanted)))
         n_factors = 1 + count_factors(self.spectrum[0], self.rows.size, self.rows.mean())
         k = max(round(fineness * n_factors), 1)
         k = k if _LEVEL_RATIO * k < _count(self._finest) else _count(self._finest)
@@ -122,8 +127,7 @@ class GroupSearch:
                 if n_loners := np.count_nonzero(sizes == 1):
                     verb = "assets correlate" if n_loners > 1 else "asset correlates"
                     notes.append(f"{n_loners:,} {verb} with no group, and each stands alone.")
-        if (coarser := self._groups_of_groups(partitions[0])) is not None:
-            partitions.insert(0, coarser)
+        partitions[:1] = self._with_coarser(partitions[0])
         return Levels([labels[self.distinct_of] for labels in partitions], notes)
 
     @cached_property
@@ -137,12 +141,17 @@ class GroupSearch:
     @cached_property
     def _overlaps(self) -> bool:
         finest = self._finest
-        return bool(finest.any()) and self.mover.border_share(finest, self.rows) > _OVERLAPPING
+        if not finest.any() or self.mover.border_share(finest, self.rows) <= _OVERLAPPING:
+            return False
+        # Weak members lie near borders too, but groups that share nothing have no coarser level.
+        return self._groups_of_groups(finest) is not None
 
     @cached_property
     def _clear_groups(self) -> Ints:
         """The finest groups and their loners. Where nothing at all is related, that is one."""
         labels = self._finest.copy()
+        if 0 < (borrowed := self.mover.borrowed(labels, self.rows)).size < _count(labels):
+            labels = distinct_groups(self._weigher, self.mover, labels, 0 * labels, borrowed)
         loners = np.flatnonzero(find_loners(self.correlation, labels, self.rows))
         if loners.size:
             links = link_loners(self.correlation[loners[:, None], loners], self.rows[loners])
@@ -152,6 +161,11 @@ class GroupSearch:
 
     def _moved(self, k: int) -> Ints:
         return self.mover.blend(self.tree.splits.labels(k))
+
+    def _with_coarser(self, labels: Ints) -> list[Ints]:
+        """A partition after all the levels above it."""
+        coarser = self._groups_of_groups(labels)
+        return [labels] if coarser is None else [*self._with_coarser(coarser), labels]
 
     def _groups_of_groups(self, labels: Ints) -> Ints | None:
         """The same search on the clusters' mean returns, if it finds more than one group."""

@@ -82,12 +82,16 @@ class RowPreparation(Component):
         if rows is not None and not panel.is_features:
             # A row on which an asset stands still says nothing about what moves it.
             rows = rows * (1 - panel.summary.n_zeros / panel.summary.n_values) / inflation
-        if self.short_histories and (pooled := _pooled(estimate, panel, signs)) is not None:
+        overlap = _mean_overlap(panel)
+        if rows is not None and self.short_histories and overlap.mean() < _LEAST_OVERLAP:
+            pooled = _pooled(estimate, panel, signs, rows.mean())
             estimate = attrs.evolve(estimate, correlation=pooled, is_psd=False)
             notes.append(
                 "Most pairs of assets share few rows, so their correlations were pooled with those "
                 "of similar assets."
             )
+        elif rows is not None:
+            rows = rows * overlap
         count = estimate.n_observations and estimate.n_observations / inflation
         return attrs.evolve(
             estimate, notes=tuple(notes), independent_rows=rows, n_observations=count
@@ -165,15 +169,18 @@ def _in_place_of(returns: Panel, mended: _Mended, signs: Floats | None) -> Panel
     return returns if unusable_assets(panel) else panel
 
 
-def _pooled(estimate: Estimate, panel: Panel, signs: Floats | None) -> Floats | None:
+def _mean_overlap(panel: Panel) -> Floats:
+    """(N,) the mean share of an asset's rows on which another asset is present."""
+    if not panel.has_gaps:
+        return np.ones(panel.n_assets)
+    is_present = panel.values == panel.values
+    return is_present.mean(axis=1) @ is_present / panel.summary.n_values
+
+
+def _pooled(estimate: Estimate, panel: Panel, signs: Floats | None, n_rows: float) -> Floats:
     counts = panel.summary.n_values
-    if not panel.has_gaps or counts.min() > (1 + _LEAST_OVERLAP) / 2 * panel.n_observations:
-        return None
-    shares = (panel.values == panel.values) @ (1 / np.sqrt(counts) / panel.n_assets)
-    if shares @ shares >= _LEAST_OVERLAP:
-        return None
     histories = Histories.of(panel)
     overlap = histories.shared_counts()[np.ix_(histories.of_asset, histories.of_asset)]
     overlap /= np.sqrt(np.outer(counts, counts))
     flips = 1.0 if signs is None else np.outer(signs, signs)
-    return flips * pool_pairs(flips * estimate.correlation, overlap)
+    return flips * pool_pairs(flips * estimate.correlation, overlap, n_rows)

@@ -11,11 +11,12 @@ _PIECE_SIZE, _MOST_PIECES = 5, 200
 _ROUNDS = 3
 
 
-def pool_pairs(correlation: Floats, overlap: Floats) -> Floats:
+def pool_pairs(correlation: Floats, overlap: Floats, n_rows: float) -> Floats:
     """Draw each pair towards the mean correlation of their two rough groups.
 
     A pair keeps the share `overlap` of its own value: its shared rows over the geometric mean of
     the two assets' rows. Otherwise assets that live at the same time would look like a group.
+    `n_rows` is the number of independent rows that the mean asset has.
     """
     n_assets = len(correlation)
     weights = overlap - np.eye(n_assets)
@@ -25,40 +26,42 @@ def pool_pairs(correlation: Floats, overlap: Floats) -> Floats:
     distance = np.sqrt(np.maximum(1 - excess - np.eye(n_assets), 0))
     labels = ward_tree(distance).labels(min(max(n_assets // _PIECE_SIZE, 1), _MOST_PIECES))
     for _ in range(_ROUNDS):
-        labels = _merged(excess, weights, _moved(excess, weights, labels), 0)
-    # Groups that hardly ever live at the same time are more simply one group.
-    labels = _merged(excess, weights, labels, 1)
+        labels = _merged(excess, weights, _moved(excess, weights, labels), 0.0)
+    # Groups that are chance, or that hardly ever live at the same time, are more simply one group.
+    labels = _merged(excess, weights, labels, 1 / n_rows)
     pooled = _block_sums(excess, labels) / (_block_sums(weights, labels) + 1)
     model = np.clip(market + pooled[labels[:, None], labels], -1, 1)
     return np.where(correlation == 1, 1, overlap * correlation + (1 - overlap) * model)
 
 
 def _moved(excess: Floats, weights: Floats, labels: Ints) -> Ints:
-    """Put each asset in the cluster whose mean excess correlation fits its own pairs best."""
+    """Put each asset in the cluster with which its excess correlation is most significant."""
     for _ in range(2 * _ROUNDS):
-        k, assets = int(labels.max()) + 1, np.arange(labels.size)
+        k = int(labels.max()) + 1
         sums, totals = cluster_sums(excess, labels, k), cluster_sums(weights, labels, k)
-        within = np.bincount(labels, sums[labels, assets])
-        within /= np.bincount(labels, totals[labels, assets]) + 1
-        fits = sums * within.clip(0)[:, None] - totals * within[:, None] ** 2 / 2
-        labels = compact(fits.argmax(axis=0))
+        labels = compact((sums / np.sqrt(totals + 1e-9)).argmax(axis=0))
     return labels
 
 
-def _merged(excess: Floats, weights: Floats, labels: Ints, prior: float) -> Ints:
-    """Join clusters while the pairs across them show half the excess of the pairs within.
+def _merged(excess: Floats, weights: Floats, labels: Ints, naming_cost: float) -> Ints:
+    """Join clusters while the pairs across them are nearer to the excess within than to none.
 
-    `prior` imaginary pairs across any two clusters show the whole of it.
+    `naming_cost` weighs what a merger saves in naming each asset's cluster.
     """
     sums, totals = _block_sums(excess, labels), _block_sums(weights, labels)
+    sizes = np.bincount(labels).astype(np.float64)
     while True:
-        within = sums.diagonal() / (totals.diagonal() + 1)
-        support = sums + (prior - totals) * np.minimum.outer(within, within) / 2
+        within = (sums.diagonal() / (totals.diagonal() + 1)).clip(0)
+        expected, joint = np.minimum.outer(within, within), np.add.outer(sizes, sizes).clip(1)
+        apart = sizes * np.log(sizes.clip(1))
+        support = expected * (sums - totals * expected / 2)
+        support += naming_cost * (joint * np.log(joint) - np.add.outer(apart, apart))
         np.fill_diagonal(support, 0)
         kept, gone = divmod(int(support.argmax()), len(support))
-        if support[kept, gone] <= 0:
+        if support[kept, gone] <= 1e-9:
             return compact(labels)
         labels = np.where(labels == gone, kept, labels)
+        sizes[kept], sizes[gone] = sizes[kept] + sizes[gone], 0
         for blocks in (sums, totals):
             blocks[kept] += blocks[gone]
             blocks[:, kept] += blocks[:, gone]

@@ -134,6 +134,7 @@ class Sample:
             coverage=self.coverage,
             is_psd=is_gram and not kept.has_gaps,
             returns=self.returns,
+            independent_rows=self.effective_counts() if kept.has_gaps else None,
         )
 
     @property
