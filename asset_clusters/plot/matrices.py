@@ -1,8 +1,7 @@
 """Matrices in cluster order, with their tree, their clusters and known sectors."""
 
 import math
-from collections.abc import Hashable, Iterable
-from typing import NamedTuple, Protocol, overload
+from typing import NamedTuple, overload
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,6 +14,7 @@ from asset_clusters.analysis.bootstrap import Stability
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.estimators.clusters import Clusters
+from asset_clusters.estimators.groups import NO_GROUP, Groups, read_groups
 from asset_clusters.plot.labels import FONT_SIZE, PointLabels, name_ticks
 from asset_clusters.plot.style import (
     GREY,
@@ -25,14 +25,13 @@ from asset_clusters.plot.style import (
 )
 from asset_clusters.plot.trees import draw_branches, lay_out_branches
 from asset_clusters.tree.dendrogram import Dendrogram
-from asset_clusters.tree.partitions import cluster_sums
+from asset_clusters.tree.partitions import cluster_sums, groups_of
 
 SIZE = (10.0, 8.4)
 
 _MOST_CELLS = 600  # About the pixels that the matrix gets.
 _LEAST_REACH = 0.5  # Or mere noise would get the strongest colours.
 _SECTOR_INCHES = 0.17
-_BLANKS = ("", "nan", "None", "<NA>")
 
 
 class _Scale(NamedTuple):
@@ -43,22 +42,16 @@ class _Scale(NamedTuple):
     lowest_shown: float | None = None
 
 
-class Sectors(Protocol):
-    """A sector for each asset name: a dict, or a pandas Series indexed by name."""
-
-    def items(self) -> Iterable[tuple[Hashable, object]]: ...
-
-
 @overload
 def heatmap(
-    result: Clusters, *, sectors: Sectors | None = ..., figure: Figure | None = ...
+    result: Clusters, *, sectors: Groups | None = ..., figure: Figure | None = ...
 ) -> Figure: ...
 @overload
-def heatmap(result: Clusters, *, sectors: Sectors | None = ..., figure: SubFigure) -> SubFigure: ...
+def heatmap(result: Clusters, *, sectors: Groups | None = ..., figure: SubFigure) -> SubFigure: ...
 def heatmap(
-    result: Clusters, *, sectors: Sectors | None = None, figure: Figure | SubFigure | None = None
+    result: Clusters, *, sectors: Groups | None = None, figure: Figure | SubFigure | None = None
 ) -> Figure | SubFigure:
-    """`result.S` in `result.order`, with the clusters outlined and the tree, if any, beside it.
+    """`result.correlation` in `result.order`, with the clusters outlined and the tree, if any, beside it.
 
     Past 600 assets, each cell is the mean of a square block of neighbours.
 
@@ -68,13 +61,11 @@ def heatmap(
         figure: An empty figure or subfigure to draw on, in place of a new pyplot figure.
     """
     check_drawable(result, "find_clusters or clusterise", Clusters)
-    cells = _block_means(result.S, result.order)
+    cells = _block_means(result.correlation, result.order)
     rows = {} if sectors is None else _sector_rows(result, sectors)
     # The diagonal says nothing, and would use up much of the scale.
     values = cells[~np.eye(len(cells), dtype=bool)] if len(cells) > 1 else cells
     low, high = float(values.min()), float(values.max())
-    if not result.has_correlation or not np.allclose(result.S.diagonal(), 1):
-        return _draw(result, cells, _Scale("Similarity", "Blues", low, high), rows, figure)
     reach = max(high, -low, _LEAST_REACH)
     scale = _Scale("Correlation", "RdBu", -reach, reach, lowest_shown=min(low, 0))
     return _draw(result, cells, scale, rows, figure)
@@ -101,7 +92,7 @@ def _draw(
     result: Clusters,
     cells: Floats,
     scale: _Scale,
-    sectors: dict[str, list[int]],
+    sectors: dict[str, Ints],
     figure: Figure | SubFigure | None,
 ) -> Figure | SubFigure:
     size = len(result.assets)
@@ -194,29 +185,24 @@ def _mark_clusters(matrix: Axes, strip: Axes, result: Clusters) -> None:
     strip.set_axis_off()
 
 
-def _sector_rows(result: Clusters, sectors: Sectors) -> dict[str, list[int]]:
+def _sector_rows(result: Clusters, sectors: Groups) -> dict[str, Ints]:
     """Each sector's positions in the order. Sectors follow their assets from left to right."""
-    if not hasattr(sectors, "items") or hasattr(sectors, "columns"):
-        raise InputError(
-            f"sectors must map asset names to sectors; got {type(sectors).__name__}. Pass a dict, "
-            "such as dict(zip(result.assets, sectors)), or a pandas Series indexed by name."
-        )
-    known = {asset: str(sector) for asset, sector in sectors.items() if str(sector) not in _BLANKS}
-    rows: dict[str, list[int]] = {}
-    unknown: list[int] = []
-    for position, column in enumerate(result.order.tolist()):
-        sector = known.get(result.assets[column])
-        (unknown if sector is None else rows.setdefault(sector, [])).append(position)
-    if not rows:
+    listed = read_groups(sectors, "sectors")
+    known = listed.take(result.assets)
+    if not known.names:
         raise InputError(
             f"sectors has none of the assets ({listing(result.assets, 3)}) among its keys "
-            f"({listing(known, 3)}). Key it by the names in result.assets."
+            f"({listing(listed.assets, 3)}). Key it by the names in result.assets, as "
+            "dict(zip(result.assets, sectors)) does."
         )
+    positions = groups_of(known.labels[result.order], range(len(result.assets)))
+    rows = {str(known.names[label]): np.array(members) for label, members in positions.items()}
     rows = dict(sorted(rows.items(), key=lambda row: row[1][len(row[1]) // 2]))
-    return rows | {"(no sector)": unknown} if unknown else rows
+    unknown = np.flatnonzero(known.labels[result.order] == NO_GROUP)
+    return rows | {"(no sector)": unknown} if unknown.size else rows
 
 
-def _mark_sectors(ax: Axes, sectors: dict[str, list[int]], labels: Ints) -> None:
+def _mark_sectors(ax: Axes, sectors: dict[str, Ints], labels: Ints) -> None:
     positions = np.concatenate([*sectors.values()])
     rows = np.repeat(np.arange(len(sectors)), [*map(len, sectors.values())])
     marks = _boxes(positions - 0.5, positions + 0.5, rows - 0.4, rows + 0.4)

@@ -129,7 +129,7 @@ def test_the_callers_axes_and_figures_are_used():
         (lambda r: plot.scores(r, ax=Figure()), "Axes; got Figure"),
         (lambda r: plot.heatmap(r, figure=Figure().add_subplot()), "got Axes"),
         (lambda r: plot.heatmap(r, figure=Figure().add_subplot().figure), "got one with axes"),
-        (lambda r: plot.heatmap(r, sectors=["x"] * 6), "map asset names"),
+        (lambda r: plot.heatmap(r, sectors=["x"] * 6), "Key it by the names"),
         (lambda r: plot.heatmap(r, sectors={"B0": "x"}), "none of the assets.*'A0'.*'B0'"),
         (lambda r: plot.report(r, notices="one"), "in a list"),
     ],

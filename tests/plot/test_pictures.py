@@ -28,9 +28,10 @@ def row_names(ax):
 
 
 def test_heatmap_is_the_ordered_matrix_with_each_cluster_outlined():
-    result = clustered(20)
+    returns = pd.DataFrame(ac.simulate_market([5] * 4, 200).returns).add_prefix("A")
+    result = ac.find_clusters(returns)
     ax = panel(plot.heatmap(result), "matrix")
-    assert np.array_equal(cells(ax), result.S[np.ix_(result.order, result.order)])
+    assert np.allclose(cells(ax), returns.iloc[:, result.order].corr())
     assert row_names(ax) == [result.assets[asset] for asset in result.order]
     assert ax.images[0].norm(0) == 0.5
     for label, outline in enumerate(ax.collections[0].get_paths()):
@@ -40,16 +41,16 @@ def test_heatmap_is_the_ordered_matrix_with_each_cluster_outlined():
 
 def test_big_matrices_become_block_means_that_skip_gaps():
     result = clustered(601)
-    matrix = result.S.copy()
+    matrix = result.correlation.copy()
     matrix[3, :] = matrix[:, 3] = np.nan
     pictures = plot.heatmap(result), plot.coassociation(stable(result, matrix))
-    for figure, full in zip(pictures, (result.S, matrix), strict=True):
+    for figure, full in zip(pictures, (result.correlation, matrix), strict=True):
         padded = np.pad(full[np.ix_(result.order, result.order)], (0, 1), constant_values=np.nan)
         expected = np.nanmean(padded.reshape(301, 2, 301, 2), axis=(1, 3))
         assert np.allclose(cells(panel(figure, "matrix")), expected)
 
 
-@pytest.mark.parametrize("kind", [dict, pd.Series])
+@pytest.mark.parametrize("kind", [dict, pd.Series, lambda pairs: pd.DataFrame([*pairs.items()])])
 def test_sectors_align_by_name(kind):
     result = clustered(6)
     sectors = kind({"A5": "x", "Z": "z", "A0": "y", "A2": "x", "A3": None, "A1": np.nan})
@@ -72,9 +73,18 @@ def test_a_flat_result_has_no_tree(planted):
         plot.dendrogram(result)
 
 
-def test_another_similarity_is_not_called_a_correlation(planted):
-    result = ac.clusterise(ac.ClustersEstimator(alg="dbht"), planted.returns)
-    assert "Similarity" in words(plot.heatmap(result))
+def test_other_clusters_serve_as_sectors():
+    result = clustered(12, k=4)
+    assert sorted(row_names(panel(plot.heatmap(result, sectors=result.cut(2)), "sectors"))) == [
+        *"01"
+    ]
+
+
+@pytest.mark.parametrize("step", [{"alg": "dbht"}, {"ce": "spearman"}])
+def test_heatmap_shows_pearsons_correlation_whatever_was_clustered(planted, step):
+    result = ac.clusterise(ac.ClustersEstimator(**step), planted.returns)
+    expected = np.corrcoef(planted.returns[:, result.order].T)
+    assert np.allclose(cells(panel(plot.heatmap(result), "matrix")), expected)
 
 
 @pytest.mark.parametrize("linkage", ["ward", "single", "centroid"])
