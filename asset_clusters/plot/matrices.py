@@ -51,7 +51,7 @@ def heatmap(result: Clusters, *, sectors: Groups | None = ..., figure: SubFigure
 def heatmap(
     result: Clusters, *, sectors: Groups | None = None, figure: Figure | SubFigure | None = None
 ) -> Figure | SubFigure:
-    """`result.correlation` in `result.order`, with the clusters outlined and the tree, if any, beside it.
+    """`result.correlation` in `result.order`, with the clusters outlined and the tree beside it.
 
     Past 600 assets, each cell is the mean of a square block of neighbours.
 

@@ -75,9 +75,9 @@ def test_a_flat_result_has_no_tree(planted):
 
 def test_other_clusters_serve_as_sectors():
     result = clustered(12, k=4)
-    assert sorted(row_names(panel(plot.heatmap(result, sectors=result.cut(2)), "sectors"))) == [
-        *"01"
-    ]
+    ax = panel(plot.heatmap(result, sectors=result.cut(2)), "sectors")
+    assert_legible(ax)
+    assert sorted(row_names(ax)) == ["0", "1"]
 
 
 @pytest.mark.parametrize("step", [{"alg": "dbht"}, {"ce": "spearman"}])
