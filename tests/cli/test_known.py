@@ -108,7 +108,8 @@ FILES = {
     "plain": "asset,group\nAA,x\n007,NA\nCC,x\nDD,NA\nEE,\n",
     "no header": "ZZ;y\nAA;x\n007;NA\nCC;x\nDD;NA\nEE;#N/A",
     "retyped": "Sectors\n\nGroup\tTicker\nx\taa\nNA\t7\nX \t CC\nNA\tDD\n-\tEE\nx\tAA\nSource: us",
-    "more columns": ",id,name,unit,sector\n0,AA,a,$,x\n1,007,b,$,NA\n2,CC,c,$,x\n3,DD,d,$,NA\n4,EE",
+    "finest first": "id,kind,Sector\nAA,p,x\n007,p,NA\nCC,q,x\nDD,q,NA\nEE,q,",
+    "more columns": ",id,name,unit,region\n0,AA,a,$,x\n1,007,b,$,NA\n2,CC,c,$,x\n3,DD,d,$,NA\n4,EE",
     "transposed": "asset,AA,007,CC,DD,EE\ngroup,x,NA,x,NA,\n",
 }
 

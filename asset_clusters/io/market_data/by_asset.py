@@ -1,5 +1,6 @@
 """A file with a row for each asset, such as a list of sectors or a book's weights."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import zip_longest
@@ -11,6 +12,8 @@ from asset_clusters.core.text import printable
 from asset_clusters.io.market_data.cells import CellType, cell_type, plain
 from asset_clusters.io.market_data.files import open_sheets
 from asset_clusters.io.market_data.sheets import Row, Sheet
+
+_GROUP_HEADER = re.compile(r"group|cluster|(gics[ _]?)?sector")
 
 
 class AssetList(NamedTuple):
@@ -47,7 +50,8 @@ def read_groups_file(
 ) -> tuple[dict[Hashable, str | None], str]:
     """The group of each of `assets` that the file lists, and a notice of the column that was read.
 
-    Without `column`, it is the first whose values form groups, so a company's name is passed over.
+    Without `column`, it is the one with a usual header, such as "GICS Sector". Failing that, it is
+    the first whose values form groups, so that a company's name is passed over.
 
     Raises:
         InputError: If the file lists none of the assets, has no such column, or gives an asset
@@ -56,7 +60,8 @@ def read_groups_file(
     table = read_asset_list(path, assets, encoding)
     titles = {j: table.title(j) for j in table.other_columns}
     if column is None:
-        fitting = [j for j in titles if len(titles) == 1 or _forms_groups(table, j)]
+        fitting = [j for j in titles if _GROUP_HEADER.fullmatch(_key(titles[j]))]
+        fitting += [j for j in titles if len(titles) == 1 or _forms_groups(table, j)]
     else:
         fitting = [j for j in titles if _key(column) in (_key(titles[j]), str(j + 1))]
     if not fitting:
