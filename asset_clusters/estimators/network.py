@@ -155,7 +155,9 @@ class NetworkClustersEstimator(AbstractClustersEstimator):
         untied = pseudo.copy()
         untied[zeros] = _TIE_BREAK * distance[zeros]
         dependence = dependence._replace(to_distance=lambda _: untied)
-        result = cluster_dependence(dependence, self.alg, self.onc, None, self.nte.de.ignores_sign)
+        result = cluster_dependence(
+            dependence, self.alg, self.onc, None, self.nte.de.ignores_sign
+        ).result
         return attrs.evolve(result, D=distance, P=pseudo)
 
 

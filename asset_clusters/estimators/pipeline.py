@@ -161,7 +161,7 @@ class ClustersEstimator(AbstractClustersEstimator):
         if self.rows is not None:
             measure = partial(self.rows.estimate, ignores_sign=ignores_sign)
         dependence = measure_dependence(self.de, self.ce, data, axis, measure)
-        return cluster_dependence(dependence, self.alg, self.onc, self.factors, ignores_sign)
+        return cluster_dependence(dependence, self.alg, self.onc, self.factors, ignores_sign).result
 
 
 def as_estimator(cle: AbstractClustersEstimator | str) -> AbstractClustersEstimator:

@@ -1,5 +1,7 @@
 """The steps from a measure of dependence to a result, which the estimators share."""
 
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 
@@ -11,33 +13,41 @@ from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.grouping.common_factors import CommonFactors, remove_factors
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.signs import aligning_signs
-from asset_clusters.selection.choice import Choice, OptimalNumberClusters
+from asset_clusters.selection.choice import AbstractOptimalNumberClustersEstimator, Choice
 from asset_clusters.selection.factor_rules import FactorEvidence
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.nesting import nest
 from asset_clusters.tree.partitions import AbstractPartitions
 
 
+class Fit(NamedTuple):
+    """A result, the search that found its groups, if any, and how many factors were removed."""
+
+    result: Clusters
+    search: GroupSearch | None
+    n_factors: int
+
+
 def cluster_dependence(
     dependence: Dependence,
     alg: AbstractClustersAlgorithm,
-    onc: OptimalNumberClusters,
+    onc: AbstractOptimalNumberClustersEstimator,
     factors: CommonFactors | None,
     ignores_sign: bool,
-) -> Clusters:
+) -> Fit:
     """Remove common factors, run the algorithm, choose the count, and let the assets move."""
     estimate, rows = dependence.estimate, dependence.estimate.asset_rows
     reassigning = alg if isinstance(alg, HClustAlgorithm) and alg.reassign else None
     distance = read_only(dependence.to_distance(estimate))
     partitions = run_algorithm(alg, distance)
-    search, notes, levels = None, [], []
+    search, notes, levels, n_factors = None, [], [], 0
     if rows is not None and (factors or reassigning or isinstance(onc.alg, FactorEvidence)):
         correlation = estimate.correlation
         if ignores_sign:
             signs = aligning_signs(correlation)
             correlation = correlation * signs * signs[:, None]
         search = GroupSearch(correlation, rows, distance, _tree(partitions))
-        if factors and len(loadings := factors.find(search)):
+        if factors and (n_factors := len(loadings := factors.find(search))):
             correlation = remove_factors(correlation, loadings)
             cleaned = attrs.evolve(estimate, correlation=correlation, is_psd=False)
             distance = read_only(dependence.to_distance(cleaned))
@@ -45,8 +55,8 @@ def cluster_dependence(
             search = GroupSearch(correlation, rows, distance, _tree(partitions), earlier=search)
             notes.append(
                 "1 factor that cuts across the groups was removed."
-                if len(loadings) == 1
-                else f"{len(loadings)} factors that cut across the groups were removed."
+                if n_factors == 1
+                else f"{n_factors} factors that cut across the groups were removed."
             )
     choice = onc.choose(partitions, distance, estimate, search)
     if reassigning and search and isinstance(choice.res, Dendrogram):
@@ -54,9 +64,10 @@ def cluster_dependence(
         tree = nest(choice.res, distance, found.partitions, reassigning.partitions)
         choice, notes = choice._replace(res=tree), notes + found.notes
         levels = [count for labels in found.partitions if (count := int(labels.max()) + 1) > 1]
-    return as_result(
+    result = as_result(
         dependence, distance, choice, partitions.own_similarity(), tuple(notes), tuple(levels)
     )
+    return Fit(result, search, n_factors)
 
 
 def as_result(

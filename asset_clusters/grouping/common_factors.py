@@ -66,7 +66,8 @@ class CommonFactors(Component):
         # A factor fades in, so that one more row of data cannot switch it on at once.
         loadings *= np.sqrt(1 - (bar / values) ** 4)[:, None]
         loadings /= np.sqrt(np.maximum(np.square(loadings).sum(axis=0) / own_risk**2 / 0.9, 1))
-        return loadings[:, search.distinct_of]
+        of_all: Floats = loadings[:, search.distinct_of]
+        return of_all
 
 
 def remove_factors(correlation: Floats, loadings: Floats) -> Floats:
@@ -92,7 +93,7 @@ def _keep_between_clusters(matrix: Singles, labels: Ints) -> Floats:
     shares = (labels == np.arange(sizes.size)[:, None]) / sizes[:, None]
     means = (shares.astype(np.float32) @ matrix).astype(np.float64)
     offsets = means - (means @ shares.T)[:, labels] / 2
-    spreads = np.sqrt(np.maximum(1 - 2 * offsets[labels, assets], 1e-3))
+    spreads: Floats = np.sqrt(np.maximum(1 - 2 * offsets[labels, assets], 1e-3))
     map_row_blocks(
         lambda rows: _demean(matrix[rows], rows.start, labels, offsets, 1 / spreads), matrix.shape
     )

@@ -80,6 +80,20 @@ class Mover:
         belongs_elsewhere = sums.max(axis=0) > np.maximum(at_home, chance_bar(sizes.size, rows))
         return np.flatnonzero(2 * np.bincount(labels, belongs_elsewhere) >= sizes)
 
+    def beats_chance(self, labels: Ints, rows: Floats) -> bool:
+        """Whether a partition makes the data more likely by more than it costs to name it.
+
+        Moves can arrange pure noise in clusters that differ pair by pair, but not in ones that pay.
+        """
+        sums, sizes, blocks = self._sums(labels)
+        between = max((sums.sum() - blocks.sum()) / (labels.size**2 - sizes @ sizes), 0)
+        within = (blocks - sizes) / np.maximum(sizes * (sizes - 1), 1)
+        excess = ((within - between) / (1 - between)).clip(0, 1 - 1e-9)
+        determinants = np.log1p((sizes - 1) * excess) + (sizes - 1) * np.log1p(-excess)
+        gain = -determinants @ (np.bincount(labels, rows) / sizes) / 2
+        symmetries = sum(math.lgamma(count + 1) for count in (*sizes, sizes.size))
+        return bool(gain > math.lgamma(labels.size + 1) - symmetries)
+
     def border_share(self, labels: Ints, rows: Floats) -> float:
         """The share of assets near a border between clusters, beyond what noise would put there.
 
@@ -103,7 +117,8 @@ class Mover:
         sizes = np.bincount(labels).astype(np.float64)
         sums = np.zeros((sizes.size, labels.size))
         _add_rows(self._residual, labels, sums)
-        return sums, sizes, np.bincount(labels, sums[labels, np.arange(labels.size)])
+        blocks = np.bincount(labels, sums[labels, np.arange(labels.size)])
+        return sums, sizes, blocks.astype(np.float64)
 
 
 @kernel()

@@ -97,9 +97,11 @@ class GroupSearch:
 
         Where they do not, it is that of the level nearest to `fineness` times the finest count.
         """
-        if not self._overlaps:
+        if not self.overlaps:
             wanted = fineness * _count(self._clear_groups)
-            levels = self._with_coarser(self._clear_groups) if fineness < 1 else [self._clear_groups]
+            levels = (
+                self._with_coarser(self._clear_groups) if fineness < 1 else [self._clear_groups]
+            )
             return min(map(_count, levels), key=lambda count: abs(np.log(count / wanted)))
         n_factors = 1 + count_factors(self.spectrum[0], self.rows.size, self.rows.mean())
         k = max(round(fineness * n_factors), 1)
@@ -113,7 +115,7 @@ class GroupSearch:
     def levels(self, k: int) -> Levels:
         """The partitions at which the data has structure. Where groups overlap, one has k."""
         notes = []
-        if self._overlaps and k <= self.rows.size:
+        if self.overlaps and k <= self.rows.size:
             chosen = self._sectors[k] if k in self._sectors else self._moved(k)
             partitions = [chosen]
             cells = compact(chosen * _count(self._finest) + self._finest)
@@ -136,10 +138,12 @@ class GroupSearch:
 
     @cached_property
     def _finest(self) -> Ints:
-        return finest_groups(self._weigher, self.mover, self._distance, self.tree)
+        labels = finest_groups(self._weigher, self.mover, self._distance, self.tree)
+        return labels if labels.any() and self.mover.beats_chance(labels, self.rows) else 0 * labels
 
     @cached_property
-    def _overlaps(self) -> bool:
+    def overlaps(self) -> bool:
+        """Whether the finest groups are nested and many assets lie near their borders."""
         finest = self._finest
         if not finest.any() or self.mover.border_share(finest, self.rows) <= _OVERLAPPING:
             return False

@@ -25,7 +25,7 @@ def remove_known_factors(returns: Panel, factors: Table) -> tuple[Panel, str]:
     except InputError as error:
         raise InputError(f"Cannot use the factors. {error}") from None
     series = _on_rows_of(returns, known)
-    is_known = ~np.isnan(series).any(axis=1)
+    is_known = ~np.isnan(series.sum(axis=1))
     values = np.where(is_known[:, None], returns.values, np.nan)
     series = (series - np.nanmean(series, axis=0)) / (np.nanstd(series, axis=0) + 1e-300)
     design = np.column_stack([np.ones(len(series)), series])
@@ -49,10 +49,11 @@ def remove_known_factors(returns: Panel, factors: Table) -> tuple[Panel, str]:
         values[np.ix_(rows, assets)] = left
     residuals = attrs.evolve(returns, values=values)
     residuals.mark_checked()
-    note = f"The {counted(known.n_assets, 'known factor')} had been removed from the returns first."
+    verb = "was" if known.n_assets == 1 else "were"
+    note = f"The {counted(known.n_assets, 'known factor')} {verb} removed from the returns first."
     if n_lacking := int(np.count_nonzero(~is_known)):
         note += f" {counted(n_lacking, 'row')} without them could not be used."
-    return residuals, note.replace("had been", "was" if known.n_assets == 1 else "were")
+    return residuals, note
 
 
 def _as_table(factors: Table) -> Table:
@@ -60,7 +61,7 @@ def _as_table(factors: Table) -> Table:
     if isinstance(factors, Panel) or len(np.shape(factors)) != 1:
         return factors
     to_frame = getattr(factors, "to_frame", None)
-    return np.reshape(factors, (-1, 1)) if to_frame is None else to_frame()  # type: ignore[no-any-return]
+    return np.reshape(factors, (-1, 1)) if to_frame is None else to_frame()
 
 
 def _on_rows_of(returns: Panel, known: Panel) -> Floats:

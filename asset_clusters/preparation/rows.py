@@ -174,7 +174,8 @@ def _mean_overlap(panel: Panel) -> Floats:
     if not panel.has_gaps:
         return np.ones(panel.n_assets)
     is_present = panel.values == panel.values
-    return is_present.mean(axis=1) @ is_present / panel.summary.n_values
+    shares: Floats = is_present.mean(axis=1) @ is_present / panel.summary.n_values
+    return shares
 
 
 def _pooled(estimate: Estimate, panel: Panel, signs: Floats | None, n_rows: float) -> Floats:

@@ -28,8 +28,8 @@ def nest(
     ):
         return tree
     n_assets = tree.n_assets
-    # The nodes that are still to be merged, their sizes, and one asset of each.
-    nodes, sizes, examples = np.arange(n_assets), np.ones(n_assets), np.arange(n_assets)
+    # The nodes that are still to be merged, and one asset of each.
+    nodes, examples = np.arange(n_assets), np.arange(n_assets)
     blocks: list[Floats] = []
     among, squares, n_nodes, top = distance, np.square(distance), n_assets, 0.0
     for labels in [*reversed(partitions), np.zeros(n_assets, np.int64)]:
@@ -49,9 +49,9 @@ def nest(
             heights = blocks[-1][:, 2]
             heights += max(_CLEARANCE * top - heights.min(), 0)
             top = heights.max()
-        nodes, sizes, examples = roots, np.bincount(parents, sizes), examples[firsts]
+        nodes, examples = roots, examples[firsts]
         squares = cluster_sums(cluster_sums(squares, parents, k).T, parents, k)
-        among = _ward_distances(squares, sizes)
+        among = _ward_distances(squares, np.bincount(labels).astype(np.float64))
     return Dendrogram(_sorted_with_sizes(np.concatenate(blocks)))
 
 

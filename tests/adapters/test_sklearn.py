@@ -124,7 +124,9 @@ def test_frequency_weights_are_repeated_rows(market):
     counts = np.random.default_rng(0).integers(0, 4, len(market.returns))
     weights = ac.ObsWeights(counts, "frequency")
     weighted = AssetClusterer().fit(market.returns, sample_weight=weights).result_
-    repeated = AssetClusterer().fit(market.returns.repeat(counts, axis=0)).result_
+    # Side by side, the repeats would rightly be taken for autocorrelation.
+    rows = np.random.default_rng(1).permutation(market.returns.repeat(counts, axis=0))
+    repeated = AssetClusterer().fit(rows).result_
     assert weighted.scores == pytest.approx(repeated.scores)
 
 
@@ -164,7 +166,7 @@ def test_nested_parameters_start_from_the_default():
     model.set_params(estimator__alg__linkage="average", estimator__onc__max_k=3)
     assert clone(model).estimator == attrs.evolve(
         ac.recommended(),
-        alg=ac.HClustAlgorithm(linkage="average"),
+        alg=ac.HClustAlgorithm(linkage="average", reassign=True),
         onc=ac.OptimalNumberClusters(max_k=3, alg=ac.FactorEvidence()),
     )
     assert "average" in repr(model)

@@ -37,7 +37,9 @@ def test_integer_weights_equal_repeated_rows(cle, seed):
     returns = ac.simulate_market((5, 4, 3), 60, tail=3, seed=seed).returns
     counts = np.random.default_rng(seed).integers(0, 4, 60)
     weighted = ac.clusterise(ac.factory(cle, ac.ObsWeights(counts, "frequency")), returns)
-    repeated = ac.clusterise(cle, returns.repeat(counts, axis=0))
+    # Side by side, the repeats would rightly be taken for autocorrelation.
+    rows = np.random.default_rng(seed).permutation(returns.repeat(counts, axis=0))
+    repeated = ac.clusterise(cle, rows)
     np.testing.assert_allclose(weighted.D, repeated.D, atol=1e-8)
     assert weighted.scores == pytest.approx(repeated.scores, rel=1e-5)
 

@@ -276,5 +276,5 @@ def test_the_command_amends_the_recommended_estimator(tmp_path, top, start):
     model.add_arguments(parser)
     options = parser.parse_args(["--config", str(tmp_path / "model.toml")])
     assert model.estimator(options) == attrs.evolve(
-        start, alg=ac.HClustAlgorithm(linkage="average")
+        start, alg=attrs.evolve(start.alg, linkage="average")
     )
