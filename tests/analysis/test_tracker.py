@@ -71,7 +71,7 @@ def test_one_row_at_a_time_from_a_reused_buffer():
     for row[0] in returns:
         tracker.update(row)
     assert tracker.result == track(returns, 40, 9)
-    assert (tracker.n_rows, tracker.state.rows.n_observations) == (N_ROWS, 80)
+    assert tracker.n_rows == N_ROWS
 
 
 def test_plain_row_numbers_are_not_dates():
@@ -102,7 +102,7 @@ def test_a_refused_update_changes_nothing():
     tracker.update(returns[:100])
     state, later = tracker.state, returns[100:]
     for rows, message in [
-        (returns[99:], "Dates must rise"),
+        (returns[99:] / 2, "when that date was first given"),
         (later[:1] * np.inf, "infinite"),
         (later[:1].assign(e=-999.0), "marker"),
         ((1 + later).cumprod(), "prices"),

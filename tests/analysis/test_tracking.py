@@ -8,8 +8,7 @@ import pytest
 
 import asset_clusters as ac
 from asset_clusters.analysis import Event, Tracking, track
-from asset_clusters.analysis.tracking.evidence import pulls
-from asset_clusters.analysis.tracking.windows import Correlations
+from asset_clusters.analysis.tracking.evidence import WindowEvidence
 from tests.support import blocks
 
 CHANGE = 315
@@ -149,12 +148,12 @@ def test_a_stated_count_is_never_passed():
 def test_listings_delistings_and_unusable_assets():
     returns, labels = steady()
     returns[:300, 0] = returns[400:, 1] = returns[:, 4] = np.nan
-    returns[400:, 2], returns[:, 3] = 0, 0.001
+    returns[400:, 2], returns[:, 3] = np.nan, 0.001
     result = track(returns)
     assert result.set_aside[3][0] == "has too few observations: 15, of 20 needed"
     assert result.set_aside[-1] == {
         1: "has no returns in the last 20 rows",
-        2: "has not moved in the last 20 rows",
+        2: "has no returns in the last 20 rows",
         3: "is constant",
         4: "has no observations",
     }
@@ -180,7 +179,7 @@ def test_a_group_that_lists_together_appears_and_one_that_delists_ends():
 def test_a_window_with_nothing_usable():
     returns, _ = steady((5, 4), n_rows=300)
     returns[100:200] = np.nan
-    assert track(returns, 100, 100).labels[:, [0, -1]].tolist() == [[0, 1], [-1, -1], [2, 3]]
+    assert track(returns, 100, 100).labels[:, [0, -1]].tolist() == [[0, 1], [-1, -1], [0, 1]]
 
 
 @pytest.mark.parametrize("n_assets", [1, 2, 3, 12])
@@ -212,15 +211,16 @@ def test_an_asset_with_returns_only_on_rows_of_no_weight_is_set_aside(planted):
     assert "rows that have weight" in result.set_aside[0][0]
 
 
-def test_pulls_are_the_standard_scores_of_their_definition(planted):
+def test_move_scores_are_the_standard_scores_of_their_definition(planted):
     labels, n_rows = planted.labels, len(planted.returns)
     scaled = (planted.returns - planted.returns.mean(axis=0)) / planted.returns.std(axis=0)
     market = scaled.sum(axis=1, keepdims=True)
     residuals = scaled - market @ np.linalg.lstsq(market, scaled)[0]
-    scores = pulls(Correlations(np.corrcoef(scaled.T), n_rows, np.ones(12)), labels)
+    scores = WindowEvidence(np.corrcoef(scaled.T), np.full(12, n_rows)).move_scores(labels)
     for asset, cluster in np.argwhere(labels[:, None] != np.arange(3)):
         mates = (labels == labels[asset]) & (np.arange(12) != asset)
-        contrast = residuals[:, labels == cluster].mean(axis=1) - residuals[:, mates].mean(axis=1)
+        theirs, ours = (residuals[:, side].mean(axis=1) for side in (labels == cluster, mates))
+        contrast = theirs / theirs.std() - ours / ours.std()
         expected = np.corrcoef(residuals[:, asset], contrast)[0, 1] * np.sqrt(n_rows)
         assert scores[asset, cluster] == pytest.approx(expected)
 

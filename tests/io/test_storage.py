@@ -183,7 +183,7 @@ def test_a_tracker_resumes_as_if_it_had_never_stopped(sp500, cut, path):
     whole = Tracker(**options)
     whole.update(sp500)
     assert resumed.result == track(sp500, **options)
-    assert resumed.state.streaks.tolist() == whole.state.streaks.tolist()
+    assert resumed.state.archive.places.tolist() == whole.state.archive.places.tolist()
 
 
 def test_format_1_result():

@@ -32,11 +32,12 @@ class Event(NamedTuple):
 def read_events(labels: Ints, assets: Sequence[Hashable], start: int = 1) -> Iterator[Event]:
     """The events of the windows from `start` on. The first window has none."""
     for window in range(max(start, 1), len(labels)):
-        for kind, source, target, columns in _changes(labels[window - 1], labels[window]):
+        for kind, source, target, columns in changes(labels[window - 1], labels[window]):
             yield Event(window, kind, source, target, tuple(assets[j] for j in columns))
 
 
-def _changes(before: Ints, after: Ints) -> Iterator[tuple[EventKind, int, int, list[int]]]:
+def changes(before: Ints, after: Ints) -> Iterator[tuple[EventKind, int, int, list[int]]]:
+    """The kind, source, target and columns of each event between two rows of labels."""
     flows: dict[tuple[int, int], list[int]] = {}
     for column in np.flatnonzero(before != after).tolist():
         flows.setdefault((int(before[column]), int(after[column])), []).append(column)

@@ -1,109 +1,101 @@
-"""How strongly correlations speak for a move, or for keeping two groups apart."""
+"""What one window's correlations say for a move, or for keeping two sets of assets apart."""
 
 from functools import cached_property
-from typing import NamedTuple
 
-import attrs
 import numpy as np
 
-from asset_clusters.analysis.tracking.windows import Correlations, Proposal
-from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.data.panel import Panel
-from asset_clusters.data.screening import unusable_assets
-from asset_clusters.dependence.measures.robust import RobustCovariance
-from asset_clusters.grouping.evidence import Weigher
-from asset_clusters.tree.partitions import cluster_sums
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.dependence.market import market_loadings
+from asset_clusters.grouping.evidence import Evidence, Weigher
+from asset_clusters.tree.partitions import cluster_sums, number_by_first_member
 
-_LEAST_VARIANCE = 1e-9  # Keeps round-off from counting as evidence among copies of one asset.
+_LEAST_VARIANCE = 1e-9  # This keeps round-off from counting as evidence among copies of one asset.
 
 
-@attrs.frozen(eq=False, slots=False)
-class Baseline:
-    """What a window is compared with: the rows a whole window before it, or else the first ones.
+class WindowEvidence:
+    """Tests on a correlation matrix whose assets have `rows` independent observations each."""
 
-    It is measured on first use, since a market that keeps its clusters never asks for it.
-    """
-
-    returns: Panel
-    rows: slice
-    columns: Ints
-    proposal: Proposal
+    def __init__(self, correlation: Floats, rows: Floats) -> None:
+        self.correlation, self._rows = correlation, rows
 
     @cached_property
-    def is_new(self) -> Bools:
-        """Which assets these rows cannot measure."""
-        is_new = np.zeros(self.columns.size, np.bool_)
-        is_new[[*unusable_assets(self._panel)]] = True
-        return is_new
+    def order(self) -> Ints:
+        """The assets by their place in the data. Ties go by this, and not by the columns' order."""
+        return np.argsort(-self._market.round(12), kind="stable")
+
+    def in_order(self, assets: Ints) -> Ints:
+        """Some assets, as they come in `order`."""
+        return assets[np.argsort(-self._market[assets].round(12), kind="stable")]
+
+    def numbered(self, labels: Ints) -> Ints:
+        """The same clusters, numbered from 0 by their first members in `order`."""
+        numbers = np.empty_like(labels)
+        compact = np.unique(labels, return_inverse=True)[1]
+        numbers[self.order] = number_by_first_member(compact[self.order])
+        return numbers
+
+    def weigh(self, first: Ints, second: Ints) -> Evidence:
+        """The evidence that two sets of assets are not one group.
+
+        Either each has a factor of its own, or one has drifted away from the other's.
+        """
+        evidence = self._weigher.weigh(first, second)
+        detached = max(self._detachment(first, second), self._detachment(second, first))
+        return evidence._replace(gain=max(evidence.gain, detached))
+
+    def likeness(self, labels: Ints) -> Floats:
+        """(k, k) the correlation between the clusters' mean returns, without the market."""
+        blocks = self._without_market(labels)[1]
+        spreads = np.sqrt(np.maximum(blocks.diagonal(), _LEAST_VARIANCE))
+        alike: Floats = (blocks + blocks.T) / (2 * np.outer(spreads, spreads))
+        return alike
+
+    def move_scores(self, labels: Ints) -> Floats:
+        """(N, k) the standard errors by which each cluster suits each asset better than its own.
+
+        A cluster suits an asset by the correlation with its mean return, once the equal-weighted
+        market is removed and the asset itself is left out.
+        """
+        assets = np.arange(labels.size)
+        sums, blocks = self._without_market(labels)
+        variance = np.maximum(1 - self._market**2, _LEAST_VARIANCE)
+        spreads = np.sqrt(np.maximum(blocks.diagonal(), _LEAST_VARIANCE))
+        with_mates = sums[assets, labels] - variance
+        among_mates = blocks.diagonal()[labels] - 2 * with_mates - variance
+        # An asset that stands alone has no mates, and so correlates with them by zero.
+        is_alone = np.bincount(labels)[labels] == 1
+        scale = np.where(is_alone, 0, 1 / np.sqrt(np.maximum(among_mates, _LEAST_VARIANCE)))
+        advantage = sums / spreads - (with_mates * scale)[:, None]
+        alike = (blocks[labels] - sums) * scale[:, None] / spreads
+        contrast = np.maximum(2 - is_alone[:, None] - 2 * alike, _LEAST_VARIANCE)
+        scores: Floats = advantage / np.sqrt(contrast * (variance / self._rows)[:, None])
+        scores[assets, labels] = 0
+        return scores
 
     @cached_property
-    def correlations(self) -> Correlations:
-        """The earlier correlations; those of new assets are the present ones."""
-        present, known = self.proposal.correlations, np.flatnonzero(~self.is_new)
-        if known.size == self.columns.size:
-            matrix = RobustCovariance().estimate(self._panel).correlation
-        else:
-            matrix = present.matrix.copy()
-            if known.size:
-                estimate = RobustCovariance().estimate(self._panel.take_assets(known))
-                matrix[known[:, None], known] = estimate.correlation
-        return present._replace(matrix=np.abs(matrix) if self.proposal.ignores_sign else matrix)
+    def _market(self) -> Floats:
+        return market_loadings(self.correlation)
 
     @cached_property
-    def _panel(self) -> Panel:
-        return self.returns.take_rows(self.rows).take_assets(self.columns)
+    def _weigher(self) -> Weigher:
+        return Weigher(self.correlation, self._rows)
 
+    def _without_market(self, labels: Ints) -> tuple[Floats, Floats]:
+        """The residual covariances of each cluster's sum: (N, k) with the assets, and (k, k)."""
+        k = int(labels.max()) + 1
+        market = np.outer(self._market, np.bincount(labels, self._market))
+        sums = cluster_sums(self.correlation, labels, k).T - market
+        return sums, cluster_sums(sums, labels, k)
 
-class Separation(NamedTuple):
-    """The `Evidence` for two groups, and the variance of the contrast between them."""
+    def _detachment(self, strays: Ints, group: Ints) -> float:
+        """The log-likelihood ratio that `strays` follow a group under half as well as its members.
 
-    gain: float
-    cost: float
-    strength: float
-
-
-def separation(correlations: Correlations, first: Ints, second: Ints) -> Separation:
-    """The evidence that two groups of assets have a factor each, as `FactorEvidence` weighs it."""
-    matrix = correlations.matrix
-    weigher = Weigher(matrix, correlations.n_observations * correlations.coverage)
-    gain, cost, _ = weigher.weigh(first, second)
-    within = sum(matrix[side[:, None], side].mean() for side in (first, second))
-    contrast = within - 2 * matrix[first[:, None], second].mean()
-    return Separation(gain, cost, float(contrast / (1 / first.size + 1 / second.size)))
-
-
-def contrasts(correlations: Correlations, labels: Ints) -> Floats:
-    """(k, k) the `strength` of every pair of clusters at once."""
-    sizes = np.bincount(labels)
-    sums = cluster_sums(correlations.matrix, labels, sizes.size)
-    means = cluster_sums(sums.T, labels, sizes.size) / np.outer(sizes, sizes)
-    variances = np.add.outer(means.diagonal(), means.diagonal()) - means - means.T
-    strengths: Floats = variances / np.add.outer(1 / sizes, 1 / sizes)
-    return strengths
-
-
-def pulls(correlations: Correlations, labels: Ints) -> Floats:
-    """(N, k) standard errors by which each cluster suits each asset better than its own does.
-
-    A cluster suits an asset by their mean covariance, with the equal-weighted market removed and
-    the asset itself left out. `labels` use each of 0 to k - 1.
-    """
-    assets, sizes = np.arange(labels.size), np.bincount(labels)
-    sums = cluster_sums(correlations.matrix, labels, sizes.size).T
-    totals = sums.sum(axis=1)
-    market = totals / np.sqrt(max(totals.sum(), labels.size))
-    sums = sums - np.outer(market, np.bincount(labels, market))
-    variance = np.maximum(1 - market**2, _LEAST_VARIANCE)
-    blocks = cluster_sums(sums, labels, sizes.size)
-
-    n_mates = np.maximum(sizes[labels] - 1, 1)
-    with_mates = sums[assets, labels] - variance
-    advantage = sums / sizes - (with_mates / n_mates)[:, None]
-    # The variance of a cluster's mean return less that of the asset's mates.
-    among_mates = (blocks.diagonal()[labels] - 2 * with_mates - variance) / n_mates**2
-    across = (blocks[labels] - sums) / np.outer(n_mates, sizes)
-    contrast = blocks.diagonal() / sizes**2 + among_mates[:, None] - 2 * across
-    noise = variance / (correlations.n_observations * correlations.coverage)
-    scores: Floats = advantage / np.sqrt(noise[:, None] * np.maximum(contrast, _LEAST_VARIANCE))
-    scores[assets, labels] = 0
-    return scores
+        `Weigher` sees no evidence in a side that has no factor, such as a single asset.
+        """
+        if group.size < 2:
+            return 0.0
+        block = self.correlation[group[:, None], group].sum()
+        within = (block - group.size) / (group.size - 1)
+        across = self.correlation[strays[:, None], group].sum() / strays.size
+        shortfall = max(within / 2 - max(across, 0), 0) / np.sqrt(max(block, 1))
+        return float(self._rows[strays].mean() * shortfall**2 / 2)

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Literal, final, overload
 import attrs
 import numpy as np
 
+from asset_clusters.analysis.inputs import fit
 from asset_clusters.analysis.tracking.events import ABSENT, Event, read_events
+from asset_clusters.analysis.tracking.steady_tree import Leaves, fresh_tree
+from asset_clusters.analysis.tracking.windows import Windows, evidence_of
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.options import check_choice, whole
+from asset_clusters.core.options import check_choice, check_number, check_whole, whole
 from asset_clusters.core.text import (
     aligned,
     counted,
@@ -20,8 +23,12 @@ from asset_clusters.core.text import (
     some_clauses,
     some_names,
 )
+from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.gate import Observations
+from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import build_frame
+from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.tree.partitions import groups_of
 
@@ -31,11 +38,45 @@ if TYPE_CHECKING:
 
 _Rows = Literal["labels", "events", "windows"]
 
+INERTIA = 2.5
+"""The default. docs/tracking.md shows what other values do."""
+
 _MOST_ROWS = 10**9
+_MOST_INERTIA = 1000
 
 
 def _labels(labels: Ints) -> Ints:
     return read_only(np.asarray(labels, dtype=np.int64))
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Archive:
+    """What `Tracking.at` works from: the returns, and each window's tree.
+
+    Attributes:
+        returns: The rows from `first_row` on. That is 0, unless the first release saved them.
+        places: (n_windows, n_assets) each asset's place among the leaves, or -1.
+        heights: (n_windows, n_assets) the height at which it joins the leaf on its left.
+        window_weights: The weights that serve every window, oldest row first.
+        row_weights: Or else the weight of each row.
+    """
+
+    returns: Panel
+    first_row: int
+    places: Ints
+    heights: Floats
+    window_weights: ObsWeights | None = None
+    row_weights: ObsWeights | None = None
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows seen."""
+        return self.first_row + self.returns.n_observations
+
+    def windows(self, estimator: AbstractClustersEstimator, length: int) -> Windows:
+        """The rows, ready to be cut into windows."""
+        data = Observations(self.returns, self.row_weights)
+        return Windows(estimator, data, self.window_weights, length, self.first_row)
 
 
 @final
@@ -51,6 +92,8 @@ class Tracking:
         dates: The label of each window's last row, or None if the rows had none.
         set_aside: For each window, the reason why each absent asset is absent.
         estimator: The estimator that proposed the changes, if known.
+        inertia: How much evidence a change needed.
+        archive: The returns and the trees behind `at`, if they were kept.
     """
 
     labels: Ints = attrs.field(converter=_labels, eq=SAME_ARRAY)
@@ -60,8 +103,11 @@ class Tracking:
     dates: tuple[Hashable, ...] | None
     set_aside: tuple[Mapping[Hashable, str], ...]
     estimator: AbstractClustersEstimator | None = attrs.field(default=None, eq=False)
+    inertia: float = INERTIA
+    archive: Archive | None = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
+        check_number("inertia", self.inertia, 0, _MOST_INERTIA)
         shape = (len(self.set_aside), len(self.assets))
         if self.labels.shape != shape:
             raise InputError(f"labels must be windows by assets, {shape}; got {self.labels.shape}.")
@@ -71,6 +117,71 @@ class Tracking:
             raise InputError("assets must not hold a name twice.")
         if self.dates is not None and len(self.dates) != shape[0]:
             raise InputError(f"Got {len(self.dates)} dates for {counted(shape[0], 'window')}.")
+        if (kept := self.archive) is not None and not (
+            shape[0] == len(range(self.window, kept.n_rows + 1, self.step))
+            and kept.places.shape == kept.heights.shape == shape
+            and 0 <= kept.first_row <= max(kept.n_rows - self.window, 0)
+            and 0 < kept.returns.epsilon < 1
+            and (kept.returns.dates is None) == (self.dates is None)
+        ):
+            raise InputError(f"The parts of the history do not fit its {kept.n_rows} rows.")
+
+    def __deepcopy__(self, memo: object) -> "Tracking":
+        # It cannot change, and scikit-learn would copy all of it for every fold.
+        return self
+
+    def at(self, window: int) -> Clusters:
+        """One window's clusters, with a tree and a leaf order that change only when they do.
+
+        Nothing in the result depends on a row after the window.
+
+        Args:
+            window: Its position; -1 is the last.
+
+        Returns:
+            The clusters of the assets that are present, with that window's matrices. As in any
+            `Clusters`, the labels run from 0; `labels[window]` has the ids that persist.
+
+        Raises:
+            InputError: If there is no such window, it has no assets, or its returns were not kept.
+
+        Example:
+            >>> import asset_clusters as ac
+            >>> history = ac.analysis.track(ac.simulate_market((6, 5, 4), 400).returns)
+            >>> history.at(-1).k
+            3
+            >>> history.at(-1).order.tolist() == history.at(0).order.tolist()
+            True
+        """
+        if len(self.labels) == 0:
+            raise InputError(f"There is no window yet: the first needs {self.window:,} rows.")
+        check_whole("window", window, -len(self.labels), len(self.labels) - 1)
+        kept, end = self.archive, int(self.ends[window])
+        columns = np.flatnonzero(self.labels[window] != ABSENT)
+        if columns.size == 0:
+            raise InputError(f"No asset is usable in window {window}. See set_aside[{window}].")
+        if kept is None or end - self.window < kept.first_row:
+            raise InputError(
+                f"The returns of window {window} were not kept, as in files from the first "
+                "release. Take a later window, or run track on the returns again."
+            )
+        if self.estimator is None:
+            raise InputError("The history has no estimator. Give it to load as estimator=.")
+        data = kept.windows(self.estimator, self.window).ending_at(end).take_assets(columns)
+        result, labels = fit(self.estimator, data), self.labels[window, columns]
+        places = kept.places[window, columns]
+        order = np.argsort(places)
+        tree = Leaves(order, kept.heights[window, columns[order]])
+        if (places == ABSENT).any():
+            tree = fresh_tree(labels, evidence_of(result, self.estimator, data.panel))
+        return attrs.evolve(
+            result,
+            res=tree.to_dendrogram(),
+            S=result.S if result.has_correlation else result.correlation,
+            k=np.unique(labels).size,
+            scores={},
+            levels=(),
+        )
 
     @property
     def ends(self) -> Ints:

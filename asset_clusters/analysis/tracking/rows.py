@@ -1,11 +1,15 @@
 """New rows for a tracker: checked on their own, then joined to those that it holds."""
 
+from collections.abc import Hashable
+
 import attrs
 import numpy as np
 
+from asset_clusters.analysis.tracking.state import TrackerState
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.text import date_text
-from asset_clusters.data.dates import are_dates, time_order
+from asset_clusters.data.dates import are_dates, as_times, require_distinct, time_order
 from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
 from asset_clusters.runtime.memory import require_matrices
@@ -13,9 +17,15 @@ from asset_clusters.runtime.memory import require_matrices
 # Fewer new rows than this are judged only beside the earlier ones, which show what is usual.
 _ROWS_TO_JUDGE = 20
 
+_ROUND_OFF = 1e-12  # What a return may lose on its way through a text file or a ratio of prices.
 
-def append_rows(held: Panel, new: Panel) -> Panel:
-    """`held` and then `new`, aligned by name. New assets come last, and all others keep place."""
+
+def join_rows(state: TrackerState, new: Panel) -> Panel:
+    """The rows held and the `new` ones, aligned by name and date; `state.rows` if none is new.
+
+    New assets come last, and all others keep their place.
+    """
+    held = state.rows
     if new.n_observations >= _ROWS_TO_JUDGE or not held.n_observations:
         new = check_data(new, oldest_first=True, min_rows=1).panel
     elif (order := time_order(new.dates)) is not None:
@@ -24,27 +34,81 @@ def append_rows(held: Panel, new: Panel) -> Panel:
         # Picking one row from a pandas frame turns its plain row numbers into labels.
         if held.dates is None and new.dates is not None and not are_dates(new.dates):
             new = attrs.evolve(new, dates=None)
-        _require_continuation(held, new)
+        _require_same_kind(held, new)
     assets = tuple(dict.fromkeys([*held.assets, *new.assets]))
     require_matrices(len(assets))
+    new, old_rows, new_rows = _line_up(state, new)
     position = {asset: column for column, asset in enumerate(assets)}
-    values = np.full((held.n_observations + new.n_observations, len(assets)), np.nan)
-    values[: held.n_observations, : held.n_assets] = held.values
-    values[held.n_observations :, [position[asset] for asset in new.assets]] = new.values
+    columns = np.array([position[asset] for asset in new.assets])
+    values = np.full((np.union1d(old_rows, new_rows).size, len(assets)), np.nan)
+    values[old_rows, : held.n_assets] = held.values
+
+    epsilon, cells = max(held.epsilon, new.epsilon), np.ix_(new_rows, columns)
+    is_repeat = np.isin(new_rows, old_rows)[:, None] & (columns < held.n_assets)
+    _require_same_values(new, np.where(is_repeat, values[cells], new.values), epsilon)
+    if values.shape == held.values.shape:
+        return held
+    values[cells] = np.where(is_repeat, values[cells], new.values)
+    dates: list[Hashable] | None = None
+    if new.dates is not None:
+        date_of = dict(zip(new_rows.tolist(), new.dates, strict=True))
+        date_of.update(zip(old_rows.tolist(), held.dates or (), strict=True))
+        dates = [date_of[row] for row in range(len(values))]
     joined = Panel(
-        values=values,
-        assets=assets,
-        dates=None if new.dates is None else [*(held.dates or ()), *new.dates],
-        epsilon=max(held.epsilon, new.epsilon),
-        is_features=new.is_features,
+        values=values, assets=assets, dates=dates, epsilon=epsilon, is_features=new.is_features
     )
+    start = int(new_rows.min(initial=len(values)))
+    first = max(start - 2 * state.result.window, 0)
     try:
-        return check_data(joined, min_rows=1).panel
+        check_data(joined.take_rows(slice(first, None)), min_rows=1)
     except InputError as error:
-        raise InputError(f"{error} The new rows start at row {held.n_observations}.") from None
+        raise InputError(f"{error} The new rows start at row {start - first}.") from None
+    joined.mark_checked()
+    return joined
 
 
-def _require_continuation(held: Panel, new: Panel) -> None:
+def _line_up(state: TrackerState, new: Panel) -> tuple[Panel, Ints, Ints]:
+    """The new rows that count, and where the old and the new ones go among them all."""
+    held, n_held = state.rows, state.rows.n_observations
+    appended = new, np.arange(n_held), n_held + np.arange(new.n_observations)
+    if held.dates is None or new.dates is None or not are_dates(new.dates):
+        return appended
+    require_distinct(new.dates)
+    recent = [*held.dates[-state.result.window :], *new.dates]
+    if time_order(recent) is None and len(set(as_times(recent))) == len(recent):
+        return appended
+    times = as_times([*held.dates, *new.dates])
+    old_times, new_times = times[:n_held], times[n_held:]
+    if state.archive.first_row:  # The first release dropped old rows, so these cannot be compared.
+        n_dropped = sum(time < old_times[0] for time in new_times)
+        new, new_times = new.take_rows(slice(n_dropped, None)), new_times[n_dropped:]
+    row_of = {time: row for row, time in enumerate(sorted({*old_times, *new_times}))}
+    if len(state.result.labels):
+        last = int(state.result.ends[-1]) - state.archive.first_row - 1
+        if row_of[old_times[last]] != last:
+            raise InputError(
+                f"The row of {date_text(min({*new_times} - {*old_times}))} is new, but the window "
+                f"that ends at {date_text(held.dates[last])} was clustered without it. Leave the "
+                "row out, or start a new tracker on all rows."
+            )
+    old_rows, new_rows = ([row_of[time] for time in side] for side in (old_times, new_times))
+    return new, np.array(old_rows), np.array(new_rows, np.int64)
+
+
+def _require_same_values(new: Panel, held: Floats, epsilon: float) -> None:
+    """A gap in the new rows says nothing, but a value must be the one that is held."""
+    is_same = np.isclose(new.values, held, rtol=epsilon, atol=_ROUND_OFF) | np.isnan(new.values)
+    if not is_same.all():
+        row, column = np.argwhere(~is_same)[0].tolist()
+        before = "a gap" if np.isnan(held[row, column]) else f"{held[row, column]:.12g}"
+        raise InputError(
+            f"Asset {new.assets[column]!r} has {new.values[row, column]:.12g} in "
+            f"{new.describe_row(row)}, but had {before} when that date was first given. Give only "
+            "the later rows, or start a new tracker on the corrected ones."
+        )
+
+
+def _require_same_kind(held: Panel, new: Panel) -> None:
     if (held.dates is None) != (new.dates is None):
         earlier, these = ("no dates", "do") if held.dates is None else ("dates", "do not")
         raise InputError(
@@ -56,10 +120,3 @@ def _require_continuation(held: Panel, new: Panel) -> None:
             f"None of the columns {listing(new.assets, most=3)} is among the assets so far, "
             f"{listing(held.assets, most=3)}. Columns are matched by name: give the same names."
         )
-    if held.dates is not None and new.dates is not None and are_dates(new.dates):
-        last, first = held.dates[-1], new.dates[0]
-        if last == first or time_order([*held.dates, *new.dates]) is not None:
-            raise InputError(
-                f"Dates must rise, but the new rows start at {date_text(first)} and the earlier "
-                f"ones end at {date_text(last)}. Give rows oldest first, and each only once."
-            )

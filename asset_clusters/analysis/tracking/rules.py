@@ -3,212 +3,154 @@
 A cluster's *home* is the proposed cluster that holds most of its members. Two clusters with one
 home are proposed for a merger, and a proposed cluster that is nobody's home for a split.
 
-That a change would fit better is not enough. Real markets have many partitions that are about
-as good, and noise favours each in turn. So the correlations must also have changed since a window
-ago, unless the estimator has long been proposing the very same cluster.
+A fresh fit keeps two sets of assets apart if the evidence pays its cost. Here a new boundary must
+pay `inertia` times that cost, and an old one stays while it pays the cost over `inertia`. An asset
+moves once another cluster suits it better by `inertia` standard errors.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from asset_clusters.analysis.tracking.events import ABSENT
-from asset_clusters.analysis.tracking.evidence import Baseline, contrasts, pulls, separation
-from asset_clusters.analysis.tracking.windows import Proposal
-from asset_clusters.core.arrays import Bools, Floats, Ints
-
-# These four are in standard errors.
-_PULL = 2.25  # How much better another cluster must suit an asset.
-_INVITED_PULL = 0.5  # The same, if a steady proposal has the asset there.
-_PULL_RISE = 4.0  # How much the pull must have risen in a window.
-_SURE_PULL = 5.0  # A pull that needs no rise.
-
-_ALIKE = 2.0  # The nats of evidence below which two clusters cannot be told apart.
-_CHANGE = 1.5  # The factor by which the contrast between two groups must have risen or fallen.
-_EXCHANGE = 1.5  # How much sharper a split must be than the one undone to make room for it.
-_COARSE = 0.6  # Splits need no change while they leave the count below this share of the proposed.
-
-# These three are in windows: how long the estimator has been proposing the very same cluster.
-_STEADY = 1 / 12  # Assets may then move to it with no change in the correlations.
-_SETTLED = 1.5  # It may then split off, or merge clusters, with no such change.
-_ALL_SETTLED = 0.5  # The same, if it has been proposing every cluster for that long.
+from asset_clusters.analysis.tracking.evidence import WindowEvidence
+from asset_clusters.core.arrays import Bools, Ints
 
 
-def repeats(proposed: Ints, last_proposed: Ints) -> Bools:
-    """Which assets are proposed with the same mates as last time, leaving entrants aside."""
-    stayed = last_proposed != ABSENT
-    is_repeat: Bools = stayed.copy()
-    if stayed.any():
-        now, last = proposed[stayed], last_proposed[stayed]
-        shared = _overlap(now, last, int(last.max()) + 1)[now, last]
-        is_repeat[stayed] = (shared == np.bincount(now)[now]) & (shared == np.bincount(last)[last])
-    return is_repeat
+class _Boundary(NamedTuple):
+    """Two sets of assets, and the evidence for keeping them apart as a multiple of its cost."""
+
+    strength: float
+    first: Ints
+    second: Ints
 
 
-def revise(
-    previous: Ints, proposal: Proposal, baseline: Baseline, standing: Floats, next_id: int
-) -> Ints:
-    """The cluster ids of a window's usable assets, given their `previous` ones or -1.
+def revise(previous: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float) -> Ints:
+    """A window's clusters, numbered from 0, given each asset's `previous` id or -1.
 
-    `standing` is how long each asset has been proposed with the same mates, in windows. Ids from
-    `next_id` on are free.
+    Their number lies between the previous one and the proposed one.
     """
-    is_entrant = previous == ABSENT
-    if is_entrant.all():
-        return proposal.labels + next_id
-    if repeats(proposal.labels, previous).all():
-        return previous
-    is_settled = (standing >= _SETTLED) | (standing.min() >= _ALL_SETTLED)
-    admitted = _admit(previous, proposal)
-    labels = _merge(admitted, proposal, baseline, is_settled)
-    labels = _split(labels, proposal, baseline, is_settled)
-    labels = _move(labels, proposal, baseline, is_entrant, standing >= _STEADY)
-    if not is_entrant.any() and np.array_equal(labels, admitted):
-        return previous
-    return _inherit_ids(labels, previous, next_id)
+    proposed = evidence.numbered(proposed)
+    labels = _admit(previous, proposed, evidence)
+    labels = _merge(labels, proposed, evidence, inertia)
+    labels = _split(labels, proposed, evidence, inertia)
+    return _move(labels, proposed, evidence, inertia, previous == ABSENT)
 
 
-def _admit(previous: Ints, proposal: Proposal) -> Ints:
-    """Put the entrants of each proposed cluster with the incumbents that they are nearest to."""
-    labels, incumbents = previous.copy(), np.flatnonzero(previous != ABSENT)
-    for proposed in sorted({*proposal.labels[previous == ABSENT].tolist()}):
-        is_member = proposal.labels == proposed
-        entrants = np.flatnonzero(is_member & (previous == ABSENT))
-        host = _commonest(previous[is_member])
-        if host == ABSENT:
-            closeness = proposal.correlations.matrix[entrants].sum(axis=0)[incumbents]
-            host = previous[incumbents[closeness.argmax()]]
-        labels[entrants] = host
-    return _compact(labels)
+def is_same_partition(labels: Ints, others: Ints) -> bool:
+    """Whether two labellings differ in their numbers alone."""
+    pairs = set(zip(labels.tolist(), others.tolist(), strict=True))
+    return len(pairs) == len(set(labels.tolist())) == len(set(others.tolist()))
 
 
-def _merge(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Bools) -> Ints:
-    """Join the clusters that have grown alike, down to the proposed count at most."""
-    while (surplus := labels.max() - proposal.labels.max()) > 0:
-        merged, taken = labels.copy(), set[int]()
-        for _, one, other in _joined_pairs(labels, proposal):
-            if len(taken) == 2 * surplus or taken & {one, other}:
-                continue
-            first, second = np.flatnonzero(labels == one), np.flatnonzero(labels == other)
-            if _belong_together(proposal, baseline, is_settled, first, second):
-                merged[second] = one
-                taken |= {one, other}
-        if not taken:
-            break
-        labels = _compact(merged)
-    return labels
-
-
-def _belong_together(
-    proposal: Proposal, baseline: Baseline, is_settled: Bools, first: Ints, second: Ints
-) -> bool:
-    if is_settled[first].any() and is_settled[second].any():
-        return True
-    now = separation(proposal.correlations, first, second)
-    return now.gain < _ALIKE and (
-        _either_is_mostly(baseline.is_new, first, second)
-        or _CHANGE * now.strength < separation(baseline.correlations, first, second).strength
-    )
-
-
-def _split(labels: Ints, proposal: Proposal, baseline: Baseline, is_settled: Bools) -> Ints:
-    """Found the proposed clusters that have drawn away, and whose evidence pays its cost.
-
-    The count never passes the proposed one: at that point, a split must displace a weaker one.
-    """
-    for proposed in sorted({*range(proposal.labels.max() + 1)} - {*_homes(labels, proposal)}):
-        is_member = proposal.labels == proposed
-        members = np.flatnonzero(is_member)
-        rest = np.flatnonzero((labels == _commonest(labels[members])) & ~is_member)
-        if rest.size == 0:
-            continue
-        now = separation(proposal.correlations, members, rest)
-        if now.gain <= now.cost:
-            continue
-        is_coarse = labels.max() + 2 < _COARSE * (proposal.labels.max() + 1)
-        if not (is_coarse or _either_is_mostly(is_settled | baseline.is_new, members, rest)):
-            before = separation(baseline.correlations, members, rest)
-            if now.strength <= _CHANGE * before.strength:
-                continue
-        divided = _compact(np.where(is_member, labels.max() + 1, labels))
-        if divided.max() > proposal.labels.max():
-            strength, one, other = _joined_pairs(divided, proposal)[0]
-            if now.strength <= _EXCHANGE * strength:
-                continue
-            divided = _compact(np.where(divided == other, one, divided))
-        labels = divided
-    return labels
-
-
-def _move(
-    labels: Ints, proposal: Proposal, baseline: Baseline, is_entrant: Bools, is_steady: Bools
-) -> Ints:
-    """Move the assets that another cluster now suits clearly better, unless the proposal objects.
-
-    An entrant has no place to keep, and takes the best one.
-    """
-    scores = pulls(proposal.correlations, labels)
-    is_home = _homes(labels, proposal) == proposal.labels[:, None]
-    is_at_home = is_home[np.arange(labels.size), labels][:, None]
-    # Where most of a proposal changes from fit to fit, a cluster that repeats does so by luck.
-    is_invited = is_steady[:, None] & is_home & ~is_at_home & (is_steady.mean() > 0.5)
-    needed = np.where(is_entrant[:, None], 0, np.where(is_invited, _INVITED_PULL, _PULL))
-    scores[(is_at_home & ~is_home) | (scores <= needed)] = 0
-    if not scores.any():
-        return labels
-    has_risen = scores - pulls(baseline.correlations, labels) > _PULL_RISE
-    is_exempt = is_invited | (scores > _SURE_PULL) | (is_entrant | baseline.is_new)[:, None]
-    scores[~(has_risen | is_exempt)] = 0
-    moved = np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), labels)
-    # Moves may end a cluster, but not take the count below the proposed one.
-    while np.unique(moved).size <= min(labels.max(), proposal.labels.max()):
-        moved = np.where(labels == np.setdiff1d(labels, moved)[0], labels, moved)
-    return moved
-
-
-def _inherit_ids(labels: Ints, previous: Ints, next_id: int) -> Ints:
-    """Hand each id on to the cluster that shares most with it, if that is half of either one."""
-    labels, stayed = _compact(labels), previous != ABSENT
-    old_ids, old = np.unique(previous[stayed], return_inverse=True)
-    shared = _overlap(old, labels[stayed], int(labels.max()) + 1)
-    pairs = np.argwhere(2 * shared >= np.minimum.outer(shared.sum(axis=1), np.bincount(labels)))
-    ids = np.full(shared.shape[1], ABSENT)
-    for giver, heir in pairs[np.argsort(-shared[*pairs.T], kind="stable")]:
-        if ids[heir] == ABSENT and old_ids[giver] not in ids:
-            ids[heir] = old_ids[giver]
-    ids[ids == ABSENT] = next_id + np.arange(np.count_nonzero(ids == ABSENT))
-    return ids[labels]
-
-
-def _joined_pairs(labels: Ints, proposal: Proposal) -> list[tuple[float, int, int]]:
-    """Each cluster with the most alike of those that share its home, weakest contrast first."""
-    homes = _homes(labels, proposal)
-    strengths = np.where(homes == homes[:, None], contrasts(proposal.correlations, labels), np.inf)
-    np.fill_diagonal(strengths, np.inf)
-    partners = enumerate(strengths.argmin(axis=1).tolist())
-    pairs = {(min(pair), max(pair)) for pair in partners if strengths[pair] < np.inf}
-    return sorted((float(strengths[pair]), *pair) for pair in pairs)
-
-
-def _either_is_mostly(marked: Bools, first: Ints, second: Ints) -> bool:
-    return any(2 * np.count_nonzero(marked[side]) > side.size for side in (first, second))
-
-
-def _homes(labels: Ints, proposal: Proposal) -> Ints:
-    homes: Ints = _overlap(labels, proposal.labels, int(proposal.labels.max()) + 1).argmax(axis=1)
-    return homes
-
-
-def _overlap(rows: Ints, columns: Ints, n_columns: int) -> Ints:
+def overlap(rows: Ints, columns: Ints, n_columns: int) -> Ints:
     """How many assets have each pair of labels."""
     size = (int(rows.max()) + 1) * n_columns
     return np.bincount(rows * n_columns + columns, minlength=size).reshape(-1, n_columns)
 
 
-def _commonest(labels: Ints) -> int:
-    present = labels[labels != ABSENT]
-    return int(np.bincount(present).argmax()) if present.size else ABSENT
+def _admit(previous: Ints, proposed: Ints, evidence: WindowEvidence) -> Ints:
+    """Put entrants with the incumbents of their proposed cluster, or else in one of their own."""
+    labels, is_entrant = evidence.numbered(previous), previous == ABSENT
+    if not is_entrant.any():
+        return labels
+    incumbents, next_label = np.flatnonzero(~is_entrant), labels.max() + 1
+    room = proposed.max() + 1 - labels.max()
+    for cluster in np.unique(proposed[is_entrant]):
+        entrants, hosts = (proposed == cluster) & is_entrant, (proposed == cluster) & ~is_entrant
+        if hosts.any():
+            labels[entrants] = np.bincount(labels[hosts]).argmax()
+        elif room > 0:
+            labels[entrants], room = next_label + cluster, room - 1
+        else:
+            closeness = evidence.correlation[entrants].sum(axis=0)[incumbents]
+            labels[entrants] = labels[incumbents[closeness.argmax()]]
+    return evidence.numbered(labels)
 
 
-def _compact(labels: Ints) -> Ints:
-    """The same clusters in the same order, numbered without holes."""
-    numbers: Ints = (np.bincount(labels) > 0).cumsum() - 1
-    return numbers[labels]
+def _merge(labels: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float) -> Ints:
+    """Join the clusters that can no longer be told apart, down to the proposed count at most."""
+    while (surplus := labels.max() - proposed.max()) > 0:
+        merged, is_taken = labels.copy(), np.zeros(labels.size, np.bool_)
+        for strength, first, second in _disputed(labels, proposed, evidence):
+            if surplus and strength * inertia < 1 and not is_taken[[first[0], second[0]]].any():
+                merged[second], surplus = labels[first[0]], surplus - 1
+                is_taken[first] = is_taken[second] = True
+        if not is_taken.any():
+            break
+        labels = evidence.numbered(merged)
+    return labels
+
+
+def _split(labels: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float) -> Ints:
+    """Found the proposed clusters that have drawn away from the rest of their cluster.
+
+    At the proposed count, a split must displace a boundary that is `inertia` times as weak.
+    """
+    homeless = np.setdiff1d(np.arange(proposed.max() + 1), _homes(labels, proposed))
+    strengths = [_parting(labels, proposed == cluster, evidence).strength for cluster in homeless]
+    given = labels
+    for rank in np.argsort(np.negative(strengths), kind="stable"):
+        if strengths[rank] <= inertia:
+            break
+        is_member = proposed == homeless[rank]
+        strength = strengths[rank]
+        if labels is not given:
+            strength = _parting(labels, is_member, evidence).strength
+        divided = evidence.numbered(np.where(is_member, ABSENT, labels))
+        if divided.max() > max(proposed.max(), labels.max()):
+            weakest = _disputed(divided, proposed, evidence)[0]
+            divided[weakest.second] = divided[weakest.first[0]]
+            strength /= max(weakest.strength, 1)
+        if strength > inertia and divided.max() >= min(labels.max(), proposed.max()):
+            labels = evidence.numbered(divided)
+    return labels
+
+
+def _move(
+    labels: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float, is_entrant: Bools
+) -> Ints:
+    """Move the assets that another cluster suits clearly better, unless the proposal objects.
+
+    An entrant has no place to keep, and takes the best one.
+    """
+    scores = evidence.move_scores(labels)
+    is_home = _homes(labels, proposed) == proposed[:, None]
+    is_at_home = is_home[np.arange(labels.size), labels][:, None]
+    scores[(is_at_home & ~is_home) | (scores <= inertia * ~is_entrant[:, None])] = 0
+    if not scores.any():
+        return labels
+    moved = np.where(scores.any(axis=1), scores.argmax(axis=1), labels)
+    # Moves may end a cluster, but not take the count below the proposed one.
+    while np.unique(moved).size <= min(labels.max(), proposed.max()):
+        moved = np.where(labels == np.setdiff1d(labels, moved)[0], labels, moved)
+    return evidence.numbered(moved)
+
+
+def _disputed(labels: Ints, proposed: Ints, evidence: WindowEvidence) -> list[_Boundary]:
+    """Each cluster's boundary with the most alike of those that share its home, weakest first."""
+    homes = _homes(labels, proposed)
+    likeness = np.where(homes == homes[:, None], evidence.likeness(labels), -np.inf)
+    np.fill_diagonal(likeness, -np.inf)
+    partners = enumerate(likeness.argmax(axis=1).tolist())
+    pairs = sorted({(min(pair), max(pair)) for pair in partners if likeness[pair] > -np.inf})
+    boundaries = [_boundary(labels == one, labels == other, evidence) for one, other in pairs]
+    return sorted(boundaries, key=lambda boundary: boundary.strength)
+
+
+def _parting(labels: Ints, is_member: Bools, evidence: WindowEvidence) -> _Boundary:
+    """The boundary between some assets and the rest of the cluster that holds most of them."""
+    return _boundary(
+        is_member, (labels == np.bincount(labels[is_member]).argmax()) & ~is_member, evidence
+    )
+
+
+def _boundary(in_first: Bools, in_second: Bools, evidence: WindowEvidence) -> _Boundary:
+    first, second = np.flatnonzero(in_first), np.flatnonzero(in_second)
+    gain, cost, _ = evidence.weigh(first, second) if second.size else (0, 1, 1)
+    return _Boundary(gain / cost, first, second)
+
+
+def _homes(labels: Ints, proposed: Ints) -> Ints:
+    homes: Ints = overlap(labels, proposed, int(proposed.max()) + 1).argmax(axis=1)
+    return homes

@@ -1,15 +1,17 @@
 """All that a tracker knows, and the one step that takes it through further windows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from functools import reduce
 
 import attrs
 import numpy as np
 
 from asset_clusters.analysis.tracking.events import ABSENT
-from asset_clusters.analysis.tracking.evidence import Baseline
-from asset_clusters.analysis.tracking.result import Tracking
-from asset_clusters.analysis.tracking.rules import repeats, revise
-from asset_clusters.analysis.tracking.windows import Windows, fit_windows
+from asset_clusters.analysis.tracking.ids import inherit_ids, remember
+from asset_clusters.analysis.tracking.result import Archive, Tracking
+from asset_clusters.analysis.tracking.rules import is_same_partition, revise
+from asset_clusters.analysis.tracking.steady_tree import Leaves, fresh_tree, revise_tree
+from asset_clusters.analysis.tracking.windows import Proposal, fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
@@ -24,65 +26,71 @@ from asset_clusters.runtime.progress import check_progress, with_progress
 
 @attrs.frozen(kw_only=True, eq=False)
 class TrackerState:
-    """Enough to carry on: `rows` holds the latest of the `n_rows` rows seen, up to two windows.
-
-    `proposed` holds the estimator's own labels in the last window, and `streaks` how many times
-    in a row it has repeated each asset's cluster. `window_weights` serve every window, oldest
-    row first.
-    """
+    """Enough to carry on: the history, the `delisted` assets, and what each former name became."""
 
     result: Tracking
-    proposed: Ints
-    streaks: Ints
-    rows: Panel
-    n_rows: int
-    window_weights: ObsWeights | None = None
+    delisted: frozenset[Hashable] = frozenset()
+    former_names: Mapping[Hashable, Hashable] = attrs.Factory(dict)
 
     def __attrs_post_init__(self) -> None:
-        window, step, n_assets = self.result.window, self.result.step, len(self.result.assets)
-        n_held = min(self.n_rows, 2 * window)
-        if not (
-            len(self.result.labels) == len(range(window, self.n_rows + 1, step))
-            and self.proposed.shape == self.streaks.shape == (n_assets,)
-            and ((self.proposed >= ABSENT) & (self.proposed < n_assets)).all()
-            and 0 < self.rows.epsilon < 1
-            and self.rows.values.shape == (n_held, n_assets)
-            and (self.rows.dates is None or len(self.rows.dates) == n_held)
-            and (self.rows.dates is None) == (self.result.dates is None)
-        ):
-            raise InputError(f"The parts of the tracker do not fit its {self.n_rows} rows.")
+        if not {*self.delisted, *self.former_names.values()} <= {*self.rows.assets}:
+            raise InputError("A delisted or renamed asset is not among the tracker's assets.")
+
+    @property
+    def archive(self) -> Archive:
+        """The returns and the trees so far."""
+        if self.result.archive is None:
+            raise InputError("A tracker needs the returns of its history, which were not kept.")
+        return self.result.archive
+
+    @property
+    def rows(self) -> Panel:
+        """The returns that are held."""
+        return self.archive.returns
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows seen."""
+        return self.archive.n_rows
+
+    @property
+    def window_weights(self) -> ObsWeights | None:
+        """The weights that serve every window, oldest row first."""
+        return self.archive.window_weights
 
 
 def empty_state(
-    window: int, step: int, estimator: AbstractClustersEstimator, window_weights: ObsWeights | None
+    window: int,
+    step: int,
+    estimator: AbstractClustersEstimator,
+    window_weights: ObsWeights | None,
+    inertia: float,
 ) -> TrackerState:
     """The state before any rows."""
-    none = np.empty(0, np.int64)
+    none = np.empty((0, 0))
+    archive = Archive(
+        returns=Panel(values=none, assets=()),
+        first_row=0,
+        places=none.astype(np.int64),
+        heights=none,
+        window_weights=window_weights,
+    )
     result = Tracking(
-        labels=none.reshape(0, 0),
+        labels=archive.places,
         assets=(),
         window=window,
         step=step,
         dates=None,
         set_aside=(),
         estimator=estimator,
+        inertia=inertia,
+        archive=archive,
     )
-    rows = Panel(values=np.empty((0, 0)), assets=())
-    return TrackerState(
-        result=result,
-        proposed=none,
-        streaks=none,
-        rows=rows,
-        n_rows=0,
-        window_weights=window_weights,
-    )
+    return TrackerState(result=result)
 
 
 def advance(
-    state: TrackerState,
-    data: Observations,
-    n_jobs: int | None,
-    progress: bool | None,
+    state: TrackerState, data: Observations, n_jobs: int | None, progress: bool | None
 ) -> TrackerState:
     """The state after every window that `data` completes.
 
@@ -90,48 +98,69 @@ def advance(
     """
     check_n_jobs(n_jobs)
     check_progress(progress)
-    past, returns, assets = state.result, data.panel, data.panel.assets
-    window, step, estimator = past.window, past.step, estimator_or_default(past.estimator)
-    offset = state.n_rows - state.rows.n_observations
-    n_rows = offset + returns.n_observations
-    ends = range(window + step * len(past.labels), n_rows + 1, step)
+    past, assets = state.result, data.panel.assets
+    archive = attrs.evolve(state.archive, returns=data.panel, row_weights=data.weights)
+    ends = range(past.window + past.step * len(past.labels), archive.n_rows + 1, past.step)
 
-    new_assets = (0, len(assets) - len(past.assets))
-    require_memory(8 * (len(past.labels) + len(ends)) * len(assets), "Keeping every window")
-    labels = np.pad(past.labels, ((0, len(ends)), new_assets), constant_values=ABSENT)
-    proposed = np.pad(state.proposed, new_assets, constant_values=ABSENT)
-    streaks = np.pad(state.streaks, new_assets)
+    require_memory(24 * (len(past.labels) + len(ends)) * len(assets), "Keeping every window")
+    growth = ((0, len(ends)), (0, len(assets) - len(past.assets)))
+    labels = np.pad(past.labels, growth, constant_values=ABSENT)
+    places = np.pad(archive.places, growth, constant_values=ABSENT)
+    archive = attrs.evolve(archive, places=places, heights=np.pad(archive.heights, growth))
     unseen: dict[Hashable, str] = dict.fromkeys(assets[len(past.assets) :], "has no observations")
     set_aside = [{**reasons, **unseen} if unseen else reasons for reasons in past.set_aside]
     next_id = int(labels.max(initial=ABSENT)) + 1
+    held = reduce(remember, labels[: len(past.labels) if ends else 0], np.full(len(assets), ABSENT))
 
-    fits = fit_windows(Windows(estimator, data, state.window_weights, window, offset), ends, n_jobs)
+    windows = archive.windows(estimator_or_default(past.estimator), past.window)
+    delisted = tuple(column for column, asset in enumerate(assets) if asset in state.delisted)
+    fits = fit_windows(windows._replace(delisted=delisted), ends, n_jobs)
     shown = with_progress(fits, total=len(ends), label="Windows", progress=progress)
     for now, (columns, proposal, reasons) in enumerate(shown, start=len(past.labels)):
         set_aside.append({assets[column]: reason for column, reason in reasons.items()})
-        last_proposed, proposed = proposed[columns], np.full(len(assets), ABSENT)
-        if proposal is None:
-            continue
-        proposed[columns] = proposal.labels
-        streaks[columns] = (streaks[columns] + 1) * repeats(proposal.labels, last_proposed)
-        previous = labels[now - 1, columns] if now else np.full(columns.size, ABSENT)
-        start = max(now * step - window, 0) - offset
-        baseline = Baseline(returns, slice(start, start + window), columns, proposal)
-        windows_unchanged = streaks[columns] * step / window
-        labels[now, columns] = revise(previous, proposal, baseline, windows_unchanged, next_id)
-        next_id = max(next_id, int(labels[now].max()) + 1)
+        if proposal is not None:
+            last = labels[now - 1] if now else held
+            ids = _ids(proposal, held[columns], last, past.inertia, next_id)
+            labels[now, columns], next_id = ids, max(next_id, int(ids.max()) + 1)
+            _carry_tree(archive, labels, now, proposal)
+        held = remember(held, labels[now])
 
     dates = None
-    if returns.dates is not None:
-        dates = (*(past.dates or ()), *(returns.dates[end - offset - 1] for end in ends))
-    kept = returns.take_rows(slice(-2 * window, None))
-    return TrackerState(
-        result=attrs.evolve(
-            past, labels=labels, assets=assets, dates=dates, set_aside=tuple(set_aside)
-        ),
-        proposed=proposed,
-        streaks=streaks,
-        rows=attrs.evolve(kept, values=kept.values.copy()),
-        n_rows=n_rows,
-        window_weights=state.window_weights,
+    if (days := data.panel.dates) is not None:
+        dates = (*(past.dates or ()), *(days[end - archive.first_row - 1] for end in ends))
+    result = attrs.evolve(
+        past, labels=labels, assets=assets, dates=dates, set_aside=tuple(set_aside), archive=archive
     )
+    return attrs.evolve(state, result=result)
+
+
+def _ids(proposal: Proposal, held: Ints, last: Ints, inertia: float, next_id: int) -> Ints:
+    """The ids of the usable assets, given those that they `held` and the `last` window's."""
+    labels, evidence = proposal
+    if (held == ABSENT).all():
+        return labels + next_id
+    if (held != ABSENT).all() and is_same_partition(labels, held):
+        return held
+    # The members of a cluster that was wholly absent enter anew, and may then take back its id.
+    previous = np.where(np.isin(held, last), held, ABSENT)
+    return inherit_ids(revise(previous, labels, evidence, inertia), held, evidence, next_id)
+
+
+def _carry_tree(archive: Archive, labels: Ints, now: int, proposal: Proposal) -> None:
+    """Fill in the tree of window `now`, from that of the window before."""
+    places, heights = archive.places, archive.heights
+    has_tree = now > 0 and (places[now - 1] != ABSENT).any()
+    if has_tree and np.array_equal(labels[now], labels[now - 1]):
+        places[now], heights[now] = places[now - 1], heights[now - 1]
+        return
+    is_present = labels[now] != ABSENT
+    columns = np.flatnonzero(is_present)
+    if has_tree:
+        order = np.argsort(places[now - 1])[np.count_nonzero(places[now - 1] == ABSENT) :]
+        kept = Leaves(order, heights[now - 1, order]).keep(is_present)
+        tree = kept._replace(order=np.searchsorted(columns, kept.order))
+        tree = revise_tree(tree, labels[now - 1, columns], labels[now, columns], proposal.evidence)
+    else:
+        tree = fresh_tree(labels[now, columns], proposal.evidence)
+    leaves = columns[tree.order]
+    places[now, leaves], heights[now, leaves] = np.arange(columns.size), tree.heights

@@ -1,14 +1,17 @@
 """Clusters that hold still: `track` for a whole history, `Tracker` for rows as they come."""
 
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Self, final
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.inputs import estimator_and_weights, observations
 from asset_clusters.analysis.tracking.events import Event, read_events
-from asset_clusters.analysis.tracking.result import Tracking
-from asset_clusters.analysis.tracking.rows import append_rows
+from asset_clusters.analysis.tracking.listings import renamed, under_current_names, without
+from asset_clusters.analysis.tracking.result import INERTIA, Tracking
+from asset_clusters.analysis.tracking.rows import join_rows
 from asset_clusters.analysis.tracking.state import TrackerState, advance, empty_state
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
@@ -28,6 +31,7 @@ def track(
     *,
     estimator: AbstractClustersEstimator | str | None = None,
     weights: ObsWeights | ArrayLike | None = None,
+    inertia: float = INERTIA,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Tracking:
@@ -45,19 +49,27 @@ def track(
         estimator: Any clusters estimator; `recommended()` by default.
         weights: One per row of `returns`, or `window` of them to use in every window, such as
             `ObsWeights.exponential(window, 126)`.
+        inertia: How much evidence a change needs: the standard errors for a move, and the multiple
+            of a fresh fit's bar for a split. More holds the clusters stiller, and reacts later.
         n_jobs: The number of joblib workers that fit windows; None uses every core.
         progress: Whether to show a bar; None shows it for a long run in a terminal or notebook.
 
     Returns:
-        Each window's labels, under ids that persist, and the events between them.
+        Each window's labels under ids that persist, the events between them, and a steady tree.
 
     Raises:
         InputError: If the table does not hold returns or is shorter than a window, or the
             estimator cannot be fitted to some window.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> history = track(ac.simulate_market((6, 5, 4), 300).returns)
+        >>> history.k.tolist(), history.events
+        ([3, 3, 3], ())
     """
     chosen, weights = estimator_and_weights(estimator, weights)
     is_per_window = weights is not None and len(weights) == window
-    state = _start(window, step, chosen, weights if is_per_window else None)
+    state = _start(window, step, chosen, weights if is_per_window else None, inertia)
     data = observations(returns, None if is_per_window else weights)
     if data.panel.n_observations < window:
         raise InputError(
@@ -66,19 +78,26 @@ def track(
         )
     if data.weights is not None:
         _check_row_weights(data.weights, window, step)
-        state = empty_state(window, step, factory(chosen, data.weights), None)
-    return advance(state, data, n_jobs, progress).result
+        state = empty_state(window, step, factory(chosen, data.weights), None, inertia)
+    # The history keeps the rows, so it must not share them with the caller's table.
+    rows = attrs.evolve(data.panel, values=data.panel.values.copy())
+    rows.mark_checked()
+    return advance(state, data._replace(panel=rows), n_jobs, progress).result
 
 
 def _start(
-    window: int, step: int, estimator: AbstractClustersEstimator, weights: ObsWeights | None
+    window: int,
+    step: int,
+    estimator: AbstractClustersEstimator,
+    weights: ObsWeights | None,
+    inertia: float,
 ) -> TrackerState:
     """The state before any rows. Its estimator records the weights, so that they are saved."""
     if weights is None:
-        return empty_state(window, step, estimator, None)
+        return empty_state(window, step, estimator, None, inertia)
     order = time_order(weights.labels)
     weights = ObsWeights(weights.values if order is None else weights.values[order], weights.kind)
-    state = empty_state(window, step, factory(estimator, weights), weights)
+    state = empty_state(window, step, factory(estimator, weights), weights, inertia)
     weights.check_length(window, "rows in a window")
     return state
 
@@ -96,13 +115,27 @@ def _check_row_weights(weights: ObsWeights, window: int, step: int) -> None:
 class Tracker:
     """`track` for rows that arrive over time. However they are split up, the result is the same.
 
-    It holds two windows of returns, and `asset_clusters.io.save` keeps it between runs.
+    `asset_clusters.io.save` keeps it between runs.
 
     Args:
         window: The number of rows in a window.
         step: The number of rows from one window to the next.
         estimator: Any clusters estimator; `recommended()` by default.
         weights: `window` weights to use in every window.
+        inertia: How much evidence a change needs, as for `track`.
+
+    Raises:
+        InputError: If a setting is out of range, or the weights do not fit the window.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> tracker = Tracker()
+        >>> tracker.update(ac.simulate_market((3, 3), 252).returns)
+        ()
+        >>> tracker.rename({0: "NEW"})
+        >>> tracker.delist([5])
+        >>> tracker.groups
+        {0: ['NEW', 1, 2], 1: [3, 4]}
     """
 
     def __init__(
@@ -112,8 +145,9 @@ class Tracker:
         *,
         estimator: AbstractClustersEstimator | str | None = None,
         weights: ObsWeights | ArrayLike | None = None,
+        inertia: float = INERTIA,
     ) -> None:
-        self._state = _start(window, step, *estimator_and_weights(estimator, weights))
+        self._state = _start(window, step, *estimator_and_weights(estimator, weights), inertia)
 
     @classmethod
     def from_state(cls, state: TrackerState) -> Self:
@@ -137,14 +171,47 @@ class Tracker:
         """The number of rows seen so far."""
         return self._state.n_rows
 
+    @property
+    def groups(self) -> dict[int, list[Hashable]]:
+        """The asset names in each cluster now: the last window's, less those since delisted."""
+        listed = {
+            label: [asset for asset in members if asset not in self._state.delisted]
+            for label, members in self.result.groups.items()
+        }
+        return {label: members for label, members in listed.items() if members}
+
+    def rename(self, names: Mapping[Hashable, Hashable]) -> None:
+        """Give assets new names, under which they keep their returns and their clusters.
+
+        Later rows may use either name. Renaming an asset in the same way again changes nothing.
+
+        Args:
+            names: The new name for each old one.
+
+        Raises:
+            InputError: If an old name is unknown, or a new one belongs to another asset.
+        """
+        self._state = renamed(self._state, names)
+
+    def delist(self, assets: Iterable[Hashable]) -> None:
+        """Take assets out of `groups` at once, and out of every window to come.
+
+        Args:
+            assets: Their names. One that is delisted already stays so.
+
+        Raises:
+            InputError: If a name is unknown.
+        """
+        self._state = without(self._state, assets)
+
     def update(
         self, rows: Table, *, n_jobs: int | None = None, progress: bool | None = None
     ) -> tuple[Event, ...]:
         """Take any number of new rows. If that fails, the tracker stays as it was.
 
         Args:
-            rows: (n_new, n_assets) returns, later than those so far. Columns are matched by name:
-                a new name is a new asset, and a missing one has gaps.
+            rows: (n_new, n_assets) returns. Columns are matched by name: a new name is a new
+                asset, and a missing one has gaps. Dated rows that were given before change nothing.
             n_jobs: As for `track`.
             progress: As for `track`.
 
@@ -152,7 +219,8 @@ class Tracker:
             The events of the windows that the rows complete.
 
         Raises:
-            InputError: If the rows are not returns, or do not follow the earlier ones.
+            InputError: If the rows are not returns, differ from those given for the same dates,
+                or are new but older than the last window.
         """
         state, new = self._state, as_panel(rows)
         if new.n_observations == 0:
@@ -162,7 +230,9 @@ class Tracker:
                 f"Got {new.n_assets} columns without names for {state.rows.n_assets} assets. "
                 "Keep every column in its place, with NaN for an asset that is gone."
             )
-        returns = append_rows(state.rows, new)
+        returns = join_rows(state, under_current_names(state, new))
+        if returns is state.rows:
+            return ()
         later = advance(state, Observations(returns), n_jobs, progress)
         events = tuple(read_events(later.result.labels, returns.assets, len(state.result.labels)))
         self._state = later

@@ -7,42 +7,32 @@ import numpy as np
 
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.analysis.inputs import fit, usable_columns
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.analysis.tracking.evidence import WindowEvidence
+from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
-from asset_clusters.data.screening import MIN_OBSERVATIONS, min_overlap, unusable_assets
-from asset_clusters.dependence.measures.robust import RobustCovariance
+from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import min_overlap, unusable_assets
+from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import (
     AbstractClustersEstimator,
-    ClustersEstimator,
 )
+from asset_clusters.estimators.recommended import recommended
+from asset_clusters.grouping.signs import aligning_signs
 from asset_clusters.runtime.parallel import parallel_map
 
 # A batch of fits keeps one N x N matrix each, so its size is capped in bytes and in number.
 _BATCH_BYTES = 2**28
 _MAX_BATCH = 64
 _FEW_CELLS = 50_000  # A window with fewer cells is fitted too quickly to gain from threads.
-_CLEARLY_OPPOSED = -0.35  # A correlation that noise seldom reaches.
-
-
-class Correlations(NamedTuple):
-    """A matrix from `n_observations` effective rows, of which each asset has a share `coverage`."""
-
-    matrix: Floats
-    n_observations: float
-    coverage: Floats
 
 
 class Proposal(NamedTuple):
-    """The estimator's `labels` for a window's usable assets, and the means to test them.
-
-    If the estimator `ignores_sign`, so that opposites belong together, so do the `correlations`.
-    """
+    """The estimator's `labels` for a window's usable assets, and the means to test them."""
 
     labels: Ints
-    correlations: Correlations
-    ignores_sign: bool
+    evidence: WindowEvidence
 
 
 class WindowFit(NamedTuple):
@@ -56,7 +46,8 @@ class WindowFit(NamedTuple):
 class Windows(NamedTuple):
     """Returns to cut windows of `length` from; `offset` earlier rows are no longer held.
 
-    Either each row of `data` has a weight, or `window_weights` serve every window, or neither.
+    Either each row of `data` has a weight, or `window_weights` serve every window, or neither. The
+    `delisted` columns are left out.
     """
 
     estimator: AbstractClustersEstimator
@@ -64,11 +55,19 @@ class Windows(NamedTuple):
     window_weights: ObsWeights | None
     length: int
     offset: int
+    delisted: tuple[int, ...] = ()
+
+    def ending_at(self, end: int) -> Observations:
+        """The rows of one window, with their weights."""
+        returns, row_weights = _narrow(self, slice(end - self.length, end)).data
+        return Observations(returns, row_weights or self.window_weights)
 
 
 def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[WindowFit]:
     """Each window's fit in turn. They are made in batches, since each holds an N x N matrix."""
     is_small = windows.length * windows.data.panel.n_assets < _FEW_CELLS
+    steps = windows.estimator.standard_steps()
+    is_quick = steps.ce == recommended().ce and isinstance(steps.alg, HClustAlgorithm)
     size = min(max(_BATCH_BYTES // (8 * windows.data.panel.n_assets**2), 1), _MAX_BATCH)
     for first in range(0, len(ends), size):
         batch = ends[first : first + size]
@@ -80,17 +79,8 @@ def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[W
             label="",
             n_jobs=n_jobs,
             progress=False,
-            is_light=is_small and _is_robust_tree(windows.estimator),
+            is_light=is_small and is_quick,
         )
-
-
-def _is_robust_tree(estimator: AbstractClustersEstimator) -> bool:
-    """Whether, like the default, it is quick and its result's `S` is the robust correlation."""
-    return (
-        isinstance(estimator, ClustersEstimator)
-        and isinstance(estimator.ce, RobustCovariance)
-        and isinstance(estimator.alg, HClustAlgorithm)
-    )
 
 
 def _narrow(windows: Windows, rows: slice) -> Windows:
@@ -101,13 +91,16 @@ def _narrow(windows: Windows, rows: slice) -> Windows:
 
 def _fit_window(windows: Windows, end: int) -> WindowFit:
     try:
-        returns, row_weights = _narrow(windows, slice(end - windows.length, end)).data
-        data = Observations(returns, row_weights or windows.window_weights)
-        reasons = _set_aside(data)
-        columns = np.delete(np.arange(returns.n_assets), list(reasons))
+        data = windows.ending_at(end)
+        reasons = _set_aside(data) | dict.fromkeys(windows.delisted, "was delisted")
+        reasons = dict(sorted(reasons.items()))
+        columns = np.delete(np.arange(data.panel.n_assets), list(reasons))
         if columns.size == 0:
             return WindowFit(columns, None, reasons)
-        return WindowFit(columns, _propose(windows.estimator, data.take_assets(columns)), reasons)
+        usable = data.take_assets(columns)
+        result = fit(windows.estimator, usable)
+        evidence = evidence_of(result, windows.estimator, usable.panel)
+        return WindowFit(columns, Proposal(result.labels, evidence), reasons)
     except InputError as error:
         where = f"In the window of rows {end - windows.length} to {end - 1}"
         raise type(error)(f"{where}: {error}") from error
@@ -121,34 +114,23 @@ def _set_aside(data: Observations) -> dict[int, str]:
         unusable = np.delete(np.arange(returns.n_assets), usable_columns(data))
         for column in unusable.tolist():
             reasons.setdefault(column, "is too short or constant on the rows that have weight")
+    # Zeros are returns: they may be those of a strategy that is flat for a while.
     n_rows = min_overlap(returns.n_observations)
-    latest = returns.values[-n_rows:]
-    is_live = ~np.isnan(latest) if returns.is_features else np.abs(latest) > 0
-    for column in np.flatnonzero(~is_live.any(axis=0)).tolist():
-        is_stale = np.count_nonzero(latest[:, column] == 0) >= MIN_OBSERVATIONS
-        lacks = "has not moved" if is_stale else "has no returns"
-        reasons.setdefault(column, f"{lacks} in the last {n_rows} rows")
-    return dict(sorted(reasons.items()))
+    if returns.has_gaps:
+        for column in np.flatnonzero(np.isnan(returns.values[-n_rows:]).all(axis=0)).tolist():
+            reasons.setdefault(column, f"has no returns in the last {n_rows} rows")
+    return reasons
 
 
-def _propose(estimator: AbstractClustersEstimator, data: Observations) -> Proposal:
-    result, returns = fit(estimator, data), data.panel
-    correlation, n_observations = result.S, result.n_observations
-    if not _is_robust_tree(estimator):  # The tests of evidence know the noise of that measure only.
-        estimate = RobustCovariance(w=data.weights).estimate(returns)
-        correlation, n_observations = estimate.correlation, estimate.n_observations
-    ignores_sign = _ignores_sign(correlation, result.D)
-    correlations = Correlations(
-        np.abs(correlation) if ignores_sign else correlation,
-        n_observations or returns.n_observations,
-        returns.summary.n_values / returns.n_observations,
-    )
-    return Proposal(result.labels, correlations, ignores_sign)
-
-
-def _ignores_sign(correlation: Floats, distance: Floats) -> bool:
-    """Whether the most opposed pair is nearer than the least related one."""
-    opposed = correlation.argmin()
-    if correlation.flat[opposed] > _CLEARLY_OPPOSED:
-        return False
-    return bool(distance.flat[opposed] < distance.flat[np.abs(correlation).argmin()])
+def evidence_of(
+    result: Clusters, estimator: AbstractClustersEstimator, returns: Panel
+) -> WindowEvidence:
+    """Tests on the dependence that the estimator measured, with hedges turned if it turns them."""
+    correlation = result.S if result.has_correlation else result.correlation
+    if (distance := estimator.standard_steps().de) is not None and distance.ignores_sign:
+        signs = aligning_signs(correlation)
+        correlation = correlation * signs * signs[:, None]
+    # A row on which an asset stands still says nothing about what moves it.
+    counts = returns.summary.n_values - (0 if returns.is_features else returns.summary.n_zeros)
+    worth = (result.n_observations or returns.n_observations) / returns.n_observations
+    return WindowEvidence(correlation, counts * worth)

@@ -1,10 +1,12 @@
 """What the manifest holds for a `Tracking` and a `Tracker`, as docs/saving.md lists it."""
 
 from collections.abc import Hashable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
+from asset_clusters.analysis.tracking.events import ABSENT
+from asset_clusters.analysis.tracking.result import INERTIA, Archive
 from asset_clusters.analysis.tracking.state import TrackerState
 from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.factory import held_weights
@@ -32,7 +34,8 @@ def write_tracking(result: Tracking) -> _Table:
         "reasons": [*reasons],
         "assets": encode_names(result.assets),
         "dates": _write_dates(result.dates),
-    }
+        "inertia": float(result.inertia),
+    } | ({} if result.archive is None else _write_archive(result.archive))
 
 
 def read_tracking(record: Record, estimator: AbstractClustersEstimator | None) -> Tracking:
@@ -49,42 +52,66 @@ def read_tracking(record: Record, estimator: AbstractClustersEstimator | None) -
             for row in record.ints("set_aside", 2)
         ),
         estimator=estimator,
+        inertia=record.get("inertia", float) if record.has_optional("inertia") else INERTIA,
+        archive=_read_archive(record, assets, estimator) if record.has_optional("rows") else None,
     )
 
 
 def write_tracker(state: TrackerState) -> _Table:
     """A history, and what it takes to carry it on."""
     return write_tracking(state.result) | {
-        "n_rows": state.n_rows,
-        "proposed": state.proposed,
-        "streaks": state.streaks,
-        "rows": state.rows.values,
-        "resolution": state.rows.epsilon,
-        "is_features": state.rows.is_features or None,
-        "row_dates": _write_dates(state.rows.dates),
+        "delisted": encode_names(name for name in state.result.assets if name in state.delisted),
+        "former_names": encode_names(state.former_names.items()),
     }
 
 
 def read_tracker(record: Record, result: Tracking) -> Tracker:
     """The tracker whose history is `result`."""
+    delisted, former = (
+        decode_names(record.get(key, list) if record.has_optional(key) else ())
+        for key in ("delisted", "former_names")
+    )
+    names = dict(cast("tuple[tuple[Hashable, Hashable], ...]", former))
+    return Tracker.from_state(
+        TrackerState(result=result, delisted=frozenset(delisted), former_names=names)
+    )
+
+
+def _write_archive(archive: Archive) -> _Table:
+    return {
+        "n_rows": archive.n_rows,
+        "rows": archive.returns.values,
+        "resolution": archive.returns.epsilon,
+        "is_features": archive.returns.is_features or None,
+        "row_dates": _write_dates(archive.returns.dates),
+        "places": archive.places,
+        "heights": archive.heights,
+    }
+
+
+def _read_archive(
+    record: Record, assets: tuple[Hashable, ...], estimator: AbstractClustersEstimator | None
+) -> Archive:
     rows = Panel(
         values=record.floats("rows", 2),
-        assets=result.assets,
+        assets=assets,
         dates=_read_dates(record, "row_dates"),
         epsilon=record.get("resolution", float),
         is_features=record.has_optional("is_features"),
     )
     # If its parts hold different weights, the estimator is fitted with those as it is.
-    weights = set(held_weights(result.estimator))
-    return Tracker.from_state(
-        TrackerState(
-            result=result,
-            proposed=record.ints("proposed", 1),
-            streaks=record.ints("streaks", 1),
-            rows=rows,
-            n_rows=record.get("n_rows", int),
-            window_weights=weights.pop() if len(weights) == 1 else None,
-        )
+    held = set(held_weights(estimator))
+    weights = held.pop() if len(held) == 1 else None
+    is_per_window = weights is not None and len(weights) == record.get("window", int)
+    # Format 1 has no trees, and only the last two windows of rows.
+    has_trees, shape = record.has_optional("places"), record.ints("labels", 2).shape
+    return Archive(
+        returns=rows,
+        first_row=record.get("n_rows", int) - rows.n_observations,
+        places=record.ints("places", 2) if has_trees else np.full(shape, ABSENT),
+        heights=record.floats("heights", 2) if has_trees else np.zeros(shape),
+        window_weights=weights if is_per_window else None,
+        row_weights=None if is_per_window else weights,
     )
 
 

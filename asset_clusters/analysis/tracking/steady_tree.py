@@ -1,0 +1,187 @@
+"""A tree that is carried from window to window, and changes only where the clusters do.
+
+Each cluster has Ward's tree on sqrt((1 - rho) / 2), with the market left in, since an allocator
+bears that risk too. The clusters stand in a row, like beside like, which is halved again and again.
+Ward's tree between them would often set one cluster against all the others, and an allocator that
+splits its budget at each merge would then stake most of it on that one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asset_clusters.analysis.tracking.events import changes
+from asset_clusters.analysis.tracking.evidence import WindowEvidence
+from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.grouping.finest import ward_tree
+from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.partitions import cluster_sums
+
+_CLEARANCE = 1.05  # How far a merge is lifted above those below it, so that no cut is tied.
+
+
+class Leaves(NamedTuple):
+    """A tree as its leaves in `order`, and the height at which each joins the one on its left.
+
+    The first leaf has the height 0. In this form leaves come and go without disturbing the rest.
+    """
+
+    order: Ints
+    heights: Floats
+
+    @classmethod
+    def of(cls, tree: Dendrogram) -> "Leaves":
+        """The leaves of a dendrogram, in its branch order."""
+        heights = np.zeros(tree.n_assets)
+        merges = tree.linkage_matrix
+        leaves, bounds, _, rows = Dendrogram(merges).splits
+        heights[bounds[:, 1]] = merges[rows, 2]
+        return cls(leaves, heights)
+
+    def keep(self, is_kept: Bools) -> "Leaves":
+        """The same tree on the leaves whose numbers are marked."""
+        places = np.flatnonzero(is_kept[self.order])
+        heights = np.zeros(places.size)
+        if places.size > 1:
+            heights[1:] = np.maximum.reduceat(self.heights[: places[-1] + 1], places[:-1] + 1)
+        return Leaves(self.order[places], heights)
+
+    def graft(self, leaf: int, place: int, height: float) -> "Leaves":
+        """Join a leaf at `height` to the subtree around `place`, at the end that is nearer."""
+        edges = np.array([0, *np.flatnonzero(self.heights > height), self.order.size])
+        start, stop = edges[edges <= place].max(), edges[edges > place].min()
+        if place - start < stop - 1 - place:
+            return Leaves(
+                np.insert(self.order, start, leaf), np.insert(self.heights, start + 1, height)
+            )
+        return Leaves(np.insert(self.order, stop, leaf), np.insert(self.heights, stop, height))
+
+    def to_dendrogram(self) -> Dendrogram:
+        """The tree, whose leaves must be 0 to N - 1. Its merges have their sides in this order."""
+        size = self.order.size
+        # Each finished run of leaves keeps its node, and its other end, at both of its ends.
+        nodes, ends, merges = self.order.tolist(), list(range(size)), []
+        for place in (np.argsort(self.heights[1:], kind="stable") + 1).tolist():
+            first, last = ends[place - 1], ends[place]
+            merges.append((nodes[first], nodes[last], self.heights[place], last - first + 1))
+            ends[first], ends[last] = last, first
+            nodes[first] = nodes[last] = size + len(merges) - 1
+        return Dendrogram(np.reshape(merges, (-1, 4)))
+
+
+def fresh_tree(labels: Ints, evidence: WindowEvidence) -> Leaves:
+    """A tree of which the clusters are a cut."""
+    clusters = evidence.numbered(labels)
+    members = [np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1)]
+    means = _mean_correlations(clusters, evidence.correlation)
+    sizes = np.bincount(clusters)
+    among = _ward_distances(means, sizes)
+    row = _halved(ward_tree(among).ordered(among).order, means, sizes)
+    return _joined(row, [_branch(assets, evidence) for assets in members])
+
+
+def revise_tree(tree: Leaves, previous: Ints, labels: Ints, evidence: WindowEvidence) -> Leaves:
+    """The tree for the ids in `labels`, from that for the `previous` ones, where -1 is an entrant.
+
+    The clusters of a split or a merger get new branches, and a new cluster stands beside the
+    nearest one. Assets that only move are grafted beside their nearest asset.
+    """
+    stayed, clusters = tree.keep(previous == labels), evidence.numbered(labels)
+    if stayed.order.size == 0:
+        return fresh_tree(labels, evidence)
+    is_rebuilt = np.isin(labels, _regrouped(previous, labels))
+    branches = []
+    for cluster in range(clusters.max() + 1):
+        is_member = clusters == cluster
+        if (is_rebuilt & is_member).any():
+            branches.append(_branch(np.flatnonzero(is_member), evidence))
+        else:
+            branch = stayed.keep(is_member)
+            branches.append(_with_newcomers(branch, is_member & (previous != labels), evidence))
+    is_first = np.append(True, np.diff(clusters[stayed.order]) != 0)
+    row = Leaves(clusters[stayed.order[is_first]], stayed.heights[is_first])
+    if row.order.size < len(branches) or is_rebuilt.any():
+        means, sizes = _mean_correlations(clusters, evidence.correlation), np.bincount(clusters)
+        among, order = _ward_distances(means, sizes), row.order
+        for cluster in np.setdiff1d(np.arange(sizes.size), order):
+            order = np.insert(order, among[cluster, order].argmin() + 1, cluster)
+        row = _halved(order, means, sizes)
+    return _joined(row, branches)
+
+
+def _regrouped(previous: Ints, labels: Ints) -> list[int]:
+    """The ids of the clusters that are new to all their members, have split or have merged."""
+    ids = np.setdiff1d(labels, labels[previous == labels]).tolist()
+    for kind, source, target, _ in changes(previous, labels):
+        ids += {"split": [source], "merge": [target]}.get(kind, [])
+    return list(ids)
+
+
+def _branch(members: Ints, evidence: WindowEvidence) -> Leaves:
+    if members.size == 1:
+        return Leaves(members, np.zeros(1))
+    members = evidence.in_order(members)
+    among = _distances(evidence.correlation[members[:, None], members])
+    order, heights = Leaves.of(ward_tree(among).ordered(among))
+    return Leaves(members[order], heights)
+
+
+def _with_newcomers(branch: Leaves, is_new: Bools, evidence: WindowEvidence) -> Leaves:
+    for asset in evidence.in_order(np.flatnonzero(is_new)).tolist():
+        distances = _distances(evidence.correlation[asset, branch.order])
+        branch = branch.graft(asset, int(distances.argmin()), distances.min())
+    return branch
+
+
+def _distances(correlations: Floats) -> Floats:
+    return np.sqrt(np.maximum(1 - correlations, 0) / 2)
+
+
+def _mean_correlations(clusters: Ints, correlation: Floats) -> Floats:
+    sizes = np.bincount(clusters)
+    blocks = cluster_sums(cluster_sums(correlation, clusters, sizes.size).T, clusters, sizes.size)
+    means: Floats = (blocks + blocks.T) / (2 * np.outer(sizes, sizes))
+    return means
+
+
+def _ward_distances(means: Floats, sizes: Ints) -> Floats:
+    """Ward's distance between clusters, from the mean correlation of each block."""
+    apart = np.maximum(np.add.outer(means.diagonal(), means.diagonal()) - 2 * means, 0)
+    distances: Floats = np.sqrt(apart / np.add.outer(2 / sizes, 2 / sizes))
+    return distances
+
+
+def _halved(order: Ints, means: Floats, sizes: Ints) -> Leaves:
+    """The balanced tree on a row of clusters. An odd row is cut where its sides differ more."""
+    means, sizes, heights = means[order[:, None], order], sizes[order], np.zeros(order.size)
+
+    def apart(start: int, middle: int, stop: int) -> float:
+        left, right = sizes[start:middle], sizes[middle:stop]
+        contrast = np.append(left / left.sum(), -right / right.sum())
+        variance = max(contrast @ means[start:stop, start:stop] @ contrast, 0)
+        return float(np.sqrt(variance / (2 / left.sum() + 2 / right.sum())))
+
+    def halve(start: int, stop: int) -> float:
+        if stop - start < 2:
+            return 0.0
+        middles = {(start + stop) // 2, (start + stop + 1) // 2}
+        height, middle = max((apart(start, middle, stop), middle) for middle in middles)
+        heights[middle] = max(height, _above(max(halve(start, middle), halve(middle, stop))))
+        return float(heights[middle])
+
+    halve(0, order.size)
+    return Leaves(order, heights)
+
+
+def _joined(row: Leaves, branches: list[Leaves]) -> Leaves:
+    """Put each cluster's branch in its place in the `row`, which is lifted clear of them all."""
+    ordered = [branches[cluster] for cluster in row.order]
+    heights = np.concatenate([branch.heights for branch in ordered])
+    starts = np.cumsum([branch.order.size for branch in ordered])[:-1]
+    lift = _above(heights.max()) - row.heights[1:].min(initial=np.inf)
+    heights[starts] = row.heights[1:] + max(lift, 0)
+    return Leaves(np.concatenate([branch.order for branch in ordered]), heights)
+
+
+def _above(height: float) -> float:
+    return _CLEARANCE * height + 1e-9
