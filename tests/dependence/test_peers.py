@@ -55,6 +55,18 @@ def test_gerber_matches_both_peers(returns, variant):
     assert_allclose(ours, as_correlation(theirs), atol=1e-12)
 
 
+def test_gerbers_first_variant_is_its_formula(returns):
+    votes = np.sign(returns) * (np.abs(returns) >= 0.5 * returns.std(axis=0))
+    expected = (votes.T @ votes) / (np.abs(votes).T @ np.abs(votes))
+    assert_allclose(ac.GerberCovariance(variant=0, pdm=None).cor(returns), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("bins", "theirs"), [("freedman_diaconis", "FD"), ("scott", "SC")])
+def test_the_variation_of_information_matches_riskfolio(returns, bins, theirs):
+    ours = ac.cor_and_dist(ac.VariationInfoDistance(bins=bins), "pearson", returns)[1]
+    assert_allclose(ours, peer("riskfolio").var_info_matrix(returns, theirs), atol=1e-8)
+
+
 def test_the_other_measures_match_a_peer(returns):
     distances, riskfolio = peer("skfolio.distance"), peer("riskfolio")
     for ours, theirs in (
@@ -92,6 +104,14 @@ def test_denoising_keeps_one_mode_for_each_factor_as_skfolio_does(n_rows, n_grou
     assert np.linalg.matrix_rank(spectral, tol=1e-8) == n_groups
     theirs = peer("skfolio.moments").DenoiseCovariance(nearest=False).fit(returns).covariance_
     assert_allclose(cleaned(dn=ac.Denoise(alg="fixed")).cov(returns), theirs, atol=1e-12)
+
+
+def test_denoising_still_flattens_noise_that_differs_from_asset_to_asset():
+    rng = np.random.default_rng(0)
+    own = rng.standard_normal((300, 150)) * np.geomspace(0.05, 2, 150)
+    returns = 0.01 * (rng.standard_normal((300, 1)) + own)
+    spectral = cleaned(dn=ac.Denoise(alg="spectral")).cor(returns)
+    assert np.linalg.matrix_rank(spectral, tol=1e-8) < 75
 
 
 @pytest.mark.parametrize(
