@@ -37,6 +37,11 @@ def group_caps(
     Raises:
         InputError: If `result` does not list an asset or a group, or if a group's bounds are out
             of range or cannot be met.
+
+    Example:
+        >>> A, b = group_caps({"JPM": 0, "BAC": 0, "XOM": 1}, 0.6, ["XOM", "JPM"], lower={1: 0.1})
+        >>> A.tolist(), b.tolist()
+        ([[0.0, 1.0], [1.0, 0.0], [-1.0, 0.0]], [0.6, 0.6, -0.1])
     """
     listed = read_groups(result, "result")
     held = listed.match(tuple(assets))

@@ -135,6 +135,12 @@ def stability(
 
     Raises:
         InputError: If the table does not hold returns, or no resample can be clustered.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> found = stability(ac.simulate_market((8, 6, 5), 500).returns, n_resamples=10)
+        >>> found.result.k, bool(found.cluster_confidence.min() > 0.9)
+        (3, True)
     """
     check_whole("n_resamples", n_resamples, 1)
     check_whole("seed", seed, 0)

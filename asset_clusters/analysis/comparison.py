@@ -130,6 +130,12 @@ def compare(groups: Groups, known: Groups | None = None) -> Comparison:
     Raises:
         InputError: If no asset has both a cluster and a known group, or if `known` is left out
             and `groups` is not a `Clusters`.
+
+    Example:
+        >>> clusters = {"JPM": 0, "BAC": 0, "GE": 0, "MMM": 1, "CAT": 1}
+        >>> known = dict(JPM="Banks", BAC="Banks", GE="Industry", MMM="Industry", CAT="Industry")
+        >>> compare(clusters, known).names
+        {0: 'Banks, 67%', 1: 'Industry, 100%'}
     """
     ours = read_groups(groups)
     if known is None:

@@ -40,6 +40,13 @@ def explained_variance(groups: Groups, later_returns: Table) -> float:
     Raises:
         InputError: If the table does not hold returns, has an asset that `groups` does not
             list, or has no asset that can be scored.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> market = ac.simulate_market((8, 6, 5), 500)
+        >>> result = ac.find_clusters(market.returns[:250])
+        >>> explained_variance(result, market.returns[250:]) > 0.1
+        True
     """
     panel = check_data(later_returns, min_rows=_LEAST_ROWS).panel
     grouping = read_groups(groups).match(panel.assets)

@@ -138,6 +138,13 @@ def clustered_importance(
     Raises:
         InputError: If the inputs differ in length, `cv` cannot split them, or the model cannot
             be scored or cannot take the weights.
+
+    Example:
+        >>> from sklearn.linear_model import Ridge
+        >>> signal, error, noise = np.random.default_rng(0).standard_normal((3, 200))
+        >>> X = np.column_stack([signal, signal + 0.1 * error, noise])
+        >>> clustered_importance(Ridge(), X, signal).groups
+        {0: [0, 1], 1: [2]}
     """
     import sklearn
 

@@ -67,6 +67,12 @@ def peers(result: Clusters, asset: Hashable, n: int = 5) -> Peers:
 
     Raises:
         InputError: If the result has no such asset, or `n` is not a positive whole number.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> pairs = [[1, 0.2, 0.9], [0.2, 1, 0.3], [0.9, 0.3, 1]]
+        >>> peers(ac.find_clusters(ac.from_correlation(pairs, n_observations=250)), 0)
+        Peers({2: 0.9, 1: 0.2})
     """
     check_type("result", result, Clusters)
     check_whole("n", n, 1)

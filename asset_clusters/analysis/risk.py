@@ -61,14 +61,16 @@ class ClusterRisk(Labelled):
                 },
                 n_numeric=4,
             ),
-            "assets": lambda: Columns(
-                {
-                    "asset": [*self._grouping.assets],
-                    "cluster": self._grouping.group_of_each(),
-                    "weight": self._weights,
-                    "risk_share": self._shares,
-                }
-            ),
+            "assets": lambda: Columns(self.asset_columns()),
+        }
+
+    def asset_columns(self) -> dict[str, list[object]]:
+        """The columns of `to_frame("assets")`, as plain lists, with a row for each position."""
+        return {
+            "asset": [*self._grouping.assets],
+            "cluster": [*self._grouping.group_of_each()],
+            "weight": self._weights.tolist(),
+            "risk_share": self._shares.tolist(),
         }
 
     def _headlines(self) -> list[str]:
@@ -102,6 +104,12 @@ def risk_by_cluster(weights: ByAsset | ArrayLike, groups: Groups, returns: Table
     Raises:
         InputError: If a position has no weight, too few returns or no entry in `groups`, or if
             the book has no risk to split.
+
+    Example:
+        >>> returns = np.random.default_rng(0).normal(0, 0.01, (500, 3))
+        >>> risk = risk_by_cluster([0.5, -0.5, 1], ["Banks", "Banks", "Oil"], returns)
+        >>> risk.net_weight, round(risk.risk_share["Oil"], 1)
+        ({'Banks': 0.0, 'Oil': 1.0}, 0.7)
     """
     panel = check_data(returns).panel
     book = _align(weights, panel)

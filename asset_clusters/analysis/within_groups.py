@@ -14,9 +14,8 @@ from asset_clusters.data.gate import as_features, check_data
 from asset_clusters.data.labelled import text_names
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import TableT, replace_rows
-from asset_clusters.estimators.group_means import group_means
+from asset_clusters.estimators.group_means import group_means, less_group_means
 from asset_clusters.estimators.groups import Grouping, Groups, read_groups
-from asset_clusters.runtime.threads import map_row_blocks
 
 _Values = TypeVar("_Values")
 
@@ -36,6 +35,11 @@ def neutralise(values: _Values, groups: Groups) -> _Values:
 
     Raises:
         InputError: If a value is infinite or not a number, or `groups` does not list an asset.
+
+    Example:
+        >>> sectors = {"JPM": "Banks", "BAC": "Banks", "XOM": "Oil"}
+        >>> neutralise({"JPM": 3, "BAC": 1, "XOM": 5}, sectors)
+        {'JPM': 1.0, 'BAC': -1.0, 'XOM': 0.0}
     """
     grouping = read_groups(groups)
     if _is_table(values):
@@ -44,6 +48,8 @@ def neutralise(values: _Values, groups: Groups) -> _Values:
         neutral = _less_group_means(panel.values, grouping.match(panel.assets))
         if isinstance(values, Panel):
             return cast(_Values, attrs.evolve(values, values=neutral))
+        if _is_indexed_by_date(table, panel):
+            return cast(_Values, type(table)(neutral, table.index, table.columns, copy=False))
         return cast(_Values, replace_rows(table, panel, np.arange(len(neutral)), neutral))
     assets, signal = read_numbers(values, "values")
     neutral = _less_group_means(signal[None], grouping.match(assets))[0]
@@ -63,6 +69,10 @@ def cluster_returns(groups: Groups, returns: TableT) -> TableT:
 
     Raises:
         InputError: If the table does not hold returns, or has an asset that `groups` does not list.
+
+    Example:
+        >>> cluster_returns([0, 0, 1], np.array([[0.01, 0.03, -0.01]])).tolist()
+        [[0.02, -0.01]]
     """
     panel = check_data(returns, min_rows=1).panel
     grouping = read_groups(groups).match(panel.assets)
@@ -73,17 +83,12 @@ def cluster_returns(groups: Groups, returns: TableT) -> TableT:
 
 
 def _less_group_means(values: Floats, grouping: Grouping) -> Floats:
-    neutral = np.empty(values.shape)
+    return less_group_means(values, grouping.labels, len(grouping.names))
 
-    def subtract(rows: slice) -> None:
-        block = values[rows]
-        means = group_means(block, grouping.labels, len(grouping.names))
-        # The label -1 picks the extra last column.
-        means = np.column_stack([means, np.full(len(block), np.nan)])
-        np.subtract(block, means.take(grouping.labels, axis=1), out=neutral[rows])
 
-    map_row_blocks(subtract, values.shape)
-    return neutral
+def _is_indexed_by_date(source: Any, panel: Panel) -> bool:
+    """Whether a table is pandas' with only assets as columns, and so can be rebuilt directly."""
+    return hasattr(source, "iloc") and len(source.columns) == panel.n_assets
 
 
 def _is_table(values: Any) -> bool:
@@ -106,6 +111,8 @@ def _table_like(source: Any, panel: Panel, names: list[Hashable], values: Floats
         return Panel(values=values, assets=tuple(names), dates=panel.dates)
     if not hasattr(source, "columns"):
         return values
+    if _is_indexed_by_date(source, panel):
+        return type(source)(values, source.index, names, copy=False)
     if type(source).__name__ == "RecordBatch":  # Narwhals takes only Arrow's tables.
         whole: Any = _table_like(require("pyarrow").table(source), panel, names, values)
         return whole.combine_chunks().to_batches()[0]

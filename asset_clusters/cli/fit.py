@@ -5,7 +5,7 @@ examples:
   asset-clusters fit prices.csv.gz --start 2020 --half-life 126 --format json
   asset-clusters fit quotes/ -k 11 --linkage average --dependence spearman
   asset-clusters fit prices.csv --groups sectors.csv --format csv
-  asset-clusters fit prices.csv --factors styles.csv
+  asset-clusters fit prices.csv --factors styles.csv --book weights.csv
   asset-clusters fit correlations.csv --observations 750
   asset-clusters fit returns.xlsx --config model.toml --report clusters.html
 """
@@ -13,12 +13,16 @@ examples:
 import argparse
 import importlib
 import shutil
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import asset_clusters as ac
 from asset_clusters.cli import data, model, output
 from asset_clusters.core.errors import InputError
+
+_Read = TypeVar("_Read")
 
 _ROUNDING = 1e-6
 _NEED_ROWS = {
@@ -30,6 +34,7 @@ _NEED_ROWS = {
     "half_life": "--half-life",
     "dependence": "--dependence",
     "factors": "--factors",
+    "book": "--book",
 }
 
 
@@ -45,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--groups", type=Path, metavar="FILE", help="each asset's known group, to compare with")
     add("--group-column", metavar="NAME", help="the column of that file that holds them")
     add("--factors", type=Path, metavar="FILE", help="prices or returns of factors to remove first")
+    add("--book", type=Path, metavar="FILE", help="each asset's weight, to split risk by cluster")
     data.add_arguments(parser)
     model.add_arguments(parser)
 
@@ -63,12 +69,13 @@ def run(options: argparse.Namespace) -> None:
         if options.files[1:] or Path(options.files[0]).is_dir():
             raise
         loaded = data.Loaded(found.matrix, {}, [], is_matrix=True)
-    known = None if options.groups is None else _read_groups(options, loaded)
+    known, book = _read_lists(options, loaded)
     result = (_fit_matrix if loaded.is_matrix else _fit_returns)(options, estimator, loaded)
     comparison = None if known is None else ac.analysis.compare(result, known)
+    risk = None if book is None else ac.analysis.risk_by_cluster(book, result, loaded.returns)
     if options.report is not None:
         _write_report(options, loaded, result)
-    print_result(result, options.format, loaded, comparison)
+    print_result(result, options.format, loaded, comparison, risk)
 
 
 def _tell(loaded: data.Loaded, notice: str) -> None:
@@ -77,20 +84,27 @@ def _tell(loaded: data.Loaded, notice: str) -> None:
     loaded.notices.append(notice)
 
 
-def _read_groups(options: argparse.Namespace, loaded: data.Loaded) -> dict[Hashable, str | None]:
-    from asset_clusters.io.market_data.by_asset import read_groups_file
+def _read_lists(
+    options: argparse.Namespace, loaded: data.Loaded
+) -> tuple[dict[Hashable, str | None] | None, dict[Hashable, float] | None]:
+    """The known groups and the book, each None unless its file is given."""
+    from asset_clusters.io.market_data.by_asset import read_book_file, read_groups_file
 
-    assets = loaded.returns.assets
-    try:
-        groups, notice = read_groups_file(options.groups, assets, options.group_column, None)
-    except InputError:
-        if options.encoding is None:
-            raise
-        groups, notice = read_groups_file(
-            options.groups, assets, options.group_column, options.encoding
-        )
-    _tell(loaded, notice)
-    return groups
+    def read(reader: Callable[[str | None], tuple[_Read, list[str]]]) -> _Read:
+        # --encoding may be meant for the returns alone.
+        try:
+            found, notices = reader(None)
+        except InputError:
+            if options.encoding is None:
+                raise
+            found, notices = reader(options.encoding)
+        for notice in notices:
+            _tell(loaded, notice)
+        return found
+
+    assets, column = loaded.returns.assets, options.group_column
+    known = options.groups and read(partial(read_groups_file, options.groups, assets, column))
+    return known, options.book and read(partial(read_book_file, options.book, assets))
 
 
 def _read_factors(options: argparse.Namespace, loaded: data.Loaded) -> "ac.Panel":
@@ -151,13 +165,15 @@ def print_result(
     form: str,
     loaded: data.Loaded,
     comparison: "ac.analysis.Comparison | None" = None,
+    risk: "ac.analysis.ClusterRisk | None" = None,
 ) -> None:
-    """Print a clustering, and any comparison with known groups, as a table, JSON or CSV."""
+    """Print a clustering, with any comparison and any book's risk, as a table, JSON or CSV."""
     summary = result.summary()
     if form == "table":
         print(summary.to_text(shutil.get_terminal_size((100, 24)).columns))
-        if comparison is not None:
-            print(f"\n{comparison}")
+        for extra in (comparison, risk):
+            if extra is not None:
+                print(f"\n{extra}")
         return
     for remark in summary.remarks():
         output.notify(remark)
@@ -166,6 +182,11 @@ def print_result(
         if comparison is not None:
             columns |= comparison.asset_columns()
             output.notify("; ".join(comparison.findings()))
+        if risk is not None:
+            held = risk.asset_columns()
+            for name in ("weight", "risk_share"):
+                by_asset = dict(zip(held["asset"], held[name], strict=True))
+                columns[name] = [by_asset.get(asset, 0.0) for asset in result.assets]
         output.print_csv([*columns], zip(*columns.values(), strict=True))
         return
     record = {
@@ -187,6 +208,9 @@ def print_result(
     if comparison is not None:
         fields = ("agreement", "names", "misfits", "unmatched")
         record["comparison"] = {field: getattr(comparison, field) for field in fields}
+    if risk is not None:
+        measures = ("net_weight", "gross_weight", "risk_share", "effective_bets", "volatility")
+        record["book"] = {measure: getattr(risk, measure) for measure in measures}
     output.print_json(record)
 
 

@@ -13,7 +13,7 @@ def group_totals(values: Floats, labels: Ints, k: int) -> tuple[Floats, Floats]:
     The last column is for the assets in no group, so that their label of -1 indexes it.
     """
     sums, counts = np.zeros((2, len(values), k + 1))
-    values, columns = read_only(values), np.where(labels < 0, k, labels).astype(np.uint64)
+    values, columns = read_only(values), _columns(labels, k)
     map_row_blocks(
         lambda rows: _add_members(values[rows], columns, sums[rows], counts[rows]), values.shape
     )
@@ -27,11 +27,40 @@ def group_means(values: Floats, labels: Ints, k: int) -> Floats:
         return sums[:, :k] / counts[:, :k]
 
 
+def less_group_means(values: Floats, labels: Ints, k: int) -> Floats:
+    """(T, N) values less their group's mean on the same row; NaN for an asset in no group."""
+    result, values, columns = np.empty(values.shape), read_only(values), _columns(labels, k)
+    map_row_blocks(
+        lambda rows: _subtract_means(values[rows], columns, k, result[rows]), values.shape
+    )
+    return result
+
+
+def _columns(labels: Ints, k: int) -> Indices:
+    return np.where(labels < 0, k, labels).astype(np.uint64)
+
+
 @kernel()
 def _add_members(values: Floats, columns: Indices, sums: Floats, counts: Floats) -> None:
     for index in range(len(values)):
-        row, row_sums, row_counts = values[index], sums[index], counts[index]
+        _add_row(values[index], columns, sums[index], counts[index])
+
+
+@kernel()
+def _subtract_means(values: Floats, columns: Indices, k: int, result: Floats) -> None:
+    for index in range(len(values)):
+        row, target, means, counts = values[index], result[index], np.zeros(k + 1), np.zeros(k + 1)
+        _add_row(row, columns, means, counts)
+        for group in range(k):
+            means[group] /= counts[group]
+        means[k] = np.nan
         for asset in range(row.size):
-            if row[asset] == row[asset]:
-                row_sums[columns[asset]] += row[asset]
-                row_counts[columns[asset]] += 1.0
+            target[asset] = row[asset] - means[columns[asset]]
+
+
+@kernel()
+def _add_row(row: Floats, columns: Indices, sums: Floats, counts: Floats) -> None:
+    for asset in range(row.size):
+        if row[asset] == row[asset]:
+            sums[columns[asset]] += row[asset]
+            counts[columns[asset]] += 1.0

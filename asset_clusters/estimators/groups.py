@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import count, repeat
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -64,8 +64,8 @@ class Grouping(NamedTuple):
 
     def match(self, assets: Sequence[Hashable]) -> "Grouping":
         """`take`, but every asset must be listed, since a misspelt name would drop out unseen."""
-        listed = set(self.assets)
-        if missing := [asset for asset in assets if asset not in listed]:
+        if assets != self.assets and (unlisted := set(assets).difference(self.assets)):
+            missing = [asset for asset in assets if asset in unlisted]
             raise InputError(
                 f"Assets {listing(missing)} are in no cluster or group. Assets are matched by "
                 f"name, and the groups list {listing(self.assets, most=3)}. Use the same names, "
@@ -91,7 +91,8 @@ def read_groups(groups: Groups, argument: str = "groups") -> Grouping:
     with suppress(TypeError):
         names = sorted(names)
     label_of = {name: label for label, name in enumerate(names)}
-    return Grouping(assets, np.array([label_of.get(v, NO_GROUP) for v in values], np.int64), names)
+    labels = np.fromiter(map(label_of.get, values, repeat(NO_GROUP)), np.int64, len(values))
+    return Grouping(assets, labels, names)
 
 
 def nested_codes(levels: Iterable[Ints]) -> list[str]:

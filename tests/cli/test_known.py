@@ -10,7 +10,7 @@ import pytest
 import asset_clusters as ac
 from asset_clusters.cli import model
 from asset_clusters.cli.main import build_parser, main
-from asset_clusters.io.market_data.by_asset import read_groups_file
+from asset_clusters.io.market_data.by_asset import read_book_file, read_groups_file
 
 NAMES = [f"A{number}" for number in range(24)]
 INDUSTRIES = np.arange(24) // 4
@@ -67,6 +67,26 @@ def test_known_groups_reach_every_output(fit, source):
     assert "Oil, 88%" in fit(line).out
 
 
+def test_a_book_is_split_in_every_output(fit, tables, tmp_path):
+    (tmp_path / "book.csv").write_text("id,price,Weight\nA9,5,-25%\nA2,7,0.5\nCash,1,0.5\nA2,7,.25")
+    weights = pd.Series({"A2": 0.75, "A9": -0.25})
+    parts = weights * (tables[0][weights.index].cov() @ weights)
+    out, err = fit("returns.csv -k 3 --book book.csv --format json")
+    assert "leaves out 'Cash'" in err
+    assert json.loads(out)["book"]["net_weight"] == {"0": 0.75, "1": -0.25}
+    rows = pd.read_csv(io.StringIO(fit("returns.csv --book book.csv --format csv").out))
+    np.testing.assert_allclose(rows["risk_share"], (parts / parts.sum()).reindex(NAMES).fillna(0))
+    assert "effective bets" in fit("returns.csv --book book.csv").out
+
+
+def test_weights_as_people_save_them(tmp_path):
+    (path := tmp_path / "book.csv").write_text("a;1,250\nb;(2,500)")
+    assert read_book_file(path, ["a", "b"], None)[0] == {"a": 1.25, "b": -2.5}
+    path.write_text("a,1\nb,")
+    with pytest.raises(ac.InputError, match="line 2 has '' as the weight of 'b'"):
+        read_book_file(path, ["a", "b"], None)
+
+
 def test_factors_are_matched_by_date_and_noted_in_every_output(fit, tables):
     expected = ac.find_clusters(tables[0], factors=tables[1])
     data = json.loads(fit("returns.csv --factors factors.csv --format json").out)
@@ -80,6 +100,7 @@ def test_factors_are_matched_by_date_and_noted_in_every_output(fit, tables):
     ("options", "message"),
     [
         ("matrix.csv --observations 700 --factors factors.csv", "--factors does not apply"),
+        ("returns.csv --book known.csv", "0 columns that could hold the weights"),
         ("returns.csv --factors absent.csv", "Cannot read absent.csv"),
         ("returns.csv --group-column sector", "Give that too"),
         ("returns.csv --groups known.csv --group-column industry", "one of 'sector'"),

@@ -1,15 +1,25 @@
 """A file with a row for each asset, such as a list of sectors or a book's weights."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from asset_clusters.core.errors import InputError, listing
-from asset_clusters.core.text import printable
-from asset_clusters.io.market_data.cells import CellType, cell_type, plain
+from asset_clusters.core.text import counted, printable
+from asset_clusters.io.market_data.cells import (
+    NUMERIC,
+    CellType,
+    cell_type,
+    decimal_marks,
+    plain,
+    quoted,
+    to_number,
+)
 from asset_clusters.io.market_data.files import open_sheets
 from asset_clusters.io.market_data.sheets import Row, Sheet
 
@@ -47,7 +57,7 @@ class AssetList(NamedTuple):
 
 def read_groups_file(
     path: Path, assets: Sequence[Hashable], column: str | None, encoding: str | None
-) -> tuple[dict[Hashable, str | None], str]:
+) -> tuple[dict[Hashable, str | None], list[str]]:
     """The group of each of `assets` that the file lists, and a notice of the column that was read.
 
     Without `column`, it is the one with a usual header, such as "GICS Sector". Failing that, it is
@@ -80,7 +90,54 @@ def read_groups_file(
             )
         groups[asset] = group or earlier
     notice = f"Read the groups from column {titles[fitting[0]]!r} of {printable(path.name)}"
-    return groups, notice + ("; --group-column picks another." if len(titles) > 1 else ".")
+    return groups, [notice + ("; --group-column picks another." if len(titles) > 1 else ".")]
+
+
+def read_book_file(
+    path: Path, assets: Sequence[Hashable], encoding: str | None
+) -> tuple[dict[Hashable, float], list[str]]:
+    """The weight of each of `assets` that the file lists, and notices of how it was read.
+
+    Rows of the same asset add up, as lots do. Other rows, such as cash, are named in a notice.
+
+    Raises:
+        InputError: If the file lists none of the assets, the column of weights is in doubt, or a
+            weight is not a number.
+    """
+    table = read_asset_list(path, assets, encoding)
+    numeric = {
+        j: table.title(j)
+        for j in table.other_columns
+        if any(cell_type(cell) in NUMERIC for _, cell in _cells(table, j))
+    }
+    fitting = [j for j in numeric if "weight" in _key(numeric[j])] or [*numeric]
+    if len(fitting) != 1:
+        raise table.sheet.error(
+            f"has {counted(len(fitting), 'column')} that could hold the weights. Keep one column "
+            "of numbers, or name one alone 'weight'."
+        )
+    column, book = fitting[0], dict.fromkeys((asset for asset, _ in table.records()), 0.0)
+    cells = [row.cells[column] for row in table.rows]
+    marks = decimal_marks(cells)
+    # Without proof either way, a comma is the decimal mark wherever semicolons part the cells.
+    decimal = "," if marks == {","} or (not marks and table.sheet.separator == ";") else "."
+    for asset, row in table.records():
+        weight = math.nan
+        with suppress(ValueError):
+            weight = to_number(row.cells[column], decimal)
+        if not math.isfinite(weight):
+            problem = f"has {quoted(row.cells[column])} as the weight of {asset!r}"
+            raise table.sheet.error(f"{problem}. Give a number, or 0 for no position.", row.line)
+        book[asset] += weight
+    notices = [f"Read the book from column {numeric[column]!r} of {printable(path.name)}."]
+    if others := [
+        row.cells[table.asset_column]
+        for asset, row, cell in zip(table.asset_of_row, table.rows, cells, strict=True)
+        if asset is None and cell_type(cell) in NUMERIC
+    ]:
+        names = listing(others, most=len(others))
+        notices.append(f"The book's risk leaves out {names}, for lack of usable returns.")
+    return book, notices
 
 
 def read_asset_list(path: Path, assets: Sequence[Hashable], encoding: str | None) -> AssetList:
@@ -102,7 +159,7 @@ def read_asset_list(path: Path, assets: Sequence[Hashable], encoding: str | None
     most = max(map(n_named, columns), default=0)
     if len(rows) < len(columns) and any(n_named(row.cells) > most for row in rows):
         rows, columns = [*map(Row, range(1, len(columns) + 1), columns)], [r.cells for r in rows]
-        sheet = Sheet(sheet.path, b"", unit="column")
+        sheet = Sheet(sheet.path, b"", sheet.separator, unit="column")
     if most == 0:
         raise sheet.error(
             f"names none of the assets, such as {listing(assets[:3])}. Give a row for each asset, "
