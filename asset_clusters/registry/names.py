@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TypeVar, cast
 
 import attrs
@@ -220,7 +221,12 @@ def name_of(cls: type) -> str | None:
 
 def is_built_in(part: object) -> bool:
     """Whether a part's class is one of the library's own, and not a subclass or a plugin's."""
-    return any(entry.cls is type(part) for entry in built_ins().entries.values())
+    return type(part) in _built_in_classes()
+
+
+@cache
+def _built_in_classes() -> frozenset[type]:
+    return frozenset(entry.cls for entry in built_ins().entries.values())
 
 
 def describe(part: object) -> str:

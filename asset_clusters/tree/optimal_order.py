@@ -1,8 +1,10 @@
 """The leaf order with the least sum of distances between neighbours (Bar-Joseph et al., 2001).
 
-Positions are in tree order, so every subtree is a range. `cost[u, w]` is the cheapest path through
-the smallest subtree that holds both u and w, from one to the other. Each merge fills its block of
-`cost` with two min-plus products: across the junction, then through the far side.
+Leaves are numbered in tree order, so every subtree is a range. `cost[u, w]` is the length of the
+shortest path from u to w through all leaves of the smallest subtree that holds both. Such a path
+runs through one side of the merge, steps across, and runs through the other side. So each merge
+fills its block of `cost` with two min-plus products, which are matrix products with a minimum in
+place of the sum and a sum in place of the product.
 """
 
 import numpy as np
@@ -13,15 +15,17 @@ from asset_clusters.runtime.memory import require_memory
 from asset_clusters.runtime.threads import interruptible
 from asset_clusters.tree.splits import Splits
 
+_MAGNITUDE = 2**63 - 1  # All bits of a float but its sign.
+
 
 def optimal_order(splits: Splits, distance: Floats) -> Ints:
     """The exact optimum, for a tree of at least three leaves."""
     leaves, bounds, parts, _ = splits
     size = leaves.size
     require_memory(10 * size**2, f"The optimal order of {size:,} assets, unlike 'greedy',")
-    # Each side of each split as (start, middle, stop); a single leaf has middle == stop.
-    lone = np.stack([bounds[:, :2], bounds[:, 1:], bounds[:, 1:]], axis=2)
-    sides = np.where(parts[:, :, None] < 0, lone, bounds[parts])
+    # Each side of a split is a (start, middle, stop), where a single leaf has middle == stop.
+    single = np.stack([bounds[:, :2], bounds[:, 1:], bounds[:, 1:]], axis=2)
+    sides = np.where(parts[:, :, None] < 0, single, bounds[parts])
     lengths = np.diff(bounds, axis=1)
     cost = np.zeros((size, size))
     order = np.empty(size, np.int64)
@@ -43,6 +47,21 @@ def _other_half(side: Ints, position: int) -> tuple[int, int]:
     return (side[1], side[2]) if position < side[1] else (side[0], side[1])
 
 
+@kernel()
+def _as_bits(value: float) -> int:
+    """An integer that sorts as the float does: its bits, flipped if it is negative.
+
+    The compiler uses vector instructions for the minimum of integers, but not for that of floats.
+    """
+    bits = int(np.float64(value).view(np.int64))
+    return bits ^ ((bits >> 63) & _MAGNITUDE)
+
+
+@kernel()
+def _as_float(bits: int) -> float:
+    return float(np.int64(bits ^ ((bits >> 63) & _MAGNITUDE)).view(np.float64))
+
+
 @kernel("nnan", "nsz")
 def _min_plus(
     left: Floats,
@@ -56,50 +75,52 @@ def _min_plus(
 ) -> None:
     """out[i, j] = min over k of left[i, k] + right[k, j], on blocks given by their corners.
 
-    With right[k, j] >= floor[j] + lift[k], most k cannot improve any entry of a row, and are
-    skipped on that bound.
+    With right[k, j] at least column_floor[j] + row_floor[k], a k can be skipped if even that bound
+    improves no entry of the row. `slack` is the most by which an entry lies above its floor.
     """
     n_rows, n_inner, n_columns = shape
-    floor, lift = work[0, :n_columns], work[1, :n_inner]
+    column_floor, row_floor = work[0, :n_columns], work[1, :n_inner]
     top, first = right_at
-    floor[:] = 1e300
+    last = first + n_columns
+    column_floor[:] = 1e300
     for k in range(n_inner):
-        row = right[top + k, first : first + n_columns]
+        row = right[top + k, first:last]
         for j in range(n_columns):
-            floor[j] = row[j] if row[j] < floor[j] else floor[j]
+            column_floor[j] = min(column_floor[j], row[j])
     for k in range(n_inner):
-        row, least = right[top + k, first : first + n_columns], 1e300
+        row, lowest = right[top + k, first:last], _as_bits(1e300)
         for j in range(n_columns):
-            least = row[j] - floor[j] if row[j] - floor[j] < least else least
-        lift[k] = least
+            lowest = min(lowest, _as_bits(row[j] - column_floor[j]))
+        row_floor[k] = _as_float(lowest)
     for i in range(n_rows):
         steps = left[left_at[0] + i, left_at[1] : left_at[1] + n_inner]
         target = out[out_at[0] + i, out_at[1] : out_at[1] + n_columns]
         best, least = 0, 1e300
         for k in range(n_inner):
-            if steps[k] + lift[k] < least:
-                best, least = k, steps[k] + lift[k]
-        row, slack = right[top + best, first : first + n_columns], -1e300
+            if steps[k] + row_floor[k] < least:
+                best, least = k, steps[k] + row_floor[k]
+        row, step, highest = right[top + best, first:last], steps[best], 0
         for j in range(n_columns):
-            target[j] = value = steps[best] + row[j]
-            slack = value - floor[j] if value - floor[j] > slack else slack
+            target[j] = value = step + row[j]
+            highest = max(highest, _as_bits(value - column_floor[j]))
+        slack = _as_float(highest)
         # Four rows of `right` at a time share one pass over the target.
         k0 = k1 = k2 = k3 = best
         n_waiting = 0
         for k in range(n_inner):
-            if k != best and steps[k] + lift[k] < slack:
+            if k != best and steps[k] + row_floor[k] < slack:
                 k0, k1, k2, k3 = k, k0, k1, k2
                 n_waiting += 1
             if n_waiting == 4 or (n_waiting > 0 and k == n_inner - 1):
-                last = first + n_columns
                 a, b = right[top + k0, first:last], right[top + k1, first:last]
                 c, d = right[top + k2, first:last], right[top + k3, first:last]
                 p, q, r, s = steps[k0], steps[k1], steps[k2], steps[k3]
-                n_waiting, slack = 0, -1e300
+                highest = 0
                 for j in range(n_columns):
                     value = min(min(p + a[j], q + b[j]), min(r + c[j], s + d[j]))
                     target[j] = value = min(value, target[j])
-                    slack = value - floor[j] if value - floor[j] > slack else slack
+                    highest = max(highest, _as_bits(value - column_floor[j]))
+                n_waiting, slack = 0, _as_float(highest)
 
 
 @kernel()
@@ -109,30 +130,30 @@ def _fill_costs(
     """Fill `cost` for every merge but the root, which needs only its best entry."""
     zero = sides[0, 0, 0]  # A literal 0 would compile a second copy of each callee.
     for split in range(len(sides) - 1, 0, -1):
-        near, far = sides[split, 0], sides[split, 1]
-        if near[2] - near[0] > far[2] - far[0]:
-            near, far = far, near  # Inner loops run along the longer side.
-        n_near, n_far = near[2] - near[0], far[2] - far[0]
-        far_leaves = leaves[far[0] : far[2]]
-        for u in range(near[0], near[2]):
-            source, block = distance[leaves[u]], cost[u, far[0] : far[2]]
-            for w in range(n_far):
-                block[w] = source[far_leaves[w]]
-        across = scratch[: n_near * n_far].reshape((n_near, n_far))
+        short, long = sides[split, 0], sides[split, 1]
+        if short[2] - short[0] > long[2] - long[0]:
+            short, long = long, short  # Inner loops run along the longer side.
+        n_short, n_long = short[2] - short[0], long[2] - long[0]
+        long_leaves = leaves[long[0] : long[2]]
+        for u in range(short[0], short[2]):
+            source, block = distance[leaves[u]], cost[u, long[0] : long[2]]
+            for w in range(n_long):
+                block[w] = source[long_leaves[w]]
+        across = scratch[: n_short * n_long].reshape((n_short, n_long))
         for half in range(2):
-            start, stop = near[half], near[half + 1]
+            start, stop = short[half], short[half + 1]
             if start < stop:
-                low, high = _other_half(near, start)
-                corner, shape = (start - near[0], zero), (stop - start, high - low, n_far)
-                _min_plus(cost, (start, low), cost, (low, far[0]), across, corner, shape, work)
+                low, high = _other_half(short, start)
+                corner, shape = (start - short[0], zero), (stop - start, high - low, n_long)
+                _min_plus(cost, (start, low), cost, (low, long[0]), across, corner, shape, work)
         for half in range(2):
-            start, stop = far[half], far[half + 1]
+            start, stop = long[half], long[half + 1]
             if start < stop:
-                low, high = _other_half(far, start)
-                corner, shape = (zero, low - far[0]), (n_near, high - low, stop - start)
-                _min_plus(across, corner, cost, (low, start), cost, (near[0], start), shape, work)
-        for w in range(far[0], far[2]):
-            for u in range(near[0], near[2]):
+                low, high = _other_half(long, start)
+                corner, shape = (zero, low - long[0]), (n_short, high - low, stop - start)
+                _min_plus(across, corner, cost, (low, start), cost, (short[0], start), shape, work)
+        for w in range(long[0], long[2]):
+            for u in range(short[0], short[2]):
                 cost[w, u] = cost[u, w]
 
 
@@ -156,17 +177,20 @@ def _trace(
     leaves: Ints, sides: Ints, parts: Ints, distance: Floats, cost: Floats, plan: Ints, order: Ints
 ) -> None:
     """Read the path off `cost`. `plan[s]` is split s's first leaf, last leaf and offset."""
-    cheapest, partner = np.empty(leaves.size), np.empty(leaves.size, np.int64)
+    # The two ends of the whole path are free, so each leaf takes the cheapest way through its side.
+    cheapest = np.empty(leaves.size)
     start, middle = sides[0, 0, 0], sides[0, 0, 2]
     for u in range(leaves.size):
         low, high = _other_half(sides[0, int(u >= middle)], u)
-        best, least, row = low, np.inf, cost[u, low:high]
+        row, lowest = cost[u, low:high], _as_bits(1e300)
         for w in range(row.size):
-            if row[w] < least:
-                best, least = low + w, row[w]
-        partner[u], cheapest[u] = best, least
-    m, k = _junction(leaves, distance, cheapest[:middle], start, cheapest[middle:], middle)
-    plan[0, 0], plan[0, 1] = partner[m], partner[k]
+            lowest = min(lowest, _as_bits(row[w]))
+        cheapest[u] = _as_float(lowest)
+    touching = _junction(leaves, distance, cheapest[:middle], start, cheapest[middle:], middle)
+    for side in range(2):
+        u = touching[side]
+        low, high = _other_half(sides[0, side], u)
+        plan[0, side] = low + cost[u, low:high].argmin()
     for split in range(len(sides)):
         first, last, offset = plan[split, 0], plan[split, 1], plan[split, 2]
         lead = int(first >= sides[split, 1, 0])

@@ -20,6 +20,7 @@ def jobs() -> Iterator[Job]:
         yield from _labels(market(n_assets))
     yield _silhouettes(market(2000))
     yield _ordered(market(1000), target=50)
+    yield _ordered_from_distances(market(1000))
     yield _ordered(market(2000), target=100)
     yield _order_beside_labels(market(5000))
     yield _chain(2000)
@@ -67,6 +68,19 @@ def _ordered(returns: ac.Floats, target: float) -> Job:
         peer_name="SciPy",
         peer=lambda: _scipy_ordered(returns),
         target=target,
+    )
+
+
+def _ordered_from_distances(returns: ac.Floats) -> Job:
+    """The same job without the correlation, whose matrix product both sides hand to BLAS."""
+    distance = ac.clusterise(_DEFAULT, returns).D
+    return Job(
+        name="Distances to optimally ordered tree",
+        size=f"{len(distance):,} assets",
+        ours=lambda: ac.clusterise(_DEFAULT, ac.from_distance(distance)).linkage_matrix,
+        peer_name="SciPy",
+        peer=lambda: linkage(squareform(distance), "ward", optimal_ordering=True),
+        target=50,
     )
 
 

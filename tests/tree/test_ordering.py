@@ -36,9 +36,10 @@ def test_optimal_order_equals_brute_force(distance, linkage):
 
 
 @pytest.mark.parametrize("linkage", ["ward", "average", "single"])
-def test_pruning_keeps_the_optimum_of_larger_trees(linkage):
-    distance = points(150, seed=1)
-    tree = ac.HClustAlgorithm(linkage=linkage).partitions(distance)
+@pytest.mark.parametrize("shift", [0, -2])
+def test_pruning_keeps_the_optimum_of_larger_trees(linkage, shift):
+    tree = ac.HClustAlgorithm(linkage=linkage).partitions(points(150, seed=1))
+    distance = points(150, seed=1) + shift
     tables = [([leaf], np.zeros((1, 1))) for leaf in range(150)]
     for left, right, *_ in tree.merges.astype(int):
         (a, cost_a), (b, cost_b) = tables[left], tables[right]
