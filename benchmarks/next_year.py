@@ -40,7 +40,7 @@ def main() -> None:
             lines.append(markdown_row([name, source, str(count), f"{known:.3f}", *ratios]))
             print(lines[-1], flush=True)
     if options.write:
-        replace_section("classify.md", "next year", lines)
+        replace_section("classify.md", "next_year", lines)
 
 
 def _scores(returns: pd.DataFrame, levels: pd.DataFrame) -> Iterator[list[list[float]]]:

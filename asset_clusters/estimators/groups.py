@@ -19,10 +19,11 @@ NO_GROUP = -1
 class Clustering(Protocol):
     """A result with a label for each asset, such as a `Clusters`."""
 
+    # Pyright matches neither a converted attrs field nor a cached property with a stricter type.
     @property
-    def assets(self) -> tuple[Hashable, ...]: ...
+    def assets(self) -> Any: ...
     @property
-    def labels(self) -> Ints: ...
+    def labels(self) -> Any: ...
 
 
 class ByAsset(Protocol):
