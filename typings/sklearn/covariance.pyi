@@ -1,6 +1,9 @@
 from typing import Self
 
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+class EmpiricalCovariance(BaseEstimator): ...
 
 class LedoitWolf:
     def __init__(self, *, store_precision: bool = ...) -> None: ...
