@@ -13,7 +13,7 @@ def linear_shrinkage(returns: ac.Floats) -> ac.Floats:
     return ledoit_wolf(returns)[0]
 
 
-def quadratic_inverse_shrinkage(returns: ac.Floats) -> ac.Floats:
+def quadratic_inverse(returns: ac.Floats) -> ac.Floats:
     """Ledoit and Wolf (2022), applied to the correlation and scaled by the sample deviations."""
     n, p = len(returns) - 1, returns.shape[1]
     values, vectors = np.linalg.eigh(np.corrcoef(returns.T))

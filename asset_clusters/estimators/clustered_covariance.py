@@ -21,7 +21,8 @@ from asset_clusters.runtime.spectrum import eigenpairs
 from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.splits import read_splits
 
-# docs/risk.md gives the measured effect of these two.
+# docs/risk.md gives the measured effect of these three.
+_HALF_LIFE: float | None = 21  # A month of daily rows.
 _TREE_SHARE = 0.5  # The tree's weight once there are as many assets as rows.
 _SELECTION_BIAS = 0.75  # In standard errors. A linkage merges the pairs that chance has favoured.
 
@@ -57,7 +58,7 @@ class ClusteredCovariance(AbstractCovarianceEstimator):
     """
 
     half_life: float | None = attrs.field(
-        default=21, validator=attrs.validators.optional(number(1))
+        default=_HALF_LIFE, validator=attrs.validators.optional(number(1))
     )
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
 

@@ -37,7 +37,7 @@ def recent_variance_ratios(sample: Sample, half_life: float) -> Floats:
 
     # The floor matters only if no asset has moved in the recent rows.
     recent = max(float(decay @ typical), EPSILON * float(typical.mean()))
-    shifts = decay @ surprises / recent
+    shifts: Floats = decay @ surprises / recent
     contrast = decay / recent - 1 / typical.sum()
     noise = float(contrast**2 @ np.einsum("ti,ti->t", surprises, surprises))
     spread = float(shifts @ shifts)
