@@ -17,8 +17,9 @@ from asset_clusters.analysis.sharpe import (
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
-from asset_clusters.core.text import aligned, counted, encodable, printable
+from asset_clusters.core.text import counted, encodable, printable
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.labelled import Columns, Labelled, Tables
 from asset_clusters.data.screening import weighted_rows
 from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
@@ -31,8 +32,10 @@ _IMPOSSIBLE_SHARPE = 5.0
 
 @final
 @attrs.frozen(kw_only=True, eq=False, repr=False)
-class Trials:
+class Trials(Labelled):
     """The result of `effective_trials` for N trials. Sharpe ratios are per period, not annualised.
+
+    `to_frame()` gives the table "trials", with each trial's cluster and Sharpe ratio.
 
     Attributes:
         clusters: The families of similar trials. Their count is not the number to deflate by.
@@ -65,18 +68,29 @@ class Trials:
             f"p_value={self.p_value:.3g})"
         )
 
-    def __str__(self) -> str:
-        rows = [
-            ("Best trial", printable(self.best)),
-            ("Sharpe ratio per period", f"{self.sharpe_ratio:.4f}"),
-            ("Expected best without skill", f"{self.expected_max_sharpe:.4f}"),
-            ("Deflated Sharpe ratio", f"{self.deflated_sharpe_ratio:.3f}"),
-            ("p-value", f"{self.p_value:.3g}"),
-        ]
-        return (
+    def _tables(self) -> Tables:
+        names, labels, ratios = self.clusters.assets, self.clusters.labels, self.sharpe_ratios
+        return {
+            "trials": lambda: Columns(
+                {"trial": [*names], "cluster": labels, "sharpe_ratio": ratios}
+            )
+        }
+
+    def _headlines(self) -> list[str]:
+        return [
             f"{counted(self.sharpe_ratios.size, 'trial')} in {counted(self.clusters.k, 'cluster')}"
-            f"; effective count {self.effective_count:,.1f}\n\n{aligned(rows)}"
-        )
+            f"; effective count {self.effective_count:,.1f}"
+        ]
+
+    def _shown(self) -> Columns:
+        figures = {
+            "Sharpe ratio per period": f"{self.sharpe_ratio:.4f}",
+            "Expected best without skill": f"{self.expected_max_sharpe:.4f}",
+            "Deflated Sharpe ratio": f"{self.deflated_sharpe_ratio:.3f}",
+            "p-value": f"{self.p_value:.3g}",
+        }
+        # The space keeps the two headings apart if a trial is itself named "Best trial".
+        return Columns({"Best trial ": [*figures], printable(self.best): [*figures.values()]})
 
 
 def effective_trials(

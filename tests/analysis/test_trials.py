@@ -75,6 +75,9 @@ def test_skill_is_found_and_named(rng):
     assert found.deflated_sharpe_ratio > 0.95
     assert "rule 7" in str(found)
     assert found.clusters == ac.find_clusters(returns)
+    pd.testing.assert_series_equal(
+        found.to_frame()["sharpe_ratio"], returns.mean() / returns.std(), check_names=False
+    )
 
 
 def test_the_count_runs_from_one_to_all(rng):

@@ -144,7 +144,7 @@ def test_workbook(tmp_path):
     check(read_returns(path, sheet="Bars"))
     with pytest.raises(ac.InputError, match="no sheet 'Other'.*'Wide', 'Bars'"):
         read_returns(path, sheet="Other")
-    with pytest.raises(ac.InputError, match="no sheet 'Cover' with a table of numbers"):
+    with pytest.raises(ac.InputError, match="no sheet 'Cover' with a table"):
         read_returns(path, sheet="Cover")
     with pytest.raises(ac.InputError, match="text files only"):
         read_returns(path, encoding="cp1252")

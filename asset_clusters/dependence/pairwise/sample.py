@@ -122,20 +122,24 @@ class Sample:
         each column's sum of squared `deviations`, where that is at hand.
         """
         kept = self.kept
-        if squares is None:
-            deviations = self.deviations()
-            squares = np.einsum("ti,ti->i", deviations, deviations)
         return Estimate(
             filled_pairs=self.fill(matrix, floor),
             correlation=matrix,
             assets=kept.assets,
-            volatility=self._span * np.sqrt(squares * self._variance_factor()),
+            volatility=self.volatility(squares),
             n_observations=self.n_observations,
             coverage=self.coverage,
             is_psd=is_gram and not kept.has_gaps,
             returns=self.returns,
             independent_rows=self.effective_counts() if kept.has_gaps else None,
         )
+
+    def volatility(self, squares: Floats | None = None) -> Floats:
+        """(N,) standard deviations, from the sums of squared `deviations` if those are given."""
+        if squares is None:
+            deviations = self.deviations()
+            squares = np.einsum("ti,ti->i", deviations, deviations)
+        return self._span * np.sqrt(squares * self._variance_factor())
 
     @property
     def _span(self) -> Floats:

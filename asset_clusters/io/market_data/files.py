@@ -131,18 +131,23 @@ def _workbook(path: PurePath, content: bytes, tab: str | None) -> Sheet:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = calamine.SheetVisibleEnum.Visible
         names = {page.name: page.visible == visible for page in book.sheets_metadata}
+        chosen = None
         for name in (name for name in names if name == tab or (tab is None and names[name])):
             page = book.get_sheet_by_name(name, load_merged_cells=False)
             _require_size(path, n_cells=page.total_height * page.total_width)
             rows = page.to_python(skip_empty_area=False) if page.height else []
             numbers = (cell for row in rows for cell in row if cell_type(str(cell)) in NUMERIC)
-            if len(list(islice(numbers, 3))) == 3:
-                break  # A cover sheet holds a number or two at most.
-        else:
-            raise InputError(
-                f"{printable(path)} has no {f'sheet {tab!r}' if tab else 'visible sheet'} with a "
-                f"table of numbers. Give sheet= (--sheet) one of {listing(names, most=30)}."
-            )
+            has_numbers = len(list(islice(numbers, 3))) == 3  # A cover sheet has two at most.
+            if has_numbers or (page.width > 1 and not chosen):
+                chosen = name, rows
+            if has_numbers:
+                break
+    if not chosen:
+        raise InputError(
+            f"{printable(path)} has no {f'sheet {tab!r}' if tab else 'visible sheet'} with a "
+            f"table. Give sheet= (--sheet) one of {listing(names, most=30)}."
+        )
+    name, rows = chosen
     # A workbook stores the ticker 7203 and the day number 45357 as floats.
     cells = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows)
     notice = f"Read the sheet {name!r}; sheet= (--sheet) picks another."
