@@ -79,6 +79,19 @@ READ = {
     "files headed by their own names": each(lambda a: PRICES[a].to_csv(lineterminator="\r\n")),
     "files of returns": each(lambda a: RETURNS[a].to_csv(header=["Return"])),
     "files with footers": each(lambda a: PRICES[a].to_csv(header=["Close"]) + "Source: a vendor\n"),
+    "an adjusted close beside a close": each(
+        lambda a: bars(a)[[*"oc"]].to_csv(header=["Close", "AdjustmentClose"])
+    ),
+    "fields that start with price": each(
+        lambda a: bars(a)[[*"hoc"]].to_csv(header=["price_high", "price_close", "price_adjusted"])
+    ),
+    "one number under Name in every file": each(
+        lambda a: bars(a)[[*"oc"]].assign(n=2781).to_csv(header=["open", "close", "name"])
+    ),
+    "Unix time in two small units": {
+        asset: bars(asset).set_axis(DAYS.as_unit(unit).astype("int64")).to_csv(header=False)
+        for asset, unit in (("AA", "us"), ("BB", "ns"))
+    },
     "files of returns in two units": {
         "AA": RETURNS["AA"].to_csv(header=["Return"]),
         "BB": (100 * RETURNS["BB"]).to_csv(header=["Return"]),
@@ -175,6 +188,21 @@ def test_an_error_in_a_folder_names_the_file_and_its_line(save):
     files["BB"] = files["BB"].replace("2022-03-03,", "2022-03-03,x")
     with pytest.raises(ac.InputError, match="BB.csv, line 4 has 'x"):
         read_returns(save(files))
+
+
+@pytest.mark.parametrize("text", ["", "date,Close\n", "Symbol,Name\nAA,A"])
+def test_a_file_without_data_is_left_out_of_a_folder_by_name(save, text):
+    files = each(lambda asset: PRICES[asset].to_csv(header=["Close"]))
+    result = read_returns(folder := save(files | {"AB": text, "README": "Prices of 2 stocks"}))
+    assert_allclose(result.values, RETURNS, atol=1e-12)
+    assert "Left out 'AB.csv', in which there is no data." in result.notices
+    with pytest.raises(ac.InputError, match="AB.csv"):
+        read_returns(folder / "AB.csv")
+
+
+def test_packed_dates_with_the_year_last_are_not_sorted_as_row_numbers(save):
+    with pytest.raises(ac.InputError, match="'01032022', which is not a date"):
+        read_returns(save(PRICES.to_csv(date_format="%d%m%Y")))
 
 
 def suggestions(message):

@@ -91,9 +91,11 @@ def _conflict(blocks: Sequence[ValueBlock], stamp: object, asset: str) -> InputE
     (here, value), *_ = found
     there, other = next(place for place in found if place[1] != value)
     hint = ""
-    if len(blocks) > 1:
+    if len(blocks) > 1 and len(blocks[0].columns) == 1:
         names = listing(blocks[0].assets, most=20)
         hint = f" If each file is one asset, give field= (--field) one of {names}."
+    elif len(blocks) > 1:
+        hint = " If the files hold different assets, give each its own ticker."
     elif len(blocks[0].columns) > 1:
         hint = " If the rows hold several fields, such as open and close, keep those of one."
     elif len(found) > 2:

@@ -35,7 +35,7 @@ def to_moments(
     labels = labels if "".join(labels).isascii() else list(map(plain, labels))
     is_numeric = distinct_types(labels) <= NUMERIC
     readings = {"": until_fault(_from_numbers(labels))} if is_numeric else read_dates(labels, order)
-    if is_numeric and not readings[""] and all(map(_WHOLE.fullmatch, labels)):
+    if is_numeric and not readings[""] and _are_row_numbers(labels):
         return None
     if (n_read := max(map(len, readings.values()))) < len(labels):
         like = f"in the order {order}" if order else "like the others"
@@ -50,6 +50,14 @@ def to_moments(
                 f"day from month. Give date_order= (--date-order) one of {listing(readings)}.",
             )
     return first
+
+
+def _are_row_numbers(labels: Sequence[str]) -> bool:
+    """Row numbers lie close together or run one way. Dates such as 31012024 do neither."""
+    if not all(map(_WHOLE.fullmatch, labels)):
+        return False
+    numbers = np.array([float(label.replace(",", ".")) for label in labels])
+    return bool(np.ptp(numbers) < 10 * len(numbers) or len(set(np.diff(numbers) > 0)) == 1)
 
 
 def _plausible(readings: dict[str, list[datetime]]) -> dict[str, list[datetime]]:
@@ -92,6 +100,8 @@ _BY_SIZE: list[tuple[float, float, Callable[[float], datetime]]] = [
     (1800e8, 2200e8, lambda minute: datetime.strptime(f"{minute:.0f}", "%Y%m%d%H%M")),
     (3e11, 5e12, lambda milliseconds: _EPOCH + timedelta(milliseconds=milliseconds)),
     (1800e10, 2200e10, lambda second: datetime.strptime(f"{second:.0f}", "%Y%m%d%H%M%S")),
+    (3e14, 5e15, lambda microseconds: _EPOCH + timedelta(microseconds=microseconds)),
+    (3e17, 5e18, lambda nanoseconds: _EPOCH + timedelta(microseconds=nanoseconds / 1000)),
 ]
 
 

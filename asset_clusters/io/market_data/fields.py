@@ -19,8 +19,10 @@ class Role(StrEnum):
         "fund firm company coin name (stock|fund|firm|company|security)?id permco"
     )
     PERMANENT_ID = "l?permno gvkey secid assetid"
-    ADJUSTED_CLOSE = "adj(usted)?close closeadj(usted)? adjusted adj(usted)?price"
-    CLOSE = "close clos(e|ing)price closelast pxlast lastprice"
+    ADJUSTED_CLOSE = (
+        "adj(usted|ustment)?close closeadj(usted)? adjusted adj(usted)?price priceadj(usted)?"
+    )
+    CLOSE = "close clos(e|ing)price priceclose closelast pxlast lastprice"
     PRICE = "last prices? (price|close)usd nav settle"
     RETURN = "returns? (dly|mth)?ret (total|daily|monthly)return trt1m (dly|mth)?retx"
     # These are not adjusted for splits, so the return beside them is the better field.
@@ -28,7 +30,7 @@ class Role(StrEnum):
     VALUE = "value"
     SIZE = "(total|px|adj)?volumes?(usd|24h)? (market|mkt|m|dly|mth)caps?(usd)? shrout"
     OTHER_FIELD = (
-        "(px|adj)?(open|high|low) vol cap dividends stocksplits change openint bid ask vwap "
+        "(px|adj|price)?(open|high|low) vol cap dividends stocksplits change openint bid ask vwap "
         "turnover [ve]wret[dx] sprtrn"
     )
 

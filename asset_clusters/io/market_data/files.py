@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -28,6 +29,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 _TABLES = (".csv", ".tsv", ".txt", *_WORKBOOKS, *_PARQUET)
+_NOT_DATA = re.compile(r"\.|~\$|(readme|licen[cs]e)\b", re.IGNORECASE)
 # Python's zipfile raises RuntimeError for a password or an unknown compression method.
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -79,10 +81,11 @@ def _unpack(path: PurePath, stream: IO[bytes], size: int) -> Iterator[tuple[Pure
 
 
 def _tables(folder: PurePath, names: list[str]) -> list[str]:
-    shown = [name for name in sorted(names) if not PurePath(name).name.startswith((".", "~$"))]
+    shown = [name for name in sorted(names) if not _NOT_DATA.match(PurePath(name).name)]
     tables = [n for n in shown if unpacked(PurePath(n)).suffix.lower() in (*_TABLES, ".zip")]
     if not tables:
-        raise InputError(f"{printable(folder)} holds no {', '.join(_TABLES)} file.")
+        fix = "Give the files themselves, or the folder that they are directly in."
+        raise InputError(f"{printable(folder)} holds no {', '.join(_TABLES)} file. {fix}")
     return tables
 
 
@@ -116,8 +119,9 @@ def _text(path: PurePath, content: bytes, encoding: str) -> Sheet:
             content = content.decode(encoding).encode()
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{printable(path)} cannot be decoded as {encoding!r} ({error}). Save it as UTF-8, or "
-            "name its encoding with encoding= (--encoding), such as cp1252 or utf-16."
+            f"{printable(path)} cannot be decoded as {encoding!r} ({error}). Save it as UTF-8 "
+            "text, Parquet or a workbook, or name its encoding with encoding= (--encoding), such "
+            "as cp1252 or utf-16."
         ) from None
     return text_sheet(path, content)
 

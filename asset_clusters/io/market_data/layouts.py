@@ -91,6 +91,8 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
     # Tickers may look like 7203 or NA.
     id_types = {CellType.TEXT, CellType.WHOLE, CellType.GAP} if is_narrow else {CellType.TEXT}
     ids = [j for j in rest if Role.TICKER in rest[j].roles and rest[j].type in id_types]
+    if not is_alone:  # One vendor puts the currency's number under Name in every file.
+        ids = [j for j in ids if rest[j].type is CellType.TEXT or "name" not in rest[j].words]
     ids += [j for j in rest if Role.PERMANENT_ID in rest[j].roles and j not in ids]
     others = [j for j in rest if j not in (*clock, *ids) and not rest[j].is_counter]
     texts = [j for j in others if rest[j].type is CellType.TEXT]
@@ -106,9 +108,8 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
     sure_fields = {Role.ADJUSTED_CLOSE, Role.CLOSE}
     if ids or is_narrow:
         sure_fields |= {Role.SIZE, Role.RAW_PRICE}
-        if (
-            dates and texts
-        ) or not is_alone:  # Tickers or the names of the files may name the assets.
+        # Tickers or the names of the files may name the assets.
+        if (dates and texts) or not is_alone:
             sure_fields |= {Role.PRICE, Role.RETURN}
     rows = header or [[""] * len(columns)]
     if not header:

@@ -24,7 +24,7 @@ from asset_clusters.io.market_data.files import open_sheets
 from asset_clusters.io.market_data.labels import label_values
 from asset_clusters.io.market_data.layouts import Layout, find_layout
 from asset_clusters.io.market_data.records import Records, read_records
-from asset_clusters.io.market_data.sheets import Sheet
+from asset_clusters.io.market_data.sheets import NoNumbersError, Sheet
 from asset_clusters.io.market_data.stacks import batches, stack
 from asset_clusters.io.market_data.units import CHOOSE_KIND, Kind, clean_values, share_a_unit
 
@@ -111,7 +111,7 @@ def read_returns(
 
     sheets = open_sheets(map(Path, paths), encoding, sheet)
     is_alone = len(first_two := list(islice(sheets, 2))) == 1
-    files, n_files = [], 0
+    files, empty, n_files = [], {}, 0
     for batch in batches(chain(first_two, sheets)):
         n_files += len(batch)
         # If anything in a stack is amiss, its files are read one by one, so that each has its own
@@ -122,15 +122,21 @@ def read_returns(
             if table and ((file := read(table)).kind == "prices" or share_a_unit(file.block)):
                 files.append(file)
                 continue
-        files.extend(map(read, batch))
-    return _combine(files, n_files)
+        for single in batch:
+            try:
+                files.append(read(single))
+            except NoNumbersError as error:
+                empty[single.path] = error
+    if not files:
+        raise next(iter(empty.values()))
+    return _combine(files, n_files - len(empty), [path.name for path in empty])
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def _read(layout: Layout, kind: Kind | None, date_order: str | None, percent: bool | None) -> _File:
     sheet, records = layout.sheet, read_records(layout)
     if np.isnan(records.values).all():
-        raise sheet.error("has no numbers to read. Export it again, or leave it out.")
+        raise sheet.no_numbers("has no numbers to read. Export it again.")
     _refuse_matrix(layout, records)
     block = gather([label_values(layout, records, date_order)], sheet.notices)
     signed = set(compress(layout.assets.values(), records.had_percent))
@@ -159,7 +165,7 @@ def _refuse_matrix(layout: Layout, records: Records) -> None:
         raise error
 
 
-def _combine(files: list[_File], n_files: int) -> ReturnsFile:
+def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
     """The returns of all files on one calendar, with each notice given once."""
     (block, kind, has_dates, _), sources = files[0], defaultdict(list)
     for file in files:
@@ -174,6 +180,8 @@ def _combine(files: list[_File], n_files: int) -> ReturnsFile:
         notice if len(names) == len(files) else f"{listing(names, most=3)}: {notice}"
         for notice, names in sources.items()
     ]
+    if empty:
+        notices.append(f"Left out {listing(empty, most=len(empty))}, in which there is no data.")
     notices += [f"Joined {n_files:,} files on the date."] if n_files > 1 else []
     block = gather([file.block for file in files], notices) if files[1:] else block
     dates = block.stamps.tolist() if has_dates else None

@@ -21,6 +21,10 @@ _WORTH_THREADS = 2**19
 _LABEL = pa.dictionary(pa.int32(), pa.string())
 
 
+class NoNumbersError(InputError):
+    """A file holds no data, like the one that a vendor writes for a ticker it does not know."""
+
+
 class Row(NamedTuple):
     """The stripped cells of one line, which is counted from 1."""
 
@@ -102,6 +106,10 @@ class Sheet:
         """An error about the sheet, or about one of its lines."""
         place = "" if line is None else f", {self.unit} {line}"
         return InputError(f"{printable(self.path)}{place} {problem}")
+
+    def no_numbers(self, problem: str) -> NoNumbersError:
+        """The error for a sheet that can be left out if other files hold data."""
+        return NoNumbersError(str(self.error(problem)))
 
 
 @attrs.frozen

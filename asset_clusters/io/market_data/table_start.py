@@ -54,10 +54,10 @@ def _split(sheet: Sheet) -> tuple[list[Row], list[Row]]:
         if len(numeric) >= max(5, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(row_types))):
             break
     if not rows:
-        raise sheet.error("is empty. Export it again.")
+        raise sheet.no_numbers("is empty. Export it again.")
     start = _first_record(rows, types, numeric) if numeric else len(rows)
     if start == len(rows):
-        raise sheet.error(
+        raise sheet.no_numbers(
             f"has no rows of numbers; it starts with {quoted(sheet.separator.join(rows[0].cells))}."
             " Give a table of prices or returns, with encoding= (--encoding) if it is not UTF-8."
         )
