@@ -6,7 +6,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.dependence.market import market_loadings
-from asset_clusters.grouping.evidence import Evidence, Weigher
+from asset_clusters.grouping.evidence import Weigher
 from asset_clusters.tree.partitions import cluster_sums, number_by_first_member
 
 _LEAST_VARIANCE = 1e-9  # This keeps round-off from counting as evidence among copies of one asset.
@@ -34,14 +34,13 @@ class WindowEvidence:
         numbers[self.order] = number_by_first_member(compact[self.order])
         return numbers
 
-    def weigh(self, first: Ints, second: Ints) -> Evidence:
-        """The evidence that two sets of assets are not one group.
+    def strength(self, first: Ints, second: Ints) -> float:
+        """The evidence that two sets of assets are not one group, over what a fresh fit needs.
 
         Either each has a factor of its own, or one has drifted away from the other's.
         """
-        evidence = self._weigher.weigh(first, second)
-        detached = max(self._detachment(first, second), self._detachment(second, first))
-        return evidence._replace(gain=max(evidence.gain, detached))
+        gain, cost, _ = self._weigher.weigh(first, second)
+        return max(gain, self._detachment(first, second), self._detachment(second, first)) / cost
 
     def likeness(self, labels: Ints) -> Floats:
         """(k, k) the correlation between the clusters' mean returns, without the market."""

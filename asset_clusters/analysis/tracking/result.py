@@ -11,7 +11,7 @@ import numpy as np
 from asset_clusters.analysis.inputs import fit
 from asset_clusters.analysis.tracking.events import ABSENT, Event, read_events
 from asset_clusters.analysis.tracking.steady_tree import Leaves, fresh_tree
-from asset_clusters.analysis.tracking.windows import Windows, evidence_of
+from asset_clusters.analysis.tracking.windows import Proposal, Windows
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_choice, check_number, check_whole, whole
@@ -173,7 +173,7 @@ class Tracking:
         order = np.argsort(places)
         tree = Leaves(order, kept.heights[window, columns[order]])
         if (places == ABSENT).any():
-            tree = fresh_tree(labels, evidence_of(result, self.estimator, data.panel))
+            tree = fresh_tree(labels, Proposal.of(result, self.estimator, data.panel).evidence())
         return attrs.evolve(
             result,
             res=tree.to_dendrogram(),

@@ -2,39 +2,26 @@
 
 A cluster's *home* is the proposed cluster that holds most of its members. Two clusters with one
 home are proposed for a merger, and a proposed cluster that is nobody's home for a split.
-
-A fresh fit keeps two sets of assets apart if the evidence pays its cost. Here a new boundary must
-pay `inertia` times that cost, and an old one stays while it pays the cost over `inertia`. An asset
-moves once another cluster suits it better by `inertia` standard errors.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from asset_clusters.analysis.tracking.events import ABSENT
 from asset_clusters.analysis.tracking.evidence import WindowEvidence
+from asset_clusters.analysis.tracking.judge import Boundary, Judge
 from asset_clusters.core.arrays import Bools, Ints
 
 
-class _Boundary(NamedTuple):
-    """Two sets of assets, and the evidence for keeping them apart as a multiple of its cost."""
-
-    strength: float
-    first: Ints
-    second: Ints
-
-
-def revise(previous: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float) -> Ints:
+def revise(previous: Ints, proposed: Ints, judge: Judge) -> Ints:
     """A window's clusters, numbered from 0, given each asset's `previous` id or -1.
 
     Their number lies between the previous one and the proposed one.
     """
-    proposed = evidence.numbered(proposed)
-    labels = _admit(previous, proposed, evidence)
-    labels = _merge(labels, proposed, evidence, inertia)
-    labels = _split(labels, proposed, evidence, inertia)
-    return _move(labels, proposed, evidence, inertia, previous == ABSENT)
+    proposed = judge.now.numbered(proposed)
+    labels = _admit(previous, proposed, judge.now)
+    labels = _merge(labels, proposed, judge)
+    labels = _split(labels, proposed, judge)
+    return _move(labels, proposed, judge, previous == ABSENT)
 
 
 def is_same_partition(labels: Ints, others: Ints) -> bool:
@@ -68,66 +55,65 @@ def _admit(previous: Ints, proposed: Ints, evidence: WindowEvidence) -> Ints:
     return evidence.numbered(labels)
 
 
-def _merge(labels: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float) -> Ints:
+def _merge(labels: Ints, proposed: Ints, judge: Judge) -> Ints:
     """Join the clusters that can no longer be told apart, down to the proposed count at most."""
     while (surplus := labels.max() - proposed.max()) > 0:
         merged, is_taken = labels.copy(), np.zeros(labels.size, np.bool_)
-        for strength, first, second in _disputed(labels, proposed, evidence):
-            if surplus and strength * inertia < 1 and not is_taken[[first[0], second[0]]].any():
+        for boundary in _disputed(labels, proposed, judge.now):
+            _, first, second = boundary
+            if surplus and not is_taken[[first[0], second[0]]].any() and judge.merges(boundary):
                 merged[second], surplus = labels[first[0]], surplus - 1
                 is_taken[first] = is_taken[second] = True
         if not is_taken.any():
             break
-        labels = evidence.numbered(merged)
+        labels = judge.now.numbered(merged)
     return labels
 
 
-def _split(labels: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float) -> Ints:
+def _split(labels: Ints, proposed: Ints, judge: Judge) -> Ints:
     """Found the proposed clusters that have drawn away from the rest of their cluster.
 
-    At the proposed count, a split must displace a boundary that is `inertia` times as weak.
+    At the proposed count, a split must displace another boundary.
     """
-    homeless = np.setdiff1d(np.arange(proposed.max() + 1), _homes(labels, proposed))
-    strengths = [_parting(labels, proposed == cluster, evidence).strength for cluster in homeless]
+    is_homeless = np.bincount(_homes(labels, proposed), minlength=proposed.max() + 1) == 0
+    candidates = [proposed == cluster for cluster in np.flatnonzero(is_homeless)]
+    boundaries = [_parting(labels, is_member, judge.now) for is_member in candidates]
     given = labels
-    for rank in np.argsort(np.negative(strengths), kind="stable"):
-        if strengths[rank] <= inertia:
-            break
-        is_member = proposed == homeless[rank]
-        strength = strengths[rank]
-        if labels is not given:
-            strength = _parting(labels, is_member, evidence).strength
-        divided = evidence.numbered(np.where(is_member, ABSENT, labels))
+    for candidate in sorted(filter(judge.splits, boundaries), key=lambda each: -each.strength):
+        is_member = proposed == proposed[candidate.first[0]]
+        boundary = candidate if labels is given else _parting(labels, is_member, judge.now)
+        if not judge.splits(boundary):
+            continue
+        divided = judge.now.numbered(np.where(is_member, ABSENT, labels))
         if divided.max() > max(proposed.max(), labels.max()):
-            weakest = _disputed(divided, proposed, evidence)[0]
-            divided[weakest.second] = divided[weakest.first[0]]
-            strength /= max(weakest.strength, 1)
-        if strength > inertia and divided.max() >= min(labels.max(), proposed.max()):
-            labels = evidence.numbered(divided)
+            if not judge.is_new(boundary):
+                continue
+            weakest = _disputed(divided, proposed, judge.now)[0]
+            if not judge.splits(boundary, in_place_of=weakest):
+                continue
+            divided = judge.now.numbered(
+                np.where(divided == divided[weakest.second[0]], divided[weakest.first[0]], divided)
+            )
+        if divided.max() >= min(labels.max(), proposed.max()):
+            labels = divided
     return labels
 
 
-def _move(
-    labels: Ints, proposed: Ints, evidence: WindowEvidence, inertia: float, is_entrant: Bools
-) -> Ints:
-    """Move the assets that another cluster suits clearly better, unless the proposal objects.
-
-    An entrant has no place to keep, and takes the best one.
-    """
-    scores = evidence.move_scores(labels)
+def _move(labels: Ints, proposed: Ints, judge: Judge, is_entrant: Bools) -> Ints:
+    """Move the assets that another cluster suits clearly better, unless the proposal objects."""
     is_home = _homes(labels, proposed) == proposed[:, None]
     is_at_home = is_home[np.arange(labels.size), labels][:, None]
-    scores[(is_at_home & ~is_home) | (scores <= inertia * ~is_entrant[:, None])] = 0
+    scores = judge.moves(labels, is_home | ~is_at_home, is_entrant)
     if not scores.any():
         return labels
     moved = np.where(scores.any(axis=1), scores.argmax(axis=1), labels)
     # Moves may end a cluster, but not take the count below the proposed one.
     while np.unique(moved).size <= min(labels.max(), proposed.max()):
         moved = np.where(labels == np.setdiff1d(labels, moved)[0], labels, moved)
-    return evidence.numbered(moved)
+    return judge.now.numbered(moved)
 
 
-def _disputed(labels: Ints, proposed: Ints, evidence: WindowEvidence) -> list[_Boundary]:
+def _disputed(labels: Ints, proposed: Ints, evidence: WindowEvidence) -> list[Boundary]:
     """Each cluster's boundary with the most alike of those that share its home, weakest first."""
     homes = _homes(labels, proposed)
     likeness = np.where(homes == homes[:, None], evidence.likeness(labels), -np.inf)
@@ -138,17 +124,16 @@ def _disputed(labels: Ints, proposed: Ints, evidence: WindowEvidence) -> list[_B
     return sorted(boundaries, key=lambda boundary: boundary.strength)
 
 
-def _parting(labels: Ints, is_member: Bools, evidence: WindowEvidence) -> _Boundary:
+def _parting(labels: Ints, is_member: Bools, evidence: WindowEvidence) -> Boundary:
     """The boundary between some assets and the rest of the cluster that holds most of them."""
     return _boundary(
         is_member, (labels == np.bincount(labels[is_member]).argmax()) & ~is_member, evidence
     )
 
 
-def _boundary(in_first: Bools, in_second: Bools, evidence: WindowEvidence) -> _Boundary:
+def _boundary(in_first: Bools, in_second: Bools, evidence: WindowEvidence) -> Boundary:
     first, second = np.flatnonzero(in_first), np.flatnonzero(in_second)
-    gain, cost, _ = evidence.weigh(first, second) if second.size else (0, 1, 1)
-    return _Boundary(gain / cost, first, second)
+    return Boundary(evidence.strength(first, second) if second.size else 0, first, second)
 
 
 def _homes(labels: Ints, proposed: Ints) -> Ints:

@@ -1,17 +1,20 @@
 """All that a tracker knows, and the one step that takes it through further windows."""
 
 from collections.abc import Hashable, Mapping
-from functools import reduce
+from functools import cache, partial, reduce
 
 import attrs
 import numpy as np
 
+from asset_clusters.analysis.tracking.baseline import Baselines
 from asset_clusters.analysis.tracking.events import ABSENT
+from asset_clusters.analysis.tracking.evidence import WindowEvidence
 from asset_clusters.analysis.tracking.ids import inherit_ids, remember
+from asset_clusters.analysis.tracking.judge import Judge
 from asset_clusters.analysis.tracking.result import Archive, Tracking
 from asset_clusters.analysis.tracking.rules import is_same_partition, revise
 from asset_clusters.analysis.tracking.steady_tree import Leaves, fresh_tree, revise_tree
-from asset_clusters.analysis.tracking.windows import Proposal, fit_windows
+from asset_clusters.analysis.tracking.windows import fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
@@ -114,15 +117,19 @@ def advance(
 
     windows = archive.windows(estimator_or_default(past.estimator), past.window)
     delisted = tuple(column for column, asset in enumerate(assets) if asset in state.delisted)
+    baselines = Baselines(windows, past.step, labels)
     fits = fit_windows(windows._replace(delisted=delisted), ends, n_jobs)
     shown = with_progress(fits, total=len(ends), label="Windows", progress=progress)
     for now, (columns, proposal, reasons) in enumerate(shown, start=len(past.labels)):
         set_aside.append({assets[column]: reason for column, reason in reasons.items()})
         if proposal is not None:
-            last = labels[now - 1] if now else held
-            ids = _ids(proposal, held[columns], last, past.inertia, next_id)
+            evidence = proposal.evidence()
+            earlier = cache(partial(baselines.evidence, now, columns, proposal))
+            judge = Judge(evidence, earlier, past.inertia)
+            ids = _ids(proposal.labels, judge, held[columns], labels[now - 1], next_id)
             labels[now, columns], next_id = ids, max(next_id, int(ids.max()) + 1)
-            _carry_tree(archive, labels, now, proposal)
+            _carry_tree(archive, labels, now, evidence)
+            baselines.keep(now, proposal)
         held = remember(held, labels[now])
 
     dates = None
@@ -134,19 +141,18 @@ def advance(
     return attrs.evolve(state, result=result)
 
 
-def _ids(proposal: Proposal, held: Ints, last: Ints, inertia: float, next_id: int) -> Ints:
+def _ids(proposed: Ints, judge: Judge, held: Ints, last: Ints, next_id: int) -> Ints:
     """The ids of the usable assets, given those that they `held` and the `last` window's."""
-    labels, evidence = proposal
     if (held == ABSENT).all():
-        return labels + next_id
-    if (held != ABSENT).all() and is_same_partition(labels, held):
+        return proposed + next_id
+    if (held != ABSENT).all() and is_same_partition(proposed, held):
         return held
     # The members of a cluster that was wholly absent enter anew, and may then take back its id.
     previous = np.where(np.isin(held, last), held, ABSENT)
-    return inherit_ids(revise(previous, labels, evidence, inertia), held, evidence, next_id)
+    return inherit_ids(revise(previous, proposed, judge), held, judge.now, next_id)
 
 
-def _carry_tree(archive: Archive, labels: Ints, now: int, proposal: Proposal) -> None:
+def _carry_tree(archive: Archive, labels: Ints, now: int, evidence: WindowEvidence) -> None:
     """Fill in the tree of window `now`, from that of the window before."""
     places, heights = archive.places, archive.heights
     has_tree = now > 0 and (places[now - 1] != ABSENT).any()
@@ -159,8 +165,8 @@ def _carry_tree(archive: Archive, labels: Ints, now: int, proposal: Proposal) ->
         order = np.argsort(places[now - 1])[np.count_nonzero(places[now - 1] == ABSENT) :]
         kept = Leaves(order, heights[now - 1, order]).keep(is_present)
         tree = kept._replace(order=np.searchsorted(columns, kept.order))
-        tree = revise_tree(tree, labels[now - 1, columns], labels[now, columns], proposal.evidence)
+        tree = revise_tree(tree, labels[now - 1, columns], labels[now, columns], evidence)
     else:
-        tree = fresh_tree(labels[now, columns], proposal.evidence)
+        tree = fresh_tree(labels[now, columns], evidence)
     leaves = columns[tree.order]
     places[now, leaves], heights[now, leaves] = np.arange(columns.size), tree.heights

@@ -1,14 +1,14 @@
 """The fit of one window, which knows nothing of the others and so can run anywhere."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.analysis.inputs import fit, usable_columns
 from asset_clusters.analysis.tracking.evidence import WindowEvidence
-from asset_clusters.core.arrays import Ints
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
@@ -29,10 +29,33 @@ _FEW_CELLS = 50_000  # A window with fewer cells is fitted too quickly to gain f
 
 
 class Proposal(NamedTuple):
-    """The estimator's `labels` for a window's usable assets, and the means to test them."""
+    """The estimator's `labels` for a window's usable assets, and the `correlation` it measured.
+
+    Each asset has `rows` independent observations. `signs` turn the hedges round, if the
+    estimator puts opposites together.
+    """
 
     labels: Ints
-    evidence: WindowEvidence
+    correlation: Floats
+    rows: Floats
+    signs: Floats | None
+
+    @classmethod
+    def of(cls, result: Clusters, estimator: AbstractClustersEstimator, returns: Panel) -> Self:
+        """What an estimator's fit of some returns proposes."""
+        correlation = result.S if result.has_correlation else result.correlation
+        distance = estimator.standard_steps().de
+        signs = aligning_signs(correlation) if distance and distance.ignores_sign else None
+        # A row on which an asset stands still says nothing about what moves it.
+        counts = returns.summary.n_values - (0 if returns.is_features else returns.summary.n_zeros)
+        worth = (result.n_observations or returns.n_observations) / returns.n_observations
+        return cls(result.labels, correlation, counts * worth, signs)
+
+    def evidence(self) -> WindowEvidence:
+        """The means to test the proposal."""
+        if self.signs is None:
+            return WindowEvidence(self.correlation, self.rows)
+        return WindowEvidence(self.correlation * self.signs * self.signs[:, None], self.rows)
 
 
 class WindowFit(NamedTuple):
@@ -97,10 +120,7 @@ def _fit_window(windows: Windows, end: int) -> WindowFit:
         columns = np.delete(np.arange(data.panel.n_assets), list(reasons))
         if columns.size == 0:
             return WindowFit(columns, None, reasons)
-        usable = data.take_assets(columns)
-        result = fit(windows.estimator, usable)
-        evidence = evidence_of(result, windows.estimator, usable.panel)
-        return WindowFit(columns, Proposal(result.labels, evidence), reasons)
+        return WindowFit(columns, propose(windows.estimator, data.take_assets(columns)), reasons)
     except InputError as error:
         where = f"In the window of rows {end - windows.length} to {end - 1}"
         raise type(error)(f"{where}: {error}") from error
@@ -122,15 +142,6 @@ def _set_aside(data: Observations) -> dict[int, str]:
     return reasons
 
 
-def evidence_of(
-    result: Clusters, estimator: AbstractClustersEstimator, returns: Panel
-) -> WindowEvidence:
-    """Tests on the dependence that the estimator measured, with hedges turned if it turns them."""
-    correlation = result.S if result.has_correlation else result.correlation
-    if (distance := estimator.standard_steps().de) is not None and distance.ignores_sign:
-        signs = aligning_signs(correlation)
-        correlation = correlation * signs * signs[:, None]
-    # A row on which an asset stands still says nothing about what moves it.
-    counts = returns.summary.n_values - (0 if returns.is_features else returns.summary.n_zeros)
-    worth = (result.n_observations or returns.n_observations) / returns.n_observations
-    return WindowEvidence(correlation, counts * worth)
+def propose(estimator: AbstractClustersEstimator, data: Observations) -> Proposal:
+    """Fit the estimator to one window's usable assets."""
+    return Proposal.of(fit(estimator, data), estimator, data.panel)
