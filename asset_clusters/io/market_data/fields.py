@@ -58,6 +58,7 @@ def rank(name: str) -> int:
     return int(match.lastgroup[1:]) if match and match.lastgroup else len(_PATTERNS)
 
 
+@lru_cache(maxsize=2**14)
 def role(name: str) -> Role | None:
     """What a column of this name holds, if the name is known."""
     return _PATTERNS[place][0] if (place := rank(name)) < len(_PATTERNS) else None

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import cached_property, lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from asset_clusters.core.errors import listing
@@ -18,6 +19,7 @@ NEEDS_DATES = "A table needs plain numbers beside dates such as 2024-03-06, or r
 _MAX_FIELDS = 30  # Among more columns than this, ID and Volume are taken for assets.
 _USUAL_GAPS = {"", "-", ".", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "null", "NULL", "None"}
 _CRSP_GAPS = set("ABCDE")
+_ROW_LABELS = {*DATES, Role.COUNTER}
 
 
 class Layout(NamedTuple):
@@ -47,21 +49,30 @@ class Layout(NamedTuple):
 
 
 class _Column:
-    """The names in a column's header, and its first few distinct cells, apart from the gaps."""
+    """The names in a column's header, and its first few cells with the type of each."""
 
-    def __init__(self, names: Sequence[str], sample: Sequence[str]) -> None:
-        types = dict(zip(sample, cell_types(sample), strict=True))
-        self.words = set(map(word, names))
-        self.roles = {role(name) for name in self.words if name}
-        self.rank = min(map(rank, names), default=0)
-        self.gaps = [cell for cell in types if types[cell] is CellType.GAP]
-        self.cells = [cell for cell in types if types[cell] is not CellType.GAP]
-        found = [types[cell] for cell in self.cells]
-        self.type = max(sorted(set(found)), key=found.count, default=CellType.GAP)
-        if self.type is not CellType.DATE and CellType.NUMBER in found:
-            self.type = CellType.NUMBER  # A stray word among numbers is refused later.
-        is_unnamed = bool(names) and self.roles <= {*DATES, Role.COUNTER}
+    def __init__(
+        self, names: tuple[str, ...], sample: Sequence[str], types: tuple[CellType, ...]
+    ) -> None:
+        self.names, self.sample, self.types = names, sample, types
+        self.roles = {role(name) for name in names if word(name)}
+        self.type = _column_type(types)
+        is_unnamed = bool(names) and self.roles <= _ROW_LABELS
         self.is_counter = is_unnamed and (self.type is CellType.WHOLE or self.steps() == {1})
+
+    @property
+    def words(self) -> set[str]:
+        return set(map(word, self.names))
+
+    @property
+    def rank(self) -> int:
+        return min(map(rank, self.names), default=0)
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """The distinct cells, apart from the gaps."""
+        types = dict(zip(self.sample, self.types, strict=True))
+        return [cell for cell in types if types[cell] is not CellType.GAP]
 
     def steps(self) -> set[float]:
         numbers = [float(cell) for cell in self.cells if re.fullmatch(r"\d{1,20}(\.\d+)?", cell)]
@@ -78,11 +89,22 @@ class _Column:
         return bool(self.cells) and all(re.fullmatch(pattern, cell) for cell in self.cells)
 
 
+@lru_cache(maxsize=1024)
+def _column_type(types: tuple[CellType, ...]) -> CellType:
+    found = [kind for kind in types if kind is not CellType.GAP]
+    usual = max(sorted(set(found)), key=found.count, default=CellType.GAP)
+    # A stray word among numbers is refused later.
+    return CellType.NUMBER if usual is not CellType.DATE and CellType.NUMBER in found else usual
+
+
 def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: bool) -> Layout:
     """Work out the layout from the first rows. `is_alone` is false for one file of several."""
     sheet, header, sample = find_table_start(sheet)
-    by_column = zip(*header, *(row.cells for row in sample), strict=True)
-    columns = [_Column(cells[: len(header)], cells[len(header) :]) for cells in by_column]
+    texts_by_row = [row.cells for row in sample]
+    types_by_row = list(map(cell_types, texts_by_row))
+    names = zip(*header, strict=True) if header else [()] * len(sample[0].cells)
+    by_column = (zip(*rows, strict=True) for rows in (texts_by_row, types_by_row))
+    columns = list(map(_Column, names, *by_column))
     is_narrow, dates = len(columns) <= _MAX_FIELDS, _date_columns(columns)
     rest = {j: column for j, column in enumerate(columns) if j not in dates}
     clock = [
@@ -119,7 +141,8 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
             rows[0][j] = str(position)
     titles, assets, field = name_columns(sheet, rows, numbers, dates, field, sure_fields)
 
-    gaps = _USUAL_GAPS.union(*(column.gaps for column in columns))
+    typed = zip(chain(*texts_by_row), chain(*types_by_row), strict=True)
+    gaps = _USUAL_GAPS | {cell for cell, kind in typed if kind is CellType.GAP}
     gaps |= _CRSP_GAPS if ids and role(field or "") is Role.RETURN else set()
     labels, decimal = [*dates, *clock, *texts], decimal or _decimal_mark(sheet, sample, numbers)
     request = Request(sample[0].line, len(columns), labels, list(assets), decimal, list(gaps))

@@ -138,7 +138,9 @@ class ParquetSheet(Sheet):
 def text_sheet(path: PurePath, content: bytes) -> Sheet:
     """A sheet whose separator is the first of tab, semicolon, bar, comma and space in wide use."""
     # `csv.Sniffer` is thrown by titles, and takes decimal commas for separators.
-    text = re.sub('"[^"\n]*"', "", "".join(islice(_lines(content), 200)))
+    # The start of a long line shows its separator as well as the whole does.
+    starts = (line[:500].rstrip("\n") for line in islice(_lines(content), 200))
+    text = re.sub('"[^"\n]*"', "", "\n".join(starts))
     lines = text.split("\n")
     counts = {mark: sum([mark in line for line in lines]) for mark in "\t;|," if mark in text}
     if " " in text:

@@ -40,7 +40,9 @@ def _header(sheet: Sheet) -> bytes:
 
 
 def _shared_header(sheet: Sheet) -> object:
-    if sheet.unit != "line" or len(sheet.content) > _MAX_BYTES:
+    header, n_bytes = _header(sheet), len(sheet.content)
+    # A file with no more than a header stands alone, so that its neighbours can still be stacked.
+    if sheet.unit != "line" or not len(header + b"\r\n") < n_bytes <= _MAX_BYTES:
         return object()
-    name, cells = unpacked(sheet.path).stem, re.split(r"[,;\t|\r\n]", _header(sheet).decode())
+    name, cells = unpacked(sheet.path).stem, re.split(r"[,;\t|\r\n]", header.decode())
     return [None if cell == name else cell for cell in cells]
