@@ -80,6 +80,7 @@ from .dependence.ready import (
     from_distance as from_distance,
 )
 from .dependence.relate import cor_and_dist as cor_and_dist
+from .estimators.assignment import assign as assign
 from .estimators.clustered_covariance import ClusteredCovariance as ClusteredCovariance
 from .estimators.clusters import (
     AbstractClusteringResult as AbstractClusteringResult,

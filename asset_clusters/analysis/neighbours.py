@@ -85,7 +85,9 @@ def peers(result: Clusters, asset: Hashable, n: int = 5) -> Peers:
             f"The result has no asset {asset!r}. Use one of its names, such as "
             f"{listing(close or result.assets[:3])}."
         ) from None
-    correlations = result.correlation[position]
+    correlations = (
+        result.outline.correlations_of(position) if result.outline else result.correlation[position]
+    )
     # One more than n is kept, since the asset itself is among them.
     rank = min(n + 1, correlations.size)
     candidates = np.flatnonzero(correlations >= np.partition(correlations, -rank)[-rank])

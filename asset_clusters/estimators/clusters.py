@@ -1,7 +1,7 @@
 """`Clusters`, the result of every estimator, and its abstract base."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Self, final
 
@@ -12,13 +12,20 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.options import check_number, check_type, instance, whole
+from asset_clusters.core.options import check_number, check_type, whole
 from asset_clusters.core.text import counted
 from asset_clusters.data.labelled import Columns, Labelled, Matrix, Tables
 from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.dependence.ready import similarity_from_distance
 from asset_clusters.estimators.groups import nested_codes
-from asset_clusters.estimators.summary import AssetRow, Summary, central_members, cluster_rows
+from asset_clusters.estimators.outline import Outline
+from asset_clusters.estimators.summary import (
+    AssetRow,
+    Summary,
+    central_members,
+    cluster_rows,
+    sums_with_own_cluster,
+)
 from asset_clusters.selection.choice import best_first
 from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
@@ -98,11 +105,9 @@ class Clusters(AbstractClusteringResult):
     numbers each cluster within that of the level above; and its `observations`, if known.
     `to_frame` also gives "clusters", "scores", and the matrices "correlation", "S" and "D".
 
+    Past 10,000 assets, `res`, `order`, `S`, `D` and `correlation` are worked out only on request.
+
     Attributes:
-        res: The dendrogram, or the flat partition.
-        S: (N, N) similarity, read-only: what the covariance estimator measured, unless the
-            algorithm has its own. For Pearson's correlation, see `correlation`.
-        D: (N, N) distance, read-only.
         P: (N, N) pseudo-distance that was clustered in place of `D`, if any.
         k: The number of clusters.
         assets: The column names as they came in, or 0 to N - 1.
@@ -114,9 +119,9 @@ class Clusters(AbstractClusteringResult):
         estimator: The estimator that made this result, if any.
     """
 
-    res: Dendrogram | FlatClustering = attrs.field(validator=instance(Dendrogram, FlatClustering))
-    S: Floats = attrs.field(converter=read_only_floats, eq=SAME_ARRAY)
-    D: Floats = attrs.field(converter=read_only_floats, eq=SAME_ARRAY)
+    _res: Dendrogram | FlatClustering | Outline
+    _S: Floats | None = attrs.field(default=None, converter=_optional_matrix, eq=SAME_ARRAY)
+    _D: Floats | None = attrs.field(default=None, converter=_optional_matrix, eq=SAME_ARRAY)
     P: Floats | None = attrs.field(default=None, converter=_optional_matrix, eq=SAME_ARRAY)
     k: int = attrs.field(validator=whole(1))
     assets: tuple[Hashable, ...] = attrs.field(
@@ -132,8 +137,11 @@ class Clusters(AbstractClusteringResult):
     estimator: Component | None = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
-        size = self.res.n_assets
-        for name, matrix in (("S", self.S), ("D", self.D), ("P", self.P)):
+        if self.outline is None:
+            check_type("Clusters.res", self._res, Dendrogram, FlatClustering)
+        size = self._res.n_assets
+        matrices = {} if self.outline else {"S": self.S, "D": self.D, "P": self.P}
+        for name, matrix in matrices.items():
             if matrix is not None and matrix.shape != (size, size):
                 raise InputError(
                     f"{name} must have shape ({size}, {size}), one row and column for each asset "
@@ -147,15 +155,45 @@ class Clusters(AbstractClusteringResult):
             raise InputError(f"Each level must have 1 to {size} clusters; got {self._levels}.")
         if self.k > size:
             raise InputError(f"k={self.k} is more than the number of assets, {size}.")
-        if isinstance(self.res, FlatClustering) and self.res.k != self.k:
-            raise InputError(f"k={self.k}, but the flat clustering has {self.res.k} clusters.")
+        if isinstance(self._res, FlatClustering) and self._res.k != self.k:
+            raise InputError(f"k={self.k}, but the flat clustering has {self._res.k} clusters.")
+
+    @property
+    def outline(self) -> Outline | None:
+        """What stands in for the tree and the matrices past 10,000 assets; otherwise None."""
+        return self._res if isinstance(self._res, Outline) else None
+
+    @property
+    def res(self) -> Dendrogram | FlatClustering:
+        """The dendrogram, or the flat partition."""
+        return self._res.tree if isinstance(self._res, Outline) else self._res
+
+    @property
+    def S(self) -> Floats:
+        """(N, N) similarity, read-only: the covariance estimator's, or else the algorithm's own.
+
+        For Pearson's correlation, see `correlation`.
+        """
+        return self._matrix("S", self._S, lambda outline: outline.similarity)
+
+    @property
+    def D(self) -> Floats:
+        """(N, N) distance, read-only."""
+        return self._matrix("D", self._D, lambda outline: outline.distance)
+
+    def _matrix(self, name: str, held: Floats | None, make: Callable[[Outline], Floats]) -> Floats:
+        if held is not None:
+            return held
+        if self.outline is None:
+            raise InputError(f"Clusters needs the (N, N) matrix {name}. Pass it as {name}=.")
+        return make(self.outline)
 
     @cached_property
     def labels(self) -> Ints:
         """Each column's cluster, from 0 to k - 1, numbered by each cluster's first member."""
-        if isinstance(self.res, Dendrogram):
-            return read_only(self.res.labels(self.k))
-        return read_only(number_by_first_member(self.res.assignments))
+        if isinstance(self._res, FlatClustering):
+            return read_only(number_by_first_member(self._res.assignments))
+        return read_only(self._res.labels(self.k))
 
     @property
     def order(self) -> Ints:
@@ -176,6 +214,8 @@ class Clusters(AbstractClusteringResult):
 
         For a ready matrix it is that matrix, or the correlation that its distances imply.
         """
+        if self.outline is not None:
+            return self.outline.correlation
         if self._pearson is not None:
             return self._pearson.matrix
         return self.S if self.has_correlation else read_only(similarity_from_distance(self.D))
@@ -183,18 +223,27 @@ class Clusters(AbstractClusteringResult):
     @property
     def representatives(self) -> dict[int, Hashable]:
         """By label, the member that correlates most with the rest of its cluster."""
-        ranked, _ = central_members(self.correlation, self.labels)
+        ranked = central_members(self._closeness, self.labels)
         return {label: self.assets[members[0]] for label, members in enumerate(ranked)}
+
+    @cached_property
+    def _closeness(self) -> Floats:
+        """(N,) the sum of each asset's correlations with the rest of its cluster."""
+        if self.outline is not None:
+            return self.outline.closeness(self.labels)
+        return sums_with_own_cluster(self.correlation, self.labels)
 
     @cached_property
     def silhouettes(self) -> Floats:
         """Each asset's silhouette on the matrix that was clustered; 0 if alone, or if k is 1."""
+        if self.outline is not None:
+            return read_only(self.outline.silhouettes(self.labels))
         return read_only(silhouettes(self.D if self.P is None else self.P, self.labels))
 
     @property
     def has_correlation(self) -> bool:
         """Whether `S` is the measured dependence, and not the algorithm's own similarity."""
-        return isinstance(self.res, FlatClustering) or self.res.own_similarity() is None
+        return not isinstance(self._res, Dendrogram) or self._res.own_similarity() is None
 
     @property
     def linkage_matrix(self) -> Floats:
@@ -204,7 +253,7 @@ class Clusters(AbstractClusteringResult):
     @property
     def runners_up(self) -> list[int]:
         """The three next best counts that could have been selected, best first."""
-        tree = self.res if isinstance(self.res, Dendrogram) else None
+        tree = self._res if isinstance(self._res, Dendrogram) else None
         return [
             k for k in best_first(self.scores) if k != self.k and (tree is None or tree.admits(k))
         ][:3]
@@ -217,7 +266,8 @@ class Clusters(AbstractClusteringResult):
                 the later ones are undone.
             correlation: The least Pearson correlation of any pair within a cluster. This thins
                 out near-duplicates: keep the `representatives`. The result has a tree of its own,
-                by complete linkage, which is the one that bounds every pair.
+                by complete linkage, which is the one that bounds every pair. Past 10,000 assets,
+                only members of the same finest cluster are joined.
 
         Returns:
             A copy with the new clusters.
@@ -234,16 +284,21 @@ class Clusters(AbstractClusteringResult):
             {0: [0, 1], 1: [2]}
         """
         if k is not None and correlation is None:
-            return attrs.evolve(self, res=as_dendrogram(self.res), k=k)
+            return attrs.evolve(self, res=self.outline or as_dendrogram(self.res), k=k)
         if correlation is None or k is not None:
             raise InputError("Give cut one of k and correlation, as in cut(correlation=0.7).")
         check_number("correlation", correlation, -1, 1)
+        height = 1 - correlation + _ROUND_OFF
+        if self.outline is not None:
+            outline = self.outline.by_complete_linkage()
+            k = 1 + int(np.count_nonzero(outline.tree.heights > height))
+            return attrs.evolve(self, res=outline, k=k, levels=())
         pearson = self.correlation
         merges = agglomerate(1 - pearson, "complete") if len(pearson) > 1 else np.empty((0, 4))
         return attrs.evolve(
             self,
             res=Dendrogram(merges).ordered(self.D),
-            k=1 + int(np.count_nonzero(merges[:, 2] > 1 - correlation + _ROUND_OFF)),
+            k=1 + int(np.count_nonzero(merges[:, 2] > height)),
             # An algorithm's own similarity belongs to the tree that is left behind.
             S=self.S if self.has_correlation else pearson,
             scores={},
@@ -275,7 +330,7 @@ class Clusters(AbstractClusteringResult):
         """The evidence for this clustering, to print, show in a notebook or turn into frames."""
         rows = map(AssetRow, self.assets, self.labels.tolist(), self.silhouettes.tolist())
         return Summary(
-            clusters=cluster_rows(self.correlation, self.labels, self.silhouettes, self.assets),
+            clusters=cluster_rows(self._closeness, self.labels, self.silhouettes, self.assets),
             assets=list(rows),
             scores=self.scores,
             runners_up=self.runners_up,

@@ -25,20 +25,30 @@ from asset_clusters.dependence.distances.formulas import (
     Distance,
     as_distance_estimator,
 )
+from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import (
     AbstractCovarianceEstimator,
     Estimate,
     as_covariance_estimator,
     needs_returns,
 )
+from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.dependence.relate import measure_dependence
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.steps import cluster_dependence
+from asset_clusters.estimators.sampled import MEMBERS_PER_CLUSTER, SampledFit
+from asset_clusters.estimators.steps import Fit, cluster_dependence
 from asset_clusters.grouping.common_factors import CommonFactors
+from asset_clusters.placement.wide_table import as_wide_table
 from asset_clusters.preparation.known_factors import remove_known_factors
 from asset_clusters.preparation.rows import RowPreparation
 from asset_clusters.registry.names import describe, resolve
-from asset_clusters.selection.choice import OptimalNumberClusters, as_optimal_number_clusters
+from asset_clusters.runtime import memory
+from asset_clusters.selection.choice import (
+    AbstractOptimalNumberClustersEstimator,
+    OptimalNumberClusters,
+    as_optimal_number_clusters,
+)
+from asset_clusters.selection.factor_rules import FactorEvidence
 from asset_clusters.selection.rules import StatedCount
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
@@ -52,7 +62,7 @@ class Steps(NamedTuple):
     ce: AbstractCovarianceEstimator | None
     de: AbstractDistanceEstimator | None
     alg: AbstractClustersAlgorithm | None
-    onc: OptimalNumberClusters | None
+    onc: AbstractOptimalNumberClustersEstimator | None
 
 
 @attrs.frozen(kw_only=True)
@@ -79,7 +89,7 @@ class AbstractClustersEstimator(Component):
             ce=step("ce", AbstractCovarianceEstimator),
             de=step("de", AbstractDistanceEstimator),
             alg=step("alg", AbstractClustersAlgorithm),
-            onc=step("onc", OptimalNumberClusters),
+            onc=step("onc", AbstractOptimalNumberClustersEstimator),
         )
 
     def with_steps(self, **steps: object) -> Self:
@@ -145,7 +155,7 @@ class ClustersEstimator(AbstractClustersEstimator):
         default=Distance(alg=CanonicalDistance()), converter=as_distance_estimator, metadata=FPROP
     )
     alg: AbstractClustersAlgorithm = attrs.field(factory=HClustAlgorithm, converter=as_algorithm)
-    onc: OptimalNumberClusters = attrs.field(
+    onc: AbstractOptimalNumberClustersEstimator = attrs.field(
         factory=OptimalNumberClusters, converter=as_optimal_number_clusters
     )
     rows: RowPreparation | None = attrs.field(
@@ -156,12 +166,31 @@ class ClustersEstimator(AbstractClustersEstimator):
     )
 
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
+        return self._fit(data, axis).result
+
+    def _fit(self, data: Table | Estimate, axis: int = 0) -> Fit:
         ignores_sign = self.de.ignores_sign
         measure: Callable[[AbstractCovarianceEstimator, Panel], Estimate] = checked_estimate
         if self.rows is not None:
             measure = partial(self.rows.estimate, ignores_sign=ignores_sign)
         dependence = measure_dependence(self.de, self.ce, data, axis, measure)
-        return cluster_dependence(dependence, self.alg, self.onc, self.factors, ignores_sign).result
+        return cluster_dependence(dependence, self.alg, self.onc, self.factors, ignores_sign)
+
+    def by_sample(self, branchorder: BranchOrder) -> SampledFit | None:
+        """Its way past N x N, if its four steps are of the same kinds as the default's."""
+        rule, max_k = self.onc.alg, self.onc.max_k
+        k = rule.k if isinstance(rule, StatedCount) and rule.exact else None
+        if not (
+            isinstance(self.ce, RobustCovariance)
+            and isinstance(self.de, LoadingDistance)
+            and self.alg == HClustAlgorithm(reassign=True)
+            and isinstance(self.onc, OptimalNumberClusters)
+            and (k or isinstance(rule, FactorEvidence))
+        ):
+            return None
+        if k and (k > (max_k or k) or MEMBERS_PER_CLUSTER * k > memory.MAX_WHOLE):
+            return None
+        return SampledFit(fit=self._fit, ce=self.ce, k=k, max_k=max_k, branchorder=branchorder)
 
 
 def as_estimator(cle: AbstractClustersEstimator | str) -> AbstractClustersEstimator:
@@ -178,6 +207,8 @@ def clusterise(
     factors: Table | None = None,
 ) -> Clusters:
     """Run an estimator on returns, or on a matrix from `from_correlation` and its kin.
+
+    Past 10,000 assets, `recommended()` fits a sample and places the rest, with no N x N matrix.
 
     Args:
         cle: An estimator or its registered name. A finished result passes through unchanged, so
@@ -202,6 +233,10 @@ def clusterise(
     check_branch_order(branchorder)
     if returns is None:
         raise InputError("clusterise needs returns to run an estimator on: pass them second.")
+    if isinstance(estimator, ClustersEstimator) and not isinstance(returns, Estimate):
+        table = as_wide_table(returns, axis) if (plan := estimator.by_sample(branchorder)) else None
+        if plan and table:
+            return attrs.evolve(plan.cluster(table, factors), estimator=estimator)
     if factors is not None:
         return _without_factors(estimator, returns, factors, branchorder, axis)
     matched = estimator

@@ -150,20 +150,25 @@ def _rounded(score: float) -> str:
     return f"{score:.5g}" if abs(score) < 1e4 else f"{score:,.0f}"
 
 
-def central_members(correlation: Floats, labels: Ints) -> tuple[list[Ints], Floats]:
-    """Each cluster's members, most central first, and each asset's total correlation with them."""
+def sums_with_own_cluster(correlation: Floats, labels: Ints) -> Floats:
+    """(N,) each asset's closeness: the sum of its correlations with the rest of its cluster."""
     sums = cluster_sums(correlation, labels, int(labels.max()) + 1)
-    closeness = sums[labels, np.arange(labels.size)] - correlation.diagonal()
+    closeness: Floats = sums[labels, np.arange(labels.size)] - correlation.diagonal()
+    return closeness
+
+
+def central_members(closeness: Floats, labels: Ints) -> list[Ints]:
+    """Each cluster's members, most central first."""
     # Rounding lets the column order, and not round-off, decide between equally central assets.
     ranked = np.lexsort((-closeness.round(10), labels))
-    return np.split(ranked, np.bincount(labels).cumsum()[:-1]), closeness
+    return np.split(ranked, np.bincount(labels).cumsum()[:-1])
 
 
 def cluster_rows(
-    correlation: Floats, labels: Ints, silhouettes: Floats, assets: Sequence[Hashable]
+    closeness: Floats, labels: Ints, silhouettes: Floats, assets: Sequence[Hashable]
 ) -> list[ClusterRow]:
-    """A row for each cluster, from one pass over the (N, N) correlation."""
-    ranked, closeness = central_members(correlation, labels)
+    """A row for each cluster."""
+    ranked = central_members(closeness, labels)
     clusters = []
     for label, members in enumerate(ranked):
         n_pairs = members.size * (members.size - 1)

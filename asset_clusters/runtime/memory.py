@@ -6,6 +6,11 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.runtime.cgroups import memory_cap
 
 MAX_ASSETS = 50_000
+"""The most assets for which an N x N matrix is ever made."""
+
+MAX_WHOLE = 10_000
+"""The most assets that the default method fits whole, which takes about 4 GB. It is a fixed
+number, so that the answer does not depend on the machine."""
 
 _ALWAYS_FITS = 2**27  # Bytes. Asking the system would take longer than a job this small.
 
@@ -15,9 +20,10 @@ def require_matrices(n_assets: int, n_matrices: float = 3) -> None:
     needed = n_matrices * 8 * n_assets**2
     if n_assets > MAX_ASSETS:
         raise InputError(
-            f"{n_assets:,} assets are past the limit of {MAX_ASSETS:,}, and would need "
-            f"{needed / 1e9:,.1f} GB of memory. Rows must be observations and columns assets: "
-            "transpose the data if they are not, or cluster a smaller universe."
+            f"{n_assets:,} assets are past the limit of {MAX_ASSETS:,} for N x N matrices, which "
+            f"would need {needed / 1e9:,.1f} GB of memory. Rows must be observations and columns "
+            "assets: transpose the data if they are not. Otherwise use fewer assets, or the labels "
+            "of find_clusters, which need no such matrix."
         )
     require_memory(needed, f"Clustering {n_assets:,} assets")
 

@@ -91,6 +91,7 @@ OTHER_TABLES = {
     *("get_onc_clusters", "get_k_clusters_from_alg", "optimal_number_clusters", "tmfg"),
     *("minimum_spanning_tree", "Clustering.fit", "Seriation.fit"),
     "AbstractClustersEstimator.cluster",
+    "assign",
 }
 
 

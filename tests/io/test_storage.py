@@ -300,7 +300,7 @@ def test_foreign_files(path):
 
 
 def test_a_newer_format(path):
-    rewrite(FIXTURES / "format1_result.zip", path, version=2, kind="something new")
+    rewrite(FIXTURES / "format1_result.zip", path, version=3, kind="something new")
     with pytest.raises(ac.InputError, match="format 2, newer.*Upgrade"):
         load(path)
 

@@ -95,6 +95,10 @@ class Record:
         """The array of float64 that an entry names."""
         return self._array(key, np.float64, ndim)
 
+    def singles(self, key: str, ndim: int) -> NDArray[np.float32]:
+        """The array of float32 that an entry names."""
+        return self._array(key, np.float32, ndim)
+
     def ints(self, key: str, ndim: int) -> Ints:
         """The array of int64 that an entry names."""
         return self._array(key, np.int64, ndim)

@@ -1,6 +1,6 @@
 """What the manifest holds for each kind of object, as docs/saving.md lists it."""
 
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from asset_clusters.estimators.onc import OncResult
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.io.storage.archive import Record
 from asset_clusters.io.storage.names import decode_names, encode_names
+from asset_clusters.io.storage.outline_records import read_outline, write_outline
 from asset_clusters.io.storage.tracker_records import (
     read_tracker,
     read_tracking,
@@ -73,53 +74,68 @@ def from_record(kind: type[Saved], record: Record, estimator: Component | None) 
 
 
 def _write_clusters(result: Clusters) -> _Table:
-    res, n_observations = result.res, result.n_observations
+    outline, n_observations = result.outline, result.n_observations
     return {
         "k": int(result.k),
         "n_observations": None if n_observations is None else float(n_observations),
         "filled_pairs": int(result.filled_pairs),
-        "S": result.S,
-        "D": result.D,
-        "P": result.P,
-        "correlation": result.correlation,
+        **(_write_matrices(result) if outline is None else {"outline": write_outline(outline)}),
         "levels": np.array(result.levels, np.int64),
         "notes": list(result.notes),
         "asset_observations": result.asset_observations,
         "counts": np.array([*result.scores], np.int64),
         "scores": np.array([*result.scores.values()], np.float64),
-        "tree": _write_tree(res) if isinstance(res, Dendrogram) else None,
-        "flat": _write_flat(res) if isinstance(res, FlatClustering) else None,
         "assets": encode_names(result.assets),
     }
 
 
 def _read_clusters(record: Record, estimator: Component | None) -> Clusters:
     counts, scores = record.ints("counts", 1).tolist(), record.floats("scores", 1).tolist()
-    is_tree, is_counted = record.has("tree"), record.has("n_observations")
-    # Format 1 has none of the next four entries.
-    counted, pearson = record.has_optional("asset_observations"), None
-    if record.has_optional("correlation"):
-        pearson = DeferredCorrelation(record.floats("correlation", 2))
-        if pearson.matrix.shape != record.floats("S", 2).shape:
-            raise ValueError("its matrices differ in size")
-    levels = record.ints("levels", 1).tolist() if record.has_optional("levels") else []
-    notes = record.get("notes", list) if record.has_optional("notes") else []
+    is_counted, has_outline = record.has("n_observations"), record.has_optional("outline")
+    # Format 1 has no levels, notes or rows by asset.
+    is_new = record.get("version", int) > 1
+    has_rows = is_new and record.has("asset_observations")
     return Clusters(
-        res=_read_tree(record.part("tree")) if is_tree else _read_flat(record.part("flat")),
-        S=record.floats("S", 2),
-        D=record.floats("D", 2),
-        P=record.floats("P", 2) if record.has("P") else None,
+        **(
+            {"res": read_outline(record.part("outline"))} if has_outline else _read_matrices(record)
+        ),
         k=record.get("k", int),
         assets=decode_names(record.get("assets", list)),
         scores=dict(zip(counts, scores, strict=True)),
         n_observations=record.get("n_observations", float) if is_counted else None,
         filled_pairs=record.get("filled_pairs", int),
-        asset_observations=record.ints("asset_observations", 1) if counted else None,
-        notes=tuple(map(str, notes)),
-        levels=tuple(levels),
-        pearson=pearson,
+        asset_observations=record.ints("asset_observations", 1) if has_rows else None,
+        notes=tuple(map(str, record.get("notes", list))) if is_new else (),
+        levels=tuple(record.ints("levels", 1).tolist()) if is_new else (),
         estimator=estimator,
     )
+
+
+def _write_matrices(result: Clusters) -> _Table:
+    res = result.res
+    return {
+        "S": result.S,
+        "D": result.D,
+        "P": result.P,
+        "correlation": result.correlation,
+        "tree": _write_tree(res) if isinstance(res, Dendrogram) else None,
+        "flat": _write_flat(res) if isinstance(res, FlatClustering) else None,
+    }
+
+
+def _read_matrices(record: Record) -> dict[str, Any]:
+    is_tree, pearson = record.has("tree"), None
+    if record.get("version", int) > 1:
+        pearson = DeferredCorrelation(record.floats("correlation", 2))
+        if pearson.matrix.shape != record.floats("S", 2).shape:
+            raise ValueError("its matrices differ in size")
+    return {
+        "res": _read_tree(record.part("tree")) if is_tree else _read_flat(record.part("flat")),
+        "S": record.floats("S", 2),
+        "D": record.floats("D", 2),
+        "P": record.floats("P", 2) if record.has("P") else None,
+        "pearson": pearson,
+    }
 
 
 def _write_flat(flat: FlatClustering) -> _Table:

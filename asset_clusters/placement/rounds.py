@@ -1,0 +1,132 @@
+"""From the clusters of a sample to those of all assets: place, look again, and place again."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.grouping.evidence import SIGNIFICANT
+from asset_clusters.placement.centres import (
+    NOWHERE,
+    Centres,
+    Placed,
+    Usual,
+    fit_nowhere,
+    stand_alone,
+)
+from asset_clusters.placement.scores import Scores
+from asset_clusters.placement.second_look import (
+    common_factors,
+    is_one_asset,
+    linked_sets,
+    merge_redundant,
+    suspect_blocks,
+)
+from asset_clusters.runtime import memory
+
+_MOST_ROUNDS = 12  # Thousands of groups of five are found in five rounds.
+_MOST_SEEDS = 2000  # Each costs a product with the assets, and many are parts of the same group.
+
+_CLEAR_LEAD = 0.1
+"""An asset whose cluster leads the next by this much correlation, and significantly, is not placed
+again when the centres shift. That saves most of every pass but the first."""
+
+_LEAST_NEW = 3
+"""A new cluster that is taken out of an old one needs so many members. Among millions of pairs,
+fat tails make a few that seem to have a factor of their own."""
+
+
+class Extended(NamedTuple):
+    """Each asset's cluster, or `NOWHERE`, and whether the search for more had to stop early."""
+
+    labels: Ints
+    is_cut_short: bool
+
+
+def extend(
+    scores: Scores, assets: Ints, start: Ints, rows: Floats, *, is_clear: bool, n_factors: int
+) -> Extended:
+    """Label all `assets`, which are in a random order, given the clusters of the first few.
+
+    Args:
+        scores: Those of all assets.
+        assets: (N,) the order of the other arguments, and of the result.
+        start: The labels of the sample. They keep their numbers, and new clusters follow them.
+        rows: (N,) the independent observations of each asset.
+        is_clear: Whether the sample has clear groups and sound rows. If not, any two members of
+            a cluster may correlate, so new groups are sought only among assets that fit nowhere.
+        n_factors: How many factors cut across the groups of the sample.
+    """
+    n_labels, sample, rng = int(start.max()) + 1, assets[: start.size], np.random.default_rng(0)
+    centres = Centres(scores, sample, start)
+    factors = common_factors(centres, sample, start, n_factors)
+    state = _State(scores, assets, rows, centres.place(assets, least_size=2))
+    order, has_grown = np.arange(assets.size), np.zeros(n_labels, np.bool_)
+    for round_ in range(_MOST_ROUNDS):
+        centres, is_suspect = Centres(scores, assets, state.labels), state.fits_nowhere
+        if is_clear:
+            is_suspect = is_suspect | state.is_weak | has_grown[state.placed.labels]
+        blocks = suspect_blocks(state.placed.take(order), is_suspect[order], is_clear)
+        nearest = np.minimum(state.placed.labels, centres.sizes.size - 1)
+        seeds = linked_sets(centres, assets, nearest, rows, [order[b] for b in blocks], factors)
+        room = memory.MAX_WHOLE - int(np.count_nonzero(centres.sizes > 1))
+        if not seeds or room <= 0:
+            state = state if round_ else state.moved(state.labels, centres)
+            return Extended(state.labels, bool(seeds))
+        before, state = state, state.grown(seeds[: min(_MOST_SEEDS, room)], n_labels)
+        is_new = state.labels >= n_labels
+        if not is_new.any():
+            return Extended(state.labels, False)
+        n_labels = int(state.placed.labels.max()) + 1
+        # A cluster that gave up one group may hold more, so all its members are suspects now.
+        has_grown = np.zeros(max(n_labels, has_grown.size), np.bool_)
+        has_grown[before.labels[is_new & ~before.fits_nowhere]] = True
+        order = rng.permutation(assets.size)  # The suspects are dealt into other blocks.
+    return Extended(state.labels, True)
+
+
+class _State:
+    """Every asset's best cluster, and how well it fits there."""
+
+    def __init__(self, scores: Scores, assets: Ints, rows: Floats, placed: Placed) -> None:
+        self._scores, self._assets, self._rows, self.placed = scores, assets, rows, placed
+        sizes = np.bincount(placed.labels)
+        usual = Usual.of(placed, sizes.size)
+        self.labels: Ints = np.where(stand_alone(placed, usual, rows), NOWHERE, placed.labels)
+        self.fits_nowhere = fit_nowhere(placed, usual, rows) | (self.labels == NOWHERE)
+        # The members of many small groups, each met once, make a cluster with no factor of its own.
+        self.is_weak: Bools = placed.own < np.median(usual.own[sizes > 0]) / 2
+
+    def moved(self, labels: Ints, centres: Centres | None = None) -> "_State":
+        """The state at the centres of `labels`. Only the assets in doubt are placed again."""
+        centres = centres or Centres(self._scores, self._assets, labels)
+        is_changed = np.zeros(self.placed.labels.max() + 1, np.bool_)
+        is_changed[self.labels[(labels != self.labels) & ~self.fits_nowhere]] = True
+        is_close = self.placed.lead < np.maximum(_CLEAR_LEAD, SIGNIFICANT / np.sqrt(self._rows))
+        in_doubt = self.fits_nowhere | self.is_weak | is_close | is_changed[self.placed.labels]
+        doubtful = np.flatnonzero(in_doubt | (centres.sizes[labels] < 2))
+        placed = Placed(*(part.copy() for part in self.placed))  # type: ignore[arg-type]
+        again = centres.place(self._assets[doubtful], least_size=2)
+        for part, new_part in zip(placed, again, strict=True):
+            part[doubtful] = new_part
+        return _State(self._scores, self._assets, self._rows, placed)
+
+    def grown(self, seeds: list[Ints], first: int) -> "_State":
+        """Let each seed draw in its members, as a cluster from `first` on; keep those that last."""
+        labels = self.labels.copy()
+        for label, seed in enumerate(seeds, start=first):
+            labels[seed] = label
+        state = self.moved(labels)
+        kept = merge_redundant(self._scores, self._assets, state.labels, self._rows, first).copy()
+        new = np.flatnonzero(kept >= first)
+        new = new[np.argsort(kept[new], kind="stable")]
+        for members in np.split(new, np.flatnonzero(np.diff(kept[new])) + 1):
+            if members.size and self._is_slight(members):
+                kept[members] = self.labels[members]
+        return state if np.array_equal(kept, state.labels) else state.moved(kept)
+
+    def _is_slight(self, members: Ints) -> bool:
+        """Whether a new cluster is too small, or mere copies. Even that is better than loners."""
+        if members.size > 1 and (self.labels[members] == NOWHERE).all():
+            return False
+        return members.size < _LEAST_NEW or is_one_asset(self._scores, self._assets[members])

@@ -1,0 +1,135 @@
+"""The scores that `RobustCovariance` correlates, made for a few assets at a time."""
+
+import attrs
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.dependence.market import MARKET_SHARE
+from asset_clusters.grouping.moves import Singles
+from asset_clusters.placement.columns import Columns, map_blocks
+from asset_clusters.runtime.jit import kernel
+
+_STEADYING = 4.0  # Imaginary average assets in every row, as `RobustCovariance` has.
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Scores:
+    """Standardised returns, whose product over the rows is a correlation.
+
+    Attributes:
+        columns: The returns.
+        row_scale: (T,) what each row is multiplied by, so that a crash weighs as a calm day does.
+        clip: The deviations at which a score is then clipped.
+        market: (T,) a factor of length at most 1, to take out of the scores as `LoadingDistance`
+            does; None leaves them whole.
+    """
+
+    columns: Columns
+    row_scale: Floats
+    clip: float
+    market: Floats | None = None
+
+    @classmethod
+    def of(cls, columns: Columns, sample: Ints, clip: float) -> "Scores":
+        """Scale each row by its root mean square over a sample of the assets."""
+        values = columns.values[sample]
+        squares = np.square((values - columns.centre[sample, None]) * columns.unit[sample, None])
+        totals = np.nansum(np.minimum(squares, (clip + 1) ** 2), axis=0) + _STEADYING
+        counts = (np.abs(values) > 0).sum(axis=0) + _STEADYING
+        return cls(columns=columns, row_scale=np.sqrt(counts / totals), clip=clip)
+
+    @classmethod
+    def plain(cls, columns: Columns) -> "Scores":
+        """The scores behind Pearson's correlation."""
+        shares = columns.shares
+        totals = map_blocks(
+            lambda b: np.nan_to_num(columns.values[b]) @ shares, *columns.values.shape
+        )
+        centred = attrs.evolve(columns, centre=np.concatenate(totals) / columns.coverage)
+        return cls(columns=centred, row_scale=np.ones(shares.size), clip=np.inf)
+
+    @property
+    def n_rows(self) -> int:
+        """T."""
+        return self.row_scale.size
+
+    def take(self, assets: Ints) -> Singles:
+        """(n, T) scores, 0 in the gaps, whose squares sum to each asset's coverage."""
+        columns, out = self.columns, np.empty((assets.size, self.n_rows), np.float32)
+        _standardise(
+            columns.values,
+            np.ascontiguousarray(assets),
+            columns.centre,
+            columns.unit,
+            columns.coverage,
+            self.row_scale.astype(np.float32),
+            np.sqrt(columns.shares).astype(np.float32),
+            np.float32(self.clip),
+            out,
+        )
+        if self.market is not None:
+            market = self.market.astype(np.float32)
+            slopes = (out @ market) * np.float32(1 - np.sqrt(1 - MARKET_SHARE))
+            out -= np.outer(slopes / columns.coverage[assets], market) * (out != 0)
+            out *= np.sqrt(columns.coverage[assets] / np.einsum("it,it->i", out, out))[:, None]
+        return out
+
+    def presence(self, assets: Ints) -> Singles | None:
+        """(n, T) 0 in the gaps and 1 elsewhere; None if these assets have no gaps."""
+        if self.columns.counts[assets].min(initial=self.n_rows) == self.n_rows:
+            return None
+        values = self.columns.values[assets]
+        presence: Singles = (values == values).astype(np.float32)
+        return presence
+
+    def sums(self, assets: Ints, labels: Ints, k: int) -> Floats:
+        """(k, T) the scores of `assets`, added up by their labels. A negative label is skipped."""
+        order = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
+        assets, labels, sums = assets[order], labels[order], np.zeros((k, self.n_rows))
+
+        def add(block: slice) -> tuple[Ints, Floats]:
+            present, positions = np.unique(labels[block], return_inverse=True)
+            totals = np.zeros((present.size, self.n_rows))
+            _add_rows(self.take(assets[block]), positions, totals)
+            return present, totals
+
+        for present, totals in map_blocks(add, assets.size, self.n_rows):
+            sums[present] += totals
+        return sums
+
+
+@kernel("reassoc")
+def _standardise(
+    values: Singles,
+    assets: Ints,
+    centre: Floats,
+    unit: Floats,
+    coverage: Floats,
+    row_scale: Singles,
+    root_shares: Singles,
+    clip: np.float32,
+    out: Singles,
+) -> None:
+    zero = np.float32(0)
+    for index in range(assets.size):
+        asset, target, squares = assets[index], out[index], zero
+        row, mean, scale = values[asset], np.float32(centre[asset]), np.float32(unit[asset])
+        for time in range(row.size):
+            score = (row[time] - mean) * scale * row_scale[time]
+            score = score if score == score else zero
+            score = (clip if score > clip else (-clip if score < -clip else score)) * root_shares[
+                time
+            ]
+            target[time] = score
+            squares += score * score
+        scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
+        for time in range(row.size):
+            target[time] *= scale
+
+
+@kernel()
+def _add_rows(scores: Singles, labels: Ints, sums: Floats) -> None:
+    for index in range(labels.size):
+        row, total = scores[index], sums[labels[index]]
+        for time in range(row.size):
+            total[time] += row[time]

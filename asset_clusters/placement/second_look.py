@@ -1,0 +1,149 @@
+"""Find the groups that a sample missed, among the assets that fit their clusters worst.
+
+Two assets that still correlate once the market and their clusters are taken out share a factor
+that the partition lacks. Such links are sought within blocks of assets. That is enough, since a
+group of s members has s (s - 1) / 2 pairs, and one linked pair draws in the rest.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.grouping.evidence import Weigher, chance_bar
+from asset_clusters.grouping.loners import representatives
+from asset_clusters.grouping.moves import Singles
+from asset_clusters.placement.centres import NOWHERE, Centres, Placed, first_members
+from asset_clusters.placement.columns import map_blocks
+from asset_clusters.placement.scores import Scores
+from asset_clusters.runtime.blas import one_blas_thread
+from asset_clusters.runtime.gram import rescale_to_correlation
+from asset_clusters.runtime.progress import count_progress
+from asset_clusters.runtime.threads import thread_map
+from asset_clusters.tree.grafting import members_by_label
+
+_BLOCK = 2048  # The most assets that are compared with each other at once.
+
+_WORST = 192
+"""So many members of each cluster are suspected even if they fit. A small industry that the sample
+missed is among the worst-fitting members of its nearest neighbour."""
+
+_POWER_STEPS = 6  # A factor that is worth removing stands so clear that it is found in these.
+_ENOUGH_MEMBERS = 32  # More members of a cluster hardly sharpen the test against its rival.
+
+
+def suspect_blocks(placed: Placed, is_suspect: Bools, with_worst: bool) -> list[Ints]:
+    """Blocks of positions: the suspects, and if asked the worst-fitting of each cluster."""
+    labels, suspects = placed.labels, np.flatnonzero(is_suspect)
+    # The members of a missed group tend to pick the same few clusters.
+    suspects = suspects[np.argsort(labels[suspects], kind="stable")]
+    blocks = np.array_split(suspects, -(-suspects.size // _BLOCK) or 1)
+    others = np.flatnonzero(~is_suspect & with_worst)
+    # A fit is between -1 and 1, so one sort orders by cluster and then by fit.
+    others = others[np.argsort(3 * labels[others] + placed.own[others])]
+    edges = np.append(0, np.bincount(labels[others]).cumsum()).tolist()
+    blocks += [others[start:stop][:_WORST] for start, stop in pairwise(edges)]
+    return [block for block in blocks if block.size > 1]
+
+
+def common_factors(centres: Centres, assets: Ints, labels: Ints, n_factors: int) -> Singles:
+    """(n_factors, T) the leading components of what the clusters leave, such as styles."""
+    residuals = centres.residuals(assets, labels)
+    basis = residuals[: 2 * n_factors].T
+    for _ in range(_POWER_STEPS if n_factors else 0):
+        basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
+    return np.ascontiguousarray(basis[:, :n_factors].T)
+
+
+def linked_sets(
+    centres: Centres, assets: Ints, labels: Ints, rows: Floats, blocks: list[Ints], factors: Singles
+) -> list[Ints]:
+    """The sets of positions that links join within a block, the largest first."""
+
+    def link(block: Ints) -> list[Ints]:
+        residuals = centres.residuals(assets[block], labels[block])
+        if len(factors):
+            residuals -= residuals @ factors.T @ factors * (residuals != 0)
+        bars = chance_bar(block.size**2, rows[block]).astype(np.float32)
+        are_linked = residuals @ residuals.T > bars
+        np.fill_diagonal(are_linked, False)
+        linked = np.flatnonzero(are_linked.any(axis=0))
+        if linked.size < 2:
+            return []
+        from scipy.sparse.csgraph import connected_components
+
+        among = are_linked[linked[:, None], linked]
+        n_sets, sets = connected_components(among & among.T, directed=False)
+        return [block[linked[sets == label]] for label in range(n_sets)]
+
+    with one_blas_thread():
+        found = thread_map(count_progress(link, len(blocks)), blocks)
+    return sorted((s for sets in found for s in sets if s.size > 1), key=len, reverse=True)
+
+
+def merge_redundant(scores: Scores, assets: Ints, labels: Ints, rows: Floats, first: int) -> Ints:
+    """Merge each cluster from the label `first` on with its most alike, unless they differ."""
+    cleared = set[tuple[int, int]]()
+    while True:
+        k = int(labels.max()) + 1
+        chosen = first_members(labels, _ENOUGH_MEMBERS)
+        members = [chosen[part] for part in members_by_label(labels[chosen])]
+        groups = np.flatnonzero(np.bincount(labels[chosen]) > 1)
+        new = groups[groups >= first]
+        if new.size == 0 or groups.size < 2:
+            return labels
+        rivals = _rivals(scores, assets[chosen], labels[chosen], k, groups, new)
+        target, taken = np.append(np.arange(k), NOWHERE), set[int]()
+        for pair in zip(new.tolist(), rivals.tolist(), strict=True):
+            if pair not in cleared and taken.isdisjoint(pair):
+                both = np.concatenate([members[label] for label in pair])
+                if _are_two_groups(scores, assets[both], rows[both], members[pair[0]].size):
+                    cleared.add(pair)
+                else:
+                    taken.update(pair)
+                    target[max(pair)] = min(pair)
+        if not taken:
+            return labels
+        labels = target[labels]
+        cleared = {pair for pair in cleared if taken.isdisjoint(pair)}
+
+
+def is_one_asset(scores: Scores, assets: Ints) -> bool:
+    """Whether a cluster holds only copies of one asset, or its two share classes."""
+    # Rounding makes copies in other units, which single precision parts, correlate at exactly 1.
+    correlation = _correlation(scores, assets[:_ENOUGH_MEMBERS]).round(9)
+    return not representatives(correlation, np.arange(len(correlation))).any()
+
+
+def _rivals(scores: Scores, assets: Ints, labels: Ints, k: int, groups: Ints, new: Ints) -> Ints:
+    """For each of the `new` clusters, the one of `groups` with the highest likeness."""
+    sums = scores.sums(assets, labels, k)
+    sizes = np.bincount(labels, minlength=k)
+    pairs = np.square(sums).sum(axis=1) - np.bincount(labels, scores.columns.coverage[assets], k)
+    sums /= np.sqrt(np.maximum(pairs, 1e-2) * np.maximum(sizes, 1) / np.maximum(sizes - 1, 1))[
+        :, None
+    ]
+    others = sums[groups].T.astype(np.float32)
+
+    def nearest(block: slice) -> Ints:
+        likeness = sums[new[block]].astype(np.float32) @ others
+        likeness[new[block, None] == groups] = -np.inf
+        rivals: Ints = groups[likeness.argmax(axis=1)]
+        return rivals
+
+    return np.concatenate(map_blocks(nearest, new.size, scores.n_rows))
+
+
+def _are_two_groups(scores: Scores, assets: Ints, rows: Floats, n_first: int) -> bool:
+    positions = np.arange(assets.size)
+    evidence = Weigher(_correlation(scores, assets), rows).weigh(*np.split(positions, [n_first]))
+    return evidence.gain > evidence.cost
+
+
+def _correlation(scores: Scores, assets: Ints) -> Floats:
+    standardised = scores.take(assets).astype(np.float64)
+    matrix: Floats = standardised @ standardised.T
+    if (presence := scores.presence(assets)) is not None:
+        matrix /= np.maximum((presence * scores.columns.shares) @ presence.T, 1e-9)
+    rescale_to_correlation(matrix)
+    return matrix
