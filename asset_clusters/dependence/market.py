@@ -24,19 +24,42 @@ def market_loadings(correlation: Floats, share: float = 1.0) -> Floats:
     return loadings
 
 
-def without_factor(correlation: Floats, loadings: Floats, dtype: type[_Float]) -> NDArray[_Float]:
-    """The partial correlation given one factor: exactly symmetric, and 1 for duplicates."""
-    partial = np.empty(correlation.shape, dtype)
+def without_factor(
+    correlation: Floats, loadings: Floats, dtype: type[_Float], *, as_distance: bool = False
+) -> NDArray[_Float]:
+    """The partial correlation r given one factor: exactly symmetric, and 1 for duplicates.
+
+    `as_distance` gives sqrt((1 - r) / 2) instead, in the same pass.
+    """
+    out = np.empty(correlation.shape, dtype)
+    _fill(out, correlation, loadings, as_distance)
+    return out
+
+
+def without_factors(correlation: Floats, loadings: Floats) -> Floats:
+    """The partial correlation given uncorrelated factors with (n_factors, N) `loadings`."""
+    out, left = np.empty(correlation.shape), np.ones(len(correlation))
+    for factor in loadings:
+        _fill(out, correlation, factor / np.sqrt(left), False)
+        correlation, left = out, left - factor**2
+    return out
+
+
+def _fill(out: NDArray[_Float], correlation: Floats, loadings: Floats, as_distance: bool) -> None:
     source, scale = read_only(correlation), 1 / np.sqrt(np.maximum(1 - loadings**2, 1e-12))
     map_row_blocks(
-        lambda rows: _remove(source, loadings, scale, rows.start, partial[rows]), partial.shape
+        lambda rows: _remove(source, loadings, scale, rows.start, as_distance, out[rows]), out.shape
     )
-    return partial
 
 
 @kernel()
 def _remove(
-    correlation: Floats, loadings: Floats, scale: Floats, first_row: int, out: NDArray[np.floating]
+    correlation: Floats,
+    loadings: Floats,
+    scale: Floats,
+    first_row: int,
+    as_distance: bool,
+    out: NDArray[np.floating],
 ) -> None:
     for i in range(first_row, first_row + len(out)):
         row, target, loading, own_scale = correlation[i], out[i - first_row], loadings[i], scale[i]
@@ -46,3 +69,6 @@ def _remove(
             most = 1.0 - 0.01 * (1.0 - row[j])
             value = most if value > most or row[j] == 1.0 else value
             target[j] = -1.0 if value < -1.0 else value
+        if as_distance:
+            for j in range(row.size):
+                target[j] = np.sqrt(0.5 - 0.5 * target[j])

@@ -7,12 +7,16 @@ import numpy as np
 
 from asset_clusters.algorithms.base import AbstractClustersAlgorithm, run_algorithm
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
+from asset_clusters.algorithms.linkages import AbstractLinkage
 from asset_clusters.core.arrays import Floats, read_only
+from asset_clusters.dependence.market import without_factors
 from asset_clusters.dependence.relate import Dependence
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.grouping.common_factors import CommonFactors, remove_factors
+from asset_clusters.grouping.common_factors import CommonFactors
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.signs import aligning_signs
+from asset_clusters.registry.names import resolve
+from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.selection.choice import AbstractOptimalNumberClustersEstimator, Choice
 from asset_clusters.selection.factor_rules import FactorEvidence
 from asset_clusters.tree.dendrogram import Dendrogram
@@ -48,11 +52,14 @@ def cluster_dependence(
             correlation = correlation * signs * signs[:, None]
         search = GroupSearch(correlation, rows, distance, _tree(partitions))
         if factors and (n_factors := len(loadings := factors.find(search))):
-            correlation = remove_factors(correlation, loadings)
+            known = search.findings()
+            del search, distance  # Their matrices make room for the new ones.
+            require_matrices(len(correlation), 2.5)
+            correlation = without_factors(correlation, loadings)
             cleaned = attrs.evolve(estimate, correlation=correlation, is_psd=False)
             distance = read_only(dependence.to_distance(cleaned))
             partitions = run_algorithm(alg, distance)
-            search = GroupSearch(correlation, rows, distance, _tree(partitions), earlier=search)
+            search = GroupSearch(correlation, rows, distance, _tree(partitions), known)
             notes.append(
                 "1 factor that cuts across the groups was removed."
                 if n_factors == 1
@@ -61,7 +68,10 @@ def cluster_dependence(
     choice = onc.choose(partitions, distance, estimate, search)
     if reassigning and search and isinstance(choice.res, Dendrogram):
         found = search.levels(choice.k)
-        tree = nest(choice.res, distance, found.partitions, reassigning.partitions)
+        # The name is looked up once, since each cluster gets a tree of its own.
+        linkage = resolve(reassigning.linkage, AbstractLinkage, "linkage")
+        link = HClustAlgorithm(linkage=linkage).partitions
+        tree = nest(choice.res, distance, found.partitions, link)
         choice, notes = choice._replace(res=tree), notes + found.notes
         levels = [count for labels in found.partitions if (count := int(labels.max()) + 1) > 1]
     result = as_result(

@@ -20,6 +20,10 @@ _CLEAR_OF_NOISE = 1.5
 """A factor is removed once its eigenvalue is this many times the largest that noise gives. Weaker
 ones are measured poorly, and removing them moves assets from day to day."""
 
+_LEAST_VARIANCE = 0.008
+"""The share of the remaining variance that a factor must hold. Unequal betas alone leave a smaller
+trace, which a long history of clean data would otherwise report as a factor."""
+
 
 @final
 @attrs.frozen(kw_only=True)
@@ -49,7 +53,7 @@ class CommonFactors(Component):
         spreads = _keep_between_clusters(matrix, labels)
         start = _demeaned(eigenvectors[: k + 1], labels) / spreads
         values, vectors = leading_ritz_pairs(matrix, start)
-        bar = _CLEAR_OF_NOISE * (edge - 1)
+        bar = max(_CLEAR_OF_NOISE * (edge - 1), _LEAST_VARIANCE * n_assets)
         count = min(int(np.count_nonzero(values > bar)), self.max_factors)
         if count == 0:
             return none
@@ -68,15 +72,6 @@ class CommonFactors(Component):
         loadings /= np.sqrt(np.maximum(np.square(loadings).sum(axis=0) / own_risk**2 / 0.9, 1))
         of_all: Floats = loadings[:, search.distinct_of]
         return of_all
-
-
-def remove_factors(correlation: Floats, loadings: Floats) -> Floats:
-    """The partial correlation given uncorrelated factors with (n_factors, N) `loadings`."""
-    left = np.ones(len(correlation))
-    for factor in loadings:
-        correlation = without_factor(correlation, factor / np.sqrt(left), np.float64)
-        left -= factor**2
-    return correlation
 
 
 def _demeaned(vectors: Floats, labels: Ints) -> Floats:

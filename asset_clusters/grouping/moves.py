@@ -142,21 +142,21 @@ def _sweep(
     by_correlation: bool,
 ) -> int:
     """Give each asset one turn, leaving it out of its own cluster, and count the moves."""
+    # Each cluster's fit is its sum times a slope, less an offset. Only a move changes the two.
+    slopes, offsets = np.empty(sizes.size), np.empty(sizes.size)
+    for c in range(sizes.size):
+        slopes[c], offsets[c] = _line(sizes[c], blocks[c], is_open[c], by_correlation)
     n_moves = 0
     for asset in order:
         own = best = labels[asset]
         if by_correlation and sizes[own] == 1:
             continue
-        highest, rest = -np.inf, blocks[own] - 2 * sums[own, asset] + 1
+        rest = blocks[own] - 2 * sums[own, asset] + 1
+        own_slope = 1 / (np.sqrt(max(rest, 1e-9)) if by_correlation else max(sizes[own] - 1, 1.0))
+        highest = (sums[own, asset] - 1) * own_slope - offsets[own]
         for c in range(sizes.size):
-            size, total = sizes[c], sums[c, asset] - (c == own)
-            if by_correlation:
-                fit = total / np.sqrt(max(rest if c == own else blocks[c], 1e-9))
-            elif is_open[c] and size > 1 and parents[c] == parents[own]:
-                fit = total / (size - (c == own)) - (blocks[c] - size) / (2 * size * (size - 1))
-            else:
-                continue
-            if fit > highest + 1e-7:
+            fit = sums[c, asset] * slopes[c] - offsets[c]
+            if fit > highest + 1e-7 and c != own and parents[c] == parents[own]:
                 best, highest = c, fit
         if best != own:
             blocks[own], blocks[best] = rest, blocks[best] + 2 * sums[best, asset] + 1
@@ -165,8 +165,19 @@ def _sweep(
                 source[other] -= row[other]
                 target[other] += row[other]
             sizes[own], sizes[best], labels[asset] = sizes[own] - 1, sizes[best] + 1, best
+            for c in (own, best):
+                slopes[c], offsets[c] = _line(sizes[c], blocks[c], is_open[c], by_correlation)
             n_moves += 1
     return n_moves
+
+
+@kernel()
+def _line(size: float, block: float, is_open: bool, by_correlation: bool) -> tuple[float, float]:
+    if by_correlation:
+        return 1 / np.sqrt(max(block, 1e-9)), 0.0
+    if is_open and size > 1:
+        return 1 / size, (block - size) / (2 * size * (size - 1))
+    return 0.0, np.inf
 
 
 @kernel()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.dependence.market import MARKET_SHARE, market_loadings, without_factor
 from asset_clusters.grouping.evidence import Weigher
 from asset_clusters.grouping.finest import distinct_groups, finest_groups, ward_tree
@@ -13,6 +13,7 @@ from asset_clusters.grouping.loners import find_loners, link_loners, representat
 from asset_clusters.grouping.moves import Mover, Singles, compact
 from asset_clusters.grouping.spectrum import count_factors, leading_ritz_pairs
 from asset_clusters.runtime.gram import rescale_to_correlation
+from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.partitions import cluster_sums
 
@@ -23,7 +24,7 @@ market is one of many that are about as good, and its count changes from day to 
 _LEVEL_RATIO = 1.3
 """Two levels must differ in their counts by this factor, or they are one level."""
 
-_START_CLUSTERS = 24  # The clusters whose indicators start the search for eigenvalues.
+_START_CLUSTERS = 16  # The clusters whose indicators start the search for eigenvalues.
 
 
 class Levels(NamedTuple):
@@ -31,6 +32,13 @@ class Levels(NamedTuple):
 
     partitions: list[Ints]
     notes: list[str]
+
+
+class Findings(NamedTuple):
+    """What a search keeps once common factors are gone: the duplicates and the `spectrum`."""
+
+    first: Ints
+    spectrum: tuple[Floats, Floats]
 
 
 class GroupSearch:
@@ -44,7 +52,7 @@ class GroupSearch:
         rows: (N,) the independent observations of each asset.
         distance: (N, N), on which trees are built.
         tree: A tree on those distances, if there is one already.
-        earlier: The search on the same assets before their common factors were removed.
+        earlier: The findings on the same assets before their common factors were removed.
     """
 
     def __init__(
@@ -53,17 +61,18 @@ class GroupSearch:
         rows: Floats,
         distance: Floats,
         tree: Dendrogram | None = None,
-        earlier: "GroupSearch | None" = None,
+        earlier: Findings | None = None,
     ) -> None:
         # Taking the assets by their place in the data keeps the order of the columns out of it.
         order = np.argsort(-market_loadings(correlation).round(12), kind="stable")
-        self._first: Ints = earlier._first if earlier else representatives(correlation, order)
+        self._first: Ints = earlier.first if earlier else representatives(correlation, order)
         self._known_spectrum = earlier and earlier.spectrum
         is_distinct = self._first == np.arange(order.size)
         self.distinct_of: Ints = (is_distinct.cumsum() - 1)[self._first]
         if not is_distinct.all():
-            cells = np.ix_(is_distinct, is_distinct)
-            correlation, distance, tree = correlation[cells], distance[cells], None
+            require_matrices(order.size, 3)
+            correlation, distance = _among(correlation, is_distinct), _among(distance, is_distinct)
+            tree = None
         self.correlation, self.rows, self._distance = correlation, rows[is_distinct], distance
         self.tree = tree or ward_tree(distance)
         self._order = self.distinct_of[order[is_distinct[order]]]
@@ -91,6 +100,10 @@ class GroupSearch:
         labels = self.tree.splits.labels(min(_START_CLUSTERS, self.rows.size))
         start = labels == np.arange(labels.max() + 1)[:, None]
         return leading_ritz_pairs(self.residual, start.astype(np.float64))
+
+    def findings(self) -> Findings:
+        """What a search on the same assets need not work out again."""
+        return Findings(self._first, self.spectrum)
 
     def count(self, fineness: float) -> int:
         """The number of groups. Where they overlap, it is `fineness` times that of the factors.
@@ -195,3 +208,7 @@ class GroupSearch:
 
 def _count(labels: Ints) -> int:
     return int(labels.max()) + 1
+
+
+def _among(matrix: Floats, is_kept: Bools) -> Floats:
+    return matrix.compress(is_kept, axis=0).compress(is_kept, axis=1)

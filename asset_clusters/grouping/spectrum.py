@@ -9,7 +9,7 @@ _LEAST_SHARE = 0.022
 """The share that a factor must hold to be counted. Without it the count would grow with the length
 of the history, which reveals ever smaller industries."""
 
-_KRYLOV_STEPS = 4
+_KRYLOV_STEPS = 3
 
 
 def leading_ritz_pairs(matrix: Singles, start: Floats) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Bools, Floats, read_only
 from asset_clusters.grouping.evidence import MOST_MARGIN, SIGNIFICANT
@@ -40,9 +41,9 @@ class Realigned(NamedTuple):
 def check_timing(values: Floats, counts: Floats) -> Timing:
     """Test for both flaws at once; `counts` gives each asset's number of rows."""
     scores = standard_scores(values[-_ENOUGH_ROWS:])
-    sums = np.zeros((5, values.shape[1]))
+    sums = np.zeros((5, values.shape[1]), np.float32)
     market_squares = _add_products(scores, sums)
-    squares, serial, same, late, early = sums
+    squares, serial, same, late, early = sums.astype(np.float64)
     autocorrelation = float(np.sort(serial / (squares + 1e-12))[serial.size // 2])
     if abs(autocorrelation) > max(_LEAST_AUTOCORRELATION, SIGNIFICANT / len(scores) ** 0.5):
         return Timing(autocorrelation, None)
@@ -99,13 +100,13 @@ def realign(values: Floats, is_mistimed: Bools) -> Realigned | None:
 
 def variance_inflation(values: Floats) -> float:
     """How many of these rows are worth one independent row, by Bartlett's (1935) formula."""
-    scores = standard_scores(values[-_ENOUGH_ROWS:])
+    scores = standard_scores(values[-_ENOUGH_ROWS:]).astype(np.float64)
     power = np.square(np.abs(np.fft.rfft(scores, 2 * len(scores), axis=0))).sum(axis=1)
     covariances = np.fft.irfft(power)[: len(scores) // 4 + 1]
     return float(1 + 2 * np.square(covariances[1:] / covariances[0]).sum())
 
 
-def _likeness(scores: Floats, is_first: Bools) -> float:
+def _likeness(scores: NDArray[np.float32], is_first: Bools) -> float:
     """The correlation between the common parts of some assets and of the rest."""
     sides = np.array([is_first, ~is_first], np.float64)
     sizes, totals = sides.sum(axis=1), sides @ scores.T
@@ -115,13 +116,15 @@ def _likeness(scores: Floats, is_first: Bools) -> float:
 
 
 @kernel("reassoc")
-def _add_products(scores: Floats, sums: Floats) -> float:
+def _add_products(scores: NDArray[np.float32], sums: NDArray[np.float32]) -> float:
     """Each asset's products with itself and with the market, on one row and on adjacent rows."""
     squares, serial, same, late, early = sums[0], sums[1], sums[2], sums[3], sums[4]
-    market_squares = last_market = 0.0
+    market_squares, last_market = 0.0, np.float32(0)
     for index in range(len(scores)):
         row, last = scores[index], scores[max(index - 1, 0)]
-        market, has_last = row.sum(), 1.0 if index else 0.0
+        market, has_last = np.float32(0), np.float32(index > 0)
+        for asset in range(row.size):
+            market += row[asset]
         for asset in range(row.size):
             squares[asset] += row[asset] * row[asset]
             serial[asset] += row[asset] * last[asset] * has_last

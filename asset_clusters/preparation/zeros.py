@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from asset_clusters.core.arrays import Bools, Floats
+from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
 from asset_clusters.data.screening import min_overlap
 from asset_clusters.grouping.evidence import SIGNIFICANT
 from asset_clusters.preparation.scores import standard_scores
+from asset_clusters.runtime.jit import kernel
 
 _LEAST_CLOSED = 0.05  # The share of the assets that must stand still, beyond the usual share.
 
@@ -17,19 +18,20 @@ def unlisted_cells(values: Floats) -> Bools | None:
     being flat at different times is all that tells some strategies apart.
     """
     n_rows, shortest = len(values), min_overlap(len(values))
-    moves = np.abs(values) > 0
-    first, last = moves.argmax(axis=0), n_rows - 1 - moves[::-1].argmax(axis=0)
+    first, last = _spans(values)
+    late = np.flatnonzero((first >= shortest) | (last < n_rows - shortest))
+    # Unless one asset spans all rows, these may be strategies that take turns.
+    if late.size in (0, first.size):
+        return None
     cells = np.zeros(values.shape, np.bool_)
-    for asset in np.flatnonzero((first >= shortest) | (last < n_rows - shortest)):
-        rows = np.flatnonzero(moves[:, asset])
+    for asset in late[(values[0, late] == 0) | (values[-1, late] == 0)]:
+        rows = np.flatnonzero(np.abs(values[:, asset]) > 0)
         if rows.size >= shortest:
             needed = max(shortest, 2 * np.diff(rows).max())
             cells[: rows[0], asset] = rows[0] >= needed
             cells[rows[-1] + 1 :, asset] = n_rows - 1 - rows[-1] >= needed
     cells &= values == 0
-    # Unless one asset spans all rows, these may be strategies that take turns.
-    spans_all = (first < shortest) & (last >= n_rows - shortest)
-    return cells if cells.any() and spans_all.any() else None
+    return cells if cells.any() else None
 
 
 def closed_rows(values: Floats) -> Bools | None:
@@ -37,11 +39,10 @@ def closed_rows(values: Floats) -> Bools | None:
 
     An asset on holiday follows the market of the day that it missed. A flat strategy does not.
     """
-    moves = np.abs(values) > 0
-    is_listed = np.logical_or.accumulate(moves) & np.logical_or.accumulate(moves[::-1])[::-1]
-    is_still = is_listed & ~moves
-    n_listed = np.maximum(is_listed.sum(axis=1), 1)
-    shares = is_still.sum(axis=1) / n_listed
+    is_still, counts = np.empty(values.shape, np.bool_), np.zeros((2, len(values)), np.int64)
+    _mark_still(read_only(values), *_spans(values), is_still, *counts)
+    n_listed = np.maximum(counts[0], 1)
+    shares = counts[1] / n_listed
     usual = np.sort(shares)[len(shares) // 10]
     is_closed: Bools = shares > usual + _LEAST_CLOSED + SIGNIFICANT * np.sqrt(usual / n_listed)
     is_closed[-1] = False
@@ -49,9 +50,11 @@ def closed_rows(values: Floats) -> Bools | None:
     if closed.size <= SIGNIFICANT**2:
         return None
 
+    moves = np.abs(values) > 0
     scores = standard_scores(values) * moves
     is_fresh = moves & ~np.roll(is_still, 1, axis=0)
-    market = (scores * is_fresh).sum(axis=1) / np.maximum(is_fresh.sum(axis=1), 1)
+    n_fresh = np.maximum(np.count_nonzero(is_fresh, axis=1), 1).astype(np.float32)
+    market = (scores * is_fresh).sum(axis=1) / n_fresh
     betas = market @ scores / (market**2 @ moves + 1e-12)
     missed = np.outer(market[closed], betas) * (is_still[closed] & moves[closed + 1])
     surprises = scores[closed + 1] - np.outer(market[closed + 1], betas)
@@ -67,3 +70,36 @@ def fold_rows(values: Floats, is_closed: Bools) -> Floats:
     starts = np.flatnonzero(np.append(True, ~is_closed[:-1]))
     is_present = np.logical_or.reduceat(values == values, starts)
     return np.where(is_present, np.add.reduceat(np.nan_to_num(values), starts), np.nan)
+
+
+def _spans(values: Floats) -> tuple[Ints, Ints]:
+    """The rows of each asset's first and last move."""
+    first, last = np.empty((2, values.shape[1]), np.int64)
+    _find_spans(read_only(values), first, last)
+    return first, last
+
+
+@kernel()
+def _find_spans(values: Floats, first: Ints, last: Ints) -> None:
+    for asset in range(first.size):
+        start, end = 0, len(values) - 1
+        while start < end and not abs(values[start, asset]) > 0:
+            start += 1
+        while end > start and not abs(values[end, asset]) > 0:
+            end -= 1
+        first[asset], last[asset] = start, end
+
+
+@kernel()
+def _mark_still(
+    values: Floats, first: Ints, last: Ints, is_still: Bools, n_listed: Ints, n_still: Ints
+) -> None:
+    """Mark the cells without a move between an asset's first and last, and count them by row."""
+    for index in range(len(values)):
+        row, target, listed, still = values[index], is_still[index], 0, 0
+        for asset in range(row.size):
+            is_listed = (first[asset] <= index) & (index <= last[asset])
+            target[asset] = stands = is_listed & (not abs(row[asset]) > 0)
+            listed += is_listed
+            still += stands
+        n_listed[index], n_still[index] = listed, still

@@ -116,24 +116,16 @@ def test_eigenvalue_count(market):
     assert ac.clusterise(ac.ClustersEstimator(onc="eigenvalue_count"), returns).k == expected > 1
 
 
-@pytest.mark.parametrize("n_factors", [2, 4])
-def test_loading_distance_matches_an_exact_decomposition(n_factors):
-    sizes = (40, 30, 25, 20, 15)[: n_factors + 1]
-    returns = ac.simulate_market(sizes, 2000, group=1.5, dispersion=0).returns
-    rho, distance = ac.cor_and_dist(ac.LoadingDistance(n_factors=n_factors), "pearson", returns)
-    market = rho.sum(axis=0) / np.sqrt(rho.sum())
-    values, vectors = np.linalg.eigh(rho - np.outer(market, market))
-    signal, vectors = values[-n_factors:] - values[-n_factors - 1], vectors[:, -n_factors:]
-    loadings = np.column_stack([market, vectors * np.sqrt(signal)])
-    leverage = ((vectors * signal / values[-n_factors:]) ** 2).sum(axis=1) + 1 / len(rho)
-    axis = leverage**1.5 @ loadings
-    residuals = loadings - np.outer(loadings @ axis, axis) / (axis @ axis)
-    directions = residuals / np.linalg.norm(residuals, axis=1, keepdims=True)
-    apart, angle = (cdist(points, points, "sqeuclidean") for points in (loadings, directions))
-    expected = 0.8 * (2 - 2 * rho - 0.8 * apart) + 0.2 * angle
-    np.testing.assert_allclose(4 * distance**2, expected, atol=0.02)
-    plain = ac.cor_and_dist(ac.LoadingDistance(weight=0, discount=0), "pearson", returns)[1]
-    np.testing.assert_allclose(plain, np.sqrt((1 - rho) / 2))
+def test_loading_distance_is_that_of_the_returns_hedged_for_the_market():
+    returns = ac.simulate_market().returns
+    rho, distance = ac.cor_and_dist(ac.LoadingDistance(), "pearson", returns)
+    scores = (returns - returns.mean(axis=0)) / returns.std(axis=0)
+    market = scores.mean(axis=1, keepdims=True)
+    explained = market @ np.linalg.lstsq(market, scores, rcond=None)[0]
+    # This leaves a tenth of the market's variance.
+    hedged = scores - (1 - 0.1**0.5) * explained
+    np.testing.assert_allclose(1 - 2 * distance**2, np.corrcoef(hedged.T), atol=1e-12)
+    np.testing.assert_allclose(rho, np.corrcoef(returns.T))
     assert np.array_equal(distance, distance.T)
 
 
@@ -144,7 +136,8 @@ def test_robust_covariance_matches_its_description():
         scores = (returns - np.nanmean(inliers, axis=0)) / np.nanstd(inliers, axis=0)
         inliers = np.where(np.abs(scores) <= 5, returns, np.nan)
     row_variance = (np.minimum(scores**2, 25).sum(axis=1, keepdims=True) + 4) / (33 + 4)
-    expected = 1 - cdist(*[np.clip(scores / np.sqrt(row_variance), -4, 4).T] * 2, "cosine")
+    steps = np.rint(32 * np.clip(scores / np.sqrt(row_variance), -4, 4))
+    expected = 1 - cdist(steps.T, steps.T, "cosine")
     np.testing.assert_allclose(ac.RobustCovariance().cor(returns), expected, atol=1e-12)
 
 

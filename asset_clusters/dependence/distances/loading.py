@@ -26,7 +26,4 @@ class LoadingDistance(AbstractDistanceEstimator):
 
     def distance(self, estimate: Estimate) -> Floats:
         market = market_loadings(estimate.correlation, MARKET_SHARE)
-        distance = without_factor(estimate.correlation, market, np.float64)
-        np.multiply(distance, -0.5, out=distance)
-        distance += 0.5
-        return np.sqrt(distance, out=distance)
+        return without_factor(estimate.correlation, market, np.float64, as_distance=True)

@@ -4,6 +4,7 @@ from typing import final
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.factory import WPROP
@@ -20,6 +21,7 @@ from asset_clusters.runtime.jit import kernel
 _OUTLIER = 5.0  # Deviations beyond which a return says nothing about its asset's scale.
 _TRIMMING_ROUNDS = 2  # One huge error hides the lesser ones until it is gone.
 _ENOUGH_ROWS = 8_000  # Means and deviations of a longer, complete table come from every n-th row.
+_STEPS = 32.0  # Scores are rounded to this many steps a deviation, so that their product is exact.
 _CALM_ASSETS = 4.0  # Imaginary average assets in every row, which steady a small universe.
 
 
@@ -30,7 +32,12 @@ class RobustCovariance(AbstractCovarianceEstimator):
 
     Each asset is standardised by a mean and deviation that leave out its outliers. Each row is
     then divided by its root mean square across assets, so that a crash weighs no more than a calm
-    day, and clipped at `clip` deviations, which disarms unadjusted splits and bad ticks.
+    day, and clipped at `clip` deviations, which disarms unadjusted splits and bad ticks. The
+    scores are rounded to 1/32 of a deviation, which moves a correlation by about 0.0004.
+
+    Attributes:
+        clip: The largest score, in standard deviations.
+        w: Observation weights, which `factory` fills in.
     """
 
     clip: float = attrs.field(default=4.0, validator=number(1))
@@ -41,10 +48,13 @@ class RobustCovariance(AbstractCovarianceEstimator):
         centre, scale = trimmed_moments(sample)
         unit = _moving_share(sample.kept) ** 0.5 / scale
 
-        def standardised(rows: slice) -> Floats:
+        is_whole = sample.weights is None and not sample.kept.has_gaps
+        row_scales = np.ones(sample.shares.size) if is_whole else np.sqrt(sample.shares) / _STEPS
+
+        def standardised(rows: slice) -> NDArray[np.floating]:
             values = sample.kept.values[rows]
-            out = np.empty(values.shape)
-            _standardise(values, np.sqrt(sample.shares[rows]), centre, unit, float(self.clip), out)
+            out = np.empty(values.shape, np.float32 if is_whole else np.float64)
+            _standardise(values, row_scales[rows], centre, unit, float(self.clip), out)
             return out
 
         matrix, squares = correlate(sample, standardised, recentre=False)
@@ -104,19 +114,25 @@ def _add_moments(
 
 @kernel("reassoc")
 def _standardise(
-    values: Floats, root_shares: Floats, centre: Floats, unit: Floats, clip: float, out: Floats
+    values: Floats,
+    row_scales: Floats,
+    centre: Floats,
+    unit: Floats,
+    clip: float,
+    out: NDArray[np.floating],
 ) -> None:
-    """Rescaled and clipped scores, times the root of their row's weight, with 0 in each gap."""
+    """Rescaled and clipped scores in whole steps, times their row's scale, with 0 in each gap."""
     scores = np.empty(centre.size)
     for index in range(len(values)):
-        row, target, root_share = values[index], out[index], root_shares[index]
+        row, target, row_scale = values[index], out[index], row_scales[index]
         count = squares = _CALM_ASSETS
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
             count += 1.0 if abs(row[asset]) > 0 else 0.0
             scores[asset] = score = score if score == score else 0.0
             squares += _OUTLIER**2 if abs(score) > _OUTLIER else score * score
-        factor, limit = root_share * np.sqrt(count / squares), root_share * clip
+        factor, limit = _STEPS * np.sqrt(count / squares), _STEPS * clip
         for asset in range(row.size):
             score = scores[asset] * factor
-            target[asset] = limit if score > limit else (-limit if score < -limit else score)
+            score = limit if score > limit else (-limit if score < -limit else score)
+            target[asset] = np.rint(score) * row_scale

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
@@ -53,7 +54,7 @@ def pearson_matrix(
 
 
 def correlate(
-    sample: Sample, deviate: Callable[[slice], Floats], *, recentre: bool
+    sample: Sample, deviate: Callable[[slice], NDArray[np.floating]], *, recentre: bool
 ) -> tuple[Floats, Floats]:
     """`pearson_matrix` from a function that gives the weighted deviations on some rows.
 
