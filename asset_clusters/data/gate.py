@@ -115,6 +115,13 @@ def as_features(table: Table) -> Panel:
 
     Raises:
         InputError: If `table` is not a table of numbers.
+
+    Example:
+        >>> import numpy as np
+        >>> import asset_clusters as ac
+        >>> levels = np.random.default_rng(0).normal(size=(200, 6)).cumsum(axis=0)
+        >>> ac.find_clusters(as_features(levels), k=2).k
+        2
     """
     return attrs.evolve(as_panel(table), is_features=True)
 
@@ -130,6 +137,14 @@ def screen(returns: TableT) -> tuple[TableT, dict[Hashable, str]]:
 
     Raises:
         InputError: If the table does not hold returns, or has a faulty value or date.
+
+    Example:
+        >>> import numpy as np
+        >>> returns = np.random.default_rng(0).normal(0, 0.01, (100, 3))
+        >>> returns[:, 1] = 0
+        >>> usable, reasons = screen(returns)
+        >>> usable.shape, list(reasons)
+        ((100, 2), [1])
     """
     panel = check_data(returns).panel
     reasons = unusable_assets(panel)

@@ -35,6 +35,9 @@ class Panel:
         epsilon: The machine epsilon of the type that the numbers came in.
         is_features: Whether `as_features` has said that the columns are not returns.
         is_checked: Whether the library has checked these rows, so that it need not again.
+
+    Raises:
+        InputError: If the names or dates do not match the shape of `values`.
     """
 
     values: Floats = attrs.field(converter=read_only_floats)
@@ -85,14 +88,28 @@ class Panel:
         return bool(self.summary.n_values.min() < self.n_observations)
 
     def take_rows(self, rows: slice | Ints) -> "Panel":
-        """The same assets on some rows."""
+        """The same assets on some rows.
+
+        Args:
+            rows: A slice, or the positions of the rows.
+
+        Returns:
+            A panel of those rows, with their dates.
+        """
         dates = self.dates
         if dates is not None:
             dates = dates[rows] if isinstance(rows, slice) else [dates[r] for r in rows.tolist()]
         return self._part(self.values[rows], self.assets, dates)
 
     def take_assets(self, columns: Ints) -> "Panel":
-        """Some assets on the same rows."""
+        """Some assets on the same rows.
+
+        Args:
+            columns: The positions of the assets.
+
+        Returns:
+            A panel of those assets, in that order.
+        """
         assets = tuple(self.assets[column] for column in columns)
         return self._part(self.values.take(columns, axis=1), assets, self.dates)
 
@@ -115,7 +132,14 @@ class Panel:
         object.__setattr__(self, "is_checked", True)
 
     def describe_row(self, row: int) -> str:
-        """A row as a message should name it."""
+        """A row as a message should name it.
+
+        Args:
+            row: The position of the row.
+
+        Returns:
+            Text such as "row 3 (2024-03-13)".
+        """
         return f"row {row}" + ("" if self.dates is None else f" ({date_text(self.dates[row])})")
 
 

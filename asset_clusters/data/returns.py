@@ -43,6 +43,12 @@ def to_returns(prices: TableT) -> TableT:
     Raises:
         InputError: If there are fewer than 2 rows, a price is not positive and finite, or a
             date repeats.
+
+    Example:
+        >>> import numpy as np
+        >>> prices = np.array([[100, 50, 8], [110, np.nan, 10], [99, 60, 10]])
+        >>> to_returns(prices).round(2).tolist()
+        [[0.1, nan, 0.25], [-0.1, 0.2, 0.0]]
     """
     panel = check_data(prices, holds="prices", min_rows=2).panel
     order = time_order(panel.dates)

@@ -83,7 +83,7 @@ def replace_rows(data: TableT, panel: Panel, rows: Ints, values: Floats) -> Tabl
         return _like(data, frame.with_columns(*numbers.iter_columns()))
     native = frame.to_native()
     is_asset = native.columns.isin(panel.assets)
-    result = type(native)(values, index=native.index, columns=native.columns[is_asset])
+    result = type(native)(values, index=native.index, columns=native.columns[is_asset], copy=False)
     for position in np.flatnonzero(~is_asset).tolist():
         result.insert(position, native.columns[position], native.iloc[:, position])
     return cast(TableT, result)

@@ -1,5 +1,6 @@
 """The layouts of vendors' files, and the advice that the reader's errors give."""
 
+import argparse
 import ast
 import re
 
@@ -9,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
+from asset_clusters.cli import data as data_options
 from asset_clusters.io import read_returns
 from asset_clusters.io.market_data import reader
 
@@ -269,3 +271,25 @@ def test_advice_leads_to_the_returns_or_to_another_clear_error(save, files, expe
     assert any(r.values.shape == shape and np.allclose(r.values, expected) for _, r in results)
     # No advice passes levels on as returns.
     assert [o for o, result in results if np.nanmedian(result.values, axis=0).max() > 0.5] == []
+
+
+def test_advice_about_sheets_leads_to_the_returns(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx", engine="openpyxl") as book:
+        pd.Series(["Prices"]).to_excel(book, sheet_name="Cover", index=False, header=False)
+        PRICES.to_excel(book, sheet_name="Data")
+        book.sheets["Data"].sheet_state = "hidden"
+    with pytest.raises(ac.InputError) as refusal:
+        read_returns(path)
+    cover, data = suggestions(str(refusal.value))
+    assert_allclose(read_returns(path, **data).values, RETURNS, atol=1e-12)
+    with pytest.raises(ac.InputError, match="no sheet 'Cover' with a table"):
+        read_returns(path, **cover)
+
+
+@pytest.mark.parametrize("files", [files for files, _ in AMBIGUOUS.values()], ids=AMBIGUOUS)
+def test_the_command_has_every_flag_that_advice_names(save, files):
+    with pytest.raises(ac.InputError) as refusal:
+        read_returns(save(files))
+    data_options.add_arguments(parser := argparse.ArgumentParser())
+    flags = set(re.findall(r"\((--[\w-]+)\)", str(refusal.value)))
+    assert set() < flags <= set(re.findall(r"--[\w-]+", parser.format_usage()))

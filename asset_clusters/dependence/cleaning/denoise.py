@@ -39,6 +39,16 @@ class Denoise(AbstractMatrixProcessingAlgorithm):
 
     Raises:
         InputError: If a ready matrix comes without `n_observations`.
+
+    Example:
+        Independent assets have no eigenvalue above the edge.
+
+        >>> import numpy as np
+        >>> import asset_clusters as ac
+        >>> returns = np.random.default_rng(0).normal(0, 0.01, (500, 3))
+        >>> ce = ac.ProcessedCovariance(mp=ac.MatrixProcessing(dn=Denoise()))
+        >>> np.allclose(ce.cor(returns), np.eye(3))
+        True
     """
 
     gives_psd: ClassVar[bool] = True
@@ -86,6 +96,13 @@ class Detone(AbstractMatrixProcessingAlgorithm):
 
     Raises:
         InputError: If that would leave an asset no variance.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market().returns
+        >>> ce = ac.ProcessedCovariance(mp=ac.MatrixProcessing(dt=Detone()))
+        >>> bool(abs(ce.cor(returns).mean()) < 0.05 < ac.Covariance().cor(returns).mean())
+        True
     """
 
     gives_psd: ClassVar[bool] = True

@@ -32,6 +32,9 @@ class Posdef(AbstractMatrixProcessingAlgorithm):
     Args:
         tol: None means 1e-10 up to 100 assets, and 1e-2 beyond, since each step costs an
             eigendecomposition.
+
+    Raises:
+        InputError: If `tol` is not between 1e-12 and 0.5.
     """
 
     gives_psd: ClassVar[bool] = True

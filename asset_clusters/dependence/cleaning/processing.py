@@ -82,7 +82,17 @@ class MatrixProcessing(Component):
                 )
 
     def apply(self, estimate: Estimate) -> Estimate:
-        """The estimate after all the steps."""
+        """Run all the steps in their order.
+
+        Args:
+            estimate: The correlation matrix to clean, with what is known about it.
+
+        Returns:
+            The estimate with its cleaned correlation matrix, and the same volatilities.
+
+        Raises:
+            InputError: If a step cannot apply to this estimate, or gives an invalid matrix.
+        """
         for name in self.order:
             if (step := getattr(self, name)) is not None:
                 estimate = step.apply(estimate)
@@ -103,6 +113,15 @@ class ProcessedCovariance(AbstractCovarianceEstimator):
     Args:
         ce: A covariance estimator, or its registered name.
         mp: The cleaning steps.
+
+    Raises:
+        InputError: If `ce` is not a covariance estimator or a registered name.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> ce = ProcessedCovariance(ce="spearman", mp=MatrixProcessing(dn=Denoise()))
+        >>> ce.cor(ac.simulate_market((5, 4, 3)).returns).shape
+        (12, 12)
     """
 
     ce: AbstractCovarianceEstimator = attrs.field(

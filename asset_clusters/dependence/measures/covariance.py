@@ -29,12 +29,26 @@ from asset_clusters.registry.names import resolve
 @final
 @attrs.frozen(kw_only=True)
 class SimpleExpectedReturns(Component):
-    """Each asset's mean return, weighted by `w` if given."""
+    """Each asset's mean return, weighted by `w` if given.
+
+    Args:
+        w: Observation weights, one for each row.
+    """
 
     w: ObsWeights | None = attrs.field(default=None, converter=optional_weights, metadata=WPROP)
 
     def mean(self, returns: Table) -> Floats:
-        """The (N,) means, each over the rows that its asset has."""
+        """Take each asset's mean over the rows that it has.
+
+        Args:
+            returns: (n_observations, n_assets), with NaN for gaps.
+
+        Returns:
+            (n_assets,) the mean returns per period.
+
+        Raises:
+            InputError: If the table does not hold returns, or the weights do not fit its rows.
+        """
         estimator, panel = check_for_fit(self, returns)
         return column_means(panel, estimator.w)
 
@@ -49,13 +63,16 @@ class AbstractMoment(Component):
 @final
 @attrs.frozen(kw_only=True)
 class FullMoment(AbstractMoment):
-    """All deviations from the mean."""
+    """Count all deviations from the mean, which gives the ordinary covariance."""
 
 
 @final
 @attrs.frozen(kw_only=True)
 class SemiMoment(AbstractMoment):
-    """Only shortfalls, min(x - mean, 0), which are not centred again."""
+    """Count only the shortfalls min(x - mean, 0), without centring them again.
+
+    This gives the semicovariance.
+    """
 
     downside: ClassVar[bool] = True
 
@@ -74,6 +91,15 @@ class GeneralCovariance(AbstractCovarianceEstimator):
             is fitted, never the object itself. It refuses gaps, and refuses weights unless its
             `fit` takes `sample_weight`.
         w: Observation weights.
+
+    Raises:
+        InputError: If `ce` is a class, an unknown name, or has no `fit` method.
+
+    Example:
+        >>> import numpy as np
+        >>> returns = np.random.default_rng(0).normal(0, 0.01, (500, 3))
+        >>> GeneralCovariance(ce="ledoit_wolf").cov(returns).shape
+        (3, 3)
     """
 
     ce: CovarianceModel | ModelName | None = attrs.field(default=None, validator=check_model)
@@ -108,6 +134,15 @@ class Covariance(AbstractCovarianceEstimator):
         ce: The estimator of the covariance.
         alg: "full" for all deviations, or "semi" for shortfalls only.
         w: Observation weights, which override those of `me` and `ce`.
+
+    Raises:
+        InputError: If `alg` is not a known moment.
+
+    Example:
+        >>> import numpy as np
+        >>> returns = np.random.default_rng(0).normal(0, 0.01, (500, 3))
+        >>> np.allclose(Covariance().cov(returns), np.cov(returns.T))
+        True
     """
 
     me: SimpleExpectedReturns = attrs.field(

@@ -31,6 +31,14 @@ class DistanceCovariance(AbstractPairwiseCovariance):
 
     Args:
         w: Observation weights, which are the rows' probabilities in every mean.
+
+    Example:
+        A parabola has no linear correlation, but this measure sees it.
+
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(0, 0.01, 1000)
+        >>> bool(DistanceCovariance().cor(np.c_[x, 50 * x**2 - 0.005])[0, 1] > 0.5)
+        True
     """
 
     def estimate(self, returns: Panel) -> Estimate:

@@ -36,6 +36,15 @@ class GerberCovariance(AbstractPairwiseCovariance):
         t: The threshold, in standard deviations without the correction for degrees of freedom.
         pdm: Repairs the result, which only variant 0 or gaps can make necessary.
         w: Observation weights, for the standard deviations and the counts.
+
+    Raises:
+        InputError: If an option is of the wrong type or out of range.
+
+    Example:
+        >>> import numpy as np
+        >>> returns = np.array([[2, 2], [-2, -2], [2, 0], [-2, 2]]) / 100
+        >>> float(GerberCovariance().cor(returns)[0, 1])  # (2 - 1) / (2 + 1 + 1)
+        0.25
     """
 
     variant: Literal[0, 1, 2] = attrs.field(default=1, validator=whole(0, 2))

@@ -35,6 +35,9 @@ class VariationInfoDistance(AbstractDistanceAlgorithm):
         bins: As in `MutualInfoCovariance`.
         normalise: Whether to divide by the joint entropy first, which puts it in [0, 1].
         w: Observation weights; without any, it takes those of the covariance estimator.
+
+    Raises:
+        InputError: If `bins` is not valid, or the estimator is given a ready matrix.
     """
 
     reads_observations: ClassVar[bool] = True
@@ -73,6 +76,15 @@ class MutualInfoCovariance(AbstractPairwiseCovariance):
             correlation and row count. "freedman_diaconis", "scott" and "knuth" read each asset's
             own values, unweighted, and a pair takes the larger count.
         w: Observation weights, which are the rows' masses in the histograms.
+
+    Raises:
+        InputError: If an option is of the wrong type or out of range.
+
+    Example:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(0, 0.01, 1000)
+        >>> float(MutualInfoCovariance(bins=8).cor(np.c_[x, -x])[0, 1])
+        1.0
     """
 
     bins: BinRule | int = attrs.field(default="hacine_gharbi_ravier", validator=check_bins)

@@ -38,6 +38,15 @@ class LowerTailCovariance(AbstractPairwiseCovariance):
     Args:
         alpha: The share of the rows that make up the tail, between 0 and 1.
         w: Observation weights. T is then their effective number, and rows count by weight.
+
+    Raises:
+        InputError: If an option is of the wrong type or out of range.
+
+    Example:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(0, 0.01, 1000)
+        >>> float(LowerTailCovariance().cor(np.c_[x, np.minimum(x, 0)])[0, 1])
+        1.0
     """
 
     alpha: float = attrs.field(default=0.05, validator=number(0, 1, strict=True))

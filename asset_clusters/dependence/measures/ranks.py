@@ -29,6 +29,12 @@ class SpearmanCovariance(AbstractPairwiseCovariance):
 
     Args:
         w: Observation weights. A rank is then the weight below a value plus half the weight on it.
+
+    Example:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(0, 0.01, 1000)
+        >>> float(SpearmanCovariance().cor(np.c_[x, x**3])[0, 1].round(6))
+        1.0
     """
 
     def estimate(self, returns: Panel) -> Estimate:
@@ -64,6 +70,12 @@ class KendallCovariance(AbstractPairwiseCovariance):
 
     Args:
         w: Observation weights. A pair of rows counts as the product of its weights.
+
+    Example:
+        >>> import numpy as np
+        >>> x = np.random.default_rng(0).normal(0, 0.01, 1000)
+        >>> float(KendallCovariance().cor(np.c_[x, -(x**3)])[0, 1].round(6))
+        -1.0
     """
 
     def estimate(self, returns: Panel) -> Estimate:

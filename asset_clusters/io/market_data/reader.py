@@ -91,6 +91,17 @@ def read_returns(
     Raises:
         InputError: If a file is damaged, ambiguous, too large or holds a correlation matrix, or an
             option does not apply. The message names the line and the remedy.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "prices.csv")
+        ...     with path.open("w") as file:
+        ...         for line in "date,AAA,BBB", "2024-03-13,100,50", "2024-03-14,102,49":
+        ...             print(line, file=file)
+        ...     data = read_returns(path)
+        >>> data.kind, data.assets, data.values.round(2).tolist()
+        ('prices', ('AAA', 'BBB'), [[0.02, -0.02]])
     """
     for name, value, choices in (
         ("kind", kind, get_args(Kind)),
