@@ -8,8 +8,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from asset_clusters.core.arrays import Bools, Floats
+from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.runtime.memory import require_memory
+from asset_clusters.runtime.threads import thread_map
 
 Singles: TypeAlias = NDArray[np.float32]
 
@@ -46,16 +47,22 @@ class StandardisedTrials:
     sharpe_ratios: Floats
 
     @classmethod
-    def of(cls, returns: Floats, shares: Floats | None = None) -> Self:
-        """From (T, N) returns that vary, with NaN for gaps, and (T,) positive weights."""
-        n_rows, n_trials = returns.shape
-        require_memory(5 * returns.size, f"Resampling {n_trials:,} trials")
+    def of(
+        cls,
+        returns: NDArray[np.floating],
+        shares: Floats | None = None,
+        rows: Ints | slice = slice(None),
+    ) -> Self:
+        """From returns that vary, with NaN for gaps; the T `rows` to use; and their weights."""
+        n_rows, n_trials = len(returns[rows, 0]), returns.shape[1]
+        require_memory(5 * n_rows * n_trials, f"Resampling {n_trials:,} trials")
         shares = np.full(n_rows, 1 / n_rows) if shares is None else shares
         deviations = np.empty((n_trials, n_rows), dtype=np.float32)
         is_present = np.empty((n_trials, n_rows), dtype=np.bool_)
         ratios, totals, counts = np.empty((3, n_trials))
-        for block in trial_blocks(n_trials, n_rows):
-            values = np.array(returns[:, block].T, order="C")
+
+        def standardise(block: slice) -> None:
+            values = np.array(returns[rows, block].T, np.float64, order="C")
             present = is_present[block] = values == values
             values[~present] = 0
             # Dividing by the largest return keeps the squares from overflowing.
@@ -70,6 +77,8 @@ class StandardisedTrials:
             spreads = np.sqrt(np.einsum("it,it->i", weights, values))
             ratios[block] = means / spreads
             deviations[block] = weights * (np.sqrt(counts[block]) / spreads)[:, None]
+
+        thread_map(standardise, trial_blocks(n_trials, n_rows))
         sums = ratios * np.sqrt(counts)
         return cls(
             deviations=deviations,

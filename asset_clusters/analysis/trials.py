@@ -5,29 +5,32 @@ from typing import final
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from asset_clusters.analysis.inputs import estimator_and_weights, fit, observations
+from asset_clusters.analysis.inputs import estimator_and_weights, observations
 from asset_clusters.analysis.multiple_testing import max_sharpe_test
 from asset_clusters.analysis.sharpe import (
     StandardisedTrials,
     expected_max_sharpe,
     probabilistic_sharpe_ratio,
 )
-from asset_clusters.core.arrays import Floats
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.text import counted, encodable, printable
 from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.dates import time_order
 from asset_clusters.data.labelled import Columns, Labelled, Tables
-from asset_clusters.data.screening import weighted_rows
 from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.estimators.factory import factory
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
+from asset_clusters.placement.wide_table import as_wide_table
 from asset_clusters.runtime.parallel import check_n_jobs
-from asset_clusters.runtime.progress import check_progress
+from asset_clusters.runtime.progress import check_progress, showing
 
 _IMPOSSIBLE_SHARPE = 5.0
+_ENOUGH_TRIALS = 1000  # So many show whether the returns are gross.
 
 
 @final
@@ -145,17 +148,12 @@ def effective_trials(
     check_n_jobs(n_jobs)
     check_progress(progress)
     chosen, weights = estimator_and_weights(estimator, weights)
-    data = observations(trial_returns, weights)
-    panel = data.panel
-    panel_with_weight, kept_weights = weighted_rows(panel, data.weights)
-    n_rows = panel_with_weight.n_observations
-    check_whole(f"block_length, for {n_rows} rows,", block_length, 1, n_rows // 2)
-    clusters = fit(chosen, data)
+    with showing(progress):
+        clusters, values, rows, shares = _cluster(chosen, trial_returns, weights, block_length)
 
-    values = panel_with_weight.values
-    trials = StandardisedTrials.of(values, None if kept_weights is None else kept_weights.shares)
+    trials = StandardisedTrials.of(values, shares, rows)
     sharpe_ratios, typical = trials.sharpe_ratios, np.median(trials.sharpe_ratios)
-    if typical > _IMPOSSIBLE_SHARPE and abs(np.median(panel_with_weight.summary.mean) - 1) < 0.1:
+    if typical > _IMPOSSIBLE_SHARPE and abs(np.nanmedian(values[:, :_ENOUGH_TRIALS]) - 1) < 0.1:
         raise InputError(
             f"The typical trial has a Sharpe ratio of {typical:.3g} per row, so these look like "
             "gross returns such as 1.01. Subtract 1."
@@ -173,10 +171,39 @@ def effective_trials(
     return Trials(
         clusters=clusters,
         effective_count=effective_count,
-        best=panel.assets[best],
+        best=clusters.assets[best],
         sharpe_ratio=float(sharpe_ratios[best]),
         sharpe_ratios=sharpe_ratios,
         expected_max_sharpe=threshold,
-        deflated_sharpe_ratio=probabilistic_sharpe_ratio(values[:, best], trials.shares, threshold),
+        deflated_sharpe_ratio=probabilistic_sharpe_ratio(
+            values[rows, best].astype(np.float64), trials.shares, threshold
+        ),
         p_value=p_value,
     )
+
+
+def _cluster(
+    estimator: AbstractClustersEstimator,
+    table: Table,
+    weights: ObsWeights | None,
+    block_length: int,
+) -> tuple[Clusters, NDArray[np.floating], Ints, Floats | None]:
+    """The clusters; the checked values; their rows that have weight, oldest first; those weights.
+
+    A wide table is not copied, since the clustering checks it a block at a time.
+    """
+    wide = as_wide_table(table, 0)
+    values: NDArray[np.floating]
+    if wide is None:
+        panel, weights = observations(table, weights)
+        values, order = panel.values, None
+    else:
+        values, order = wide.values, time_order(wide.dates)
+    rows = np.arange(len(values)) if order is None else order
+    shares = None
+    if weights is not None:
+        shares = (weights if wide is None else wide.match(weights)).shares[rows]
+        rows, shares = rows[shares > 0], shares[shares > 0]
+    check_whole(f"block_length, for {rows.size} rows,", block_length, 1, rows.size // 2)
+    weighted = estimator if weights is None else factory(estimator, weights)
+    return clusterise(weighted, table if wide else panel), values, rows, shares

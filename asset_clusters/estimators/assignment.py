@@ -17,7 +17,7 @@ from asset_clusters.estimators.clusters import AbstractClusteringResult, Cluster
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.grouping.signs import aligning_signs
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed, Usual, fit_nowhere
-from asset_clusters.placement.columns import Columns
+from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.scores import Scores
 from asset_clusters.preparation.known_factors import remove_known_factors
 from asset_clusters.preparation.timing import variance_inflation
@@ -82,7 +82,7 @@ def assign(
 
 def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
     """The cluster of each asset whose label is `NOWHERE`."""
-    columns = Columns.read(
+    columns = CompactReturns.read(
         lambda block: Observations(panel.take_assets(np.arange(block.start, block.stop))),
         panel.n_assets,
         panel.n_observations,

@@ -39,6 +39,11 @@ from asset_clusters.tree.partitions import (
 # Copies of one series must meet a threshold of 1, though their computed correlation falls short.
 _ROUND_OFF = 1e-12
 
+_THRESHOLD_NOTE = (
+    "The tree was built again by complete linkage on Pearson's correlation, to cut it at a "
+    "threshold."
+)
+
 
 def _optional_matrix(matrix: ArrayLike | None) -> Floats | None:
     return None if matrix is None else read_only_floats(matrix)
@@ -289,10 +294,11 @@ class Clusters(AbstractClusteringResult):
             raise InputError("Give cut one of k and correlation, as in cut(correlation=0.7).")
         check_number("correlation", correlation, -1, 1)
         height = 1 - correlation + _ROUND_OFF
+        notes = tuple(dict.fromkeys([*self.notes, _THRESHOLD_NOTE]))
         if self.outline is not None:
             outline = self.outline.by_complete_linkage()
             k = 1 + int(np.count_nonzero(outline.tree.heights > height))
-            return attrs.evolve(self, res=outline, k=k, levels=())
+            return attrs.evolve(self, res=outline, k=k, levels=(), notes=notes)
         pearson = self.correlation
         merges = agglomerate(1 - pearson, "complete") if len(pearson) > 1 else np.empty((0, 4))
         return attrs.evolve(
@@ -303,6 +309,7 @@ class Clusters(AbstractClusteringResult):
             S=self.S if self.has_correlation else pearson,
             scores={},
             levels=(),
+            notes=notes,
         )
 
     def asset_columns(self) -> dict[str, list[object]]:

@@ -14,7 +14,7 @@ from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.dependence.pairwise.pearson import pearson
 from asset_clusters.grouping.finest import ward_tree
 from asset_clusters.grouping.moves import compact
-from asset_clusters.placement.columns import Columns
+from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.mean_correlations import with_nearest_cluster, with_own_cluster
 from asset_clusters.placement.scores import Scores
 from asset_clusters.runtime.gram import gram, rescale_to_correlation
@@ -45,7 +45,7 @@ class Outline:
     groups: Ints = attrs.field(converter=as_labels)
     top: Dendrogram
     scores: Scores
-    returns: Columns
+    returns: CompactReturns
     branchorder: BranchOrder = "optimal"
     whole: Dendrogram | None = None
 

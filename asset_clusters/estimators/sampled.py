@@ -8,7 +8,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.text import counted
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.gate import Observations, match_weights
+from asset_clusters.data.gate import Observations
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.distances.loading import LoadingDistance
@@ -20,7 +20,7 @@ from asset_clusters.estimators.steps import Fit
 from asset_clusters.grouping.finest import ward_tree
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.placement.centres import NOWHERE, Centres
-from asset_clusters.placement.columns import Columns, column_blocks
+from asset_clusters.placement.compact import CompactReturns, column_blocks
 from asset_clusters.placement.rounds import extend
 from asset_clusters.placement.scores import Scores
 from asset_clusters.placement.wide_table import WideTable
@@ -144,9 +144,9 @@ class _Found:
 
 def _read(
     table: WideTable, weights: ObsWeights | None, factors: Table | None
-) -> tuple[Columns, list[str]]:
+) -> tuple[CompactReturns, list[str]]:
     if weights is not None:
-        weights = match_weights(weights, table.block(column_blocks(*table.values.shape[::-1])[0]))
+        weights = table.match(weights)
     notes = set[str]()
 
     def block_of(columns: slice) -> Observations:
@@ -156,7 +156,7 @@ def _read(
             notes.add(note)
         return Observations(panel, weights)
 
-    return Columns.read(block_of, len(table.assets), len(table.values)), sorted(notes)
+    return CompactReturns.read(block_of, len(table.assets), len(table.values)), sorted(notes)
 
 
 def _parents(labels: Ints, coarser: Ints) -> Ints:

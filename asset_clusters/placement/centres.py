@@ -8,7 +8,7 @@ from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.dependence.market import MARKET_SHARE
 from asset_clusters.grouping.evidence import SIGNIFICANT
 from asset_clusters.grouping.moves import Singles
-from asset_clusters.placement.columns import map_blocks
+from asset_clusters.placement.compact import map_blocks
 from asset_clusters.placement.scores import Scores
 from asset_clusters.runtime.jit import kernel
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.grouping.moves import Singles, compact
-from asset_clusters.placement.columns import map_blocks
+from asset_clusters.placement.compact import map_blocks
 from asset_clusters.placement.scores import Scores
 
 

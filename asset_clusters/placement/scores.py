@@ -6,7 +6,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.dependence.market import MARKET_SHARE
 from asset_clusters.grouping.moves import Singles
-from asset_clusters.placement.columns import Columns, map_blocks
+from asset_clusters.placement.compact import CompactReturns, map_blocks
 from asset_clusters.runtime.jit import kernel
 
 _STEADYING = 4.0  # Imaginary average assets in every row, as `RobustCovariance` has.
@@ -24,13 +24,13 @@ class Scores:
             does; None leaves them whole.
     """
 
-    columns: Columns
+    columns: CompactReturns
     row_scale: Floats
     clip: float
     market: Floats | None = None
 
     @classmethod
-    def of(cls, columns: Columns, sample: Ints, clip: float) -> "Scores":
+    def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> "Scores":
         """Scale each row by its root mean square over a sample of the assets."""
         values = columns.values[sample]
         squares = np.square((values - columns.centre[sample, None]) * columns.unit[sample, None])
@@ -39,7 +39,7 @@ class Scores:
         return cls(columns=columns, row_scale=np.sqrt(counts / totals), clip=clip)
 
     @classmethod
-    def plain(cls, columns: Columns) -> "Scores":
+    def plain(cls, columns: CompactReturns) -> "Scores":
         """The scores behind Pearson's correlation."""
         shares = columns.shares
         totals = map_blocks(

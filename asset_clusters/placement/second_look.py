@@ -14,7 +14,7 @@ from asset_clusters.grouping.evidence import Weigher, chance_bar
 from asset_clusters.grouping.loners import representatives
 from asset_clusters.grouping.moves import Singles
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed, first_members
-from asset_clusters.placement.columns import map_blocks
+from asset_clusters.placement.compact import map_blocks
 from asset_clusters.placement.scores import Scores
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.gram import rescale_to_correlation

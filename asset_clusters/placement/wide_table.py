@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.errors import InputError
-from asset_clusters.data.gate import check_data, is_symmetric
+from asset_clusters.core.weights import ObsWeights
+from asset_clusters.data.gate import check_data, is_symmetric, match_weights
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import require_usable
 from asset_clusters.data.tables import Table, as_panel
@@ -43,6 +44,11 @@ class WideTable:
         )
         require_usable(check_data(panel).panel)
         return panel
+
+    def match(self, weights: ObsWeights) -> ObsWeights:
+        """The weights in the order of the rows."""
+        rows = Panel(values=np.empty((len(self.values), 0)), assets=(), dates=self.dates)
+        return match_weights(weights, rows)
 
 
 def as_wide_table(table: Table, axis: int) -> WideTable | None:

@@ -102,7 +102,8 @@ def test_every_analysis_equals_its_serial_run(client, returns):
     serial = analyse(1)
     with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as stream:
         stability, importance, trials, onc = analyse(None)
-    assert sum("shared_data" in str(task["key"]) for task in stream.data) == 4
+    # Each analysis sends its data once, but the trials do so for each of their two passes.
+    assert sum("shared_data" in str(task["key"]) for task in stream.data) == 5
     assert_same_stability(stability, serial[0])
     np.testing.assert_array_equal(importance.drops, serial[1].drops)
     assert (str(trials), onc) == (str(serial[2]), serial[3])

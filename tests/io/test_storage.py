@@ -120,7 +120,8 @@ def test_the_branch_order_survives_and_stays_lazy(sp500, branchorder, path):
 def test_a_matrix_that_two_parts_share_is_written_once(path):
     result = ac.find_clusters(ac.simulate_market((100, 100), 50).returns)
     save(result, path)
-    assert path.stat().st_size < 2.1 * result.D.nbytes
+    # These are S, D and Pearson's correlation. The tree holds D too.
+    assert path.stat().st_size < 3.1 * result.D.nbytes
 
 
 def test_scores_that_are_not_finite_survive(result, path):
@@ -301,7 +302,7 @@ def test_foreign_files(path):
 
 def test_a_newer_format(path):
     rewrite(FIXTURES / "format1_result.zip", path, version=3, kind="something new")
-    with pytest.raises(ac.InputError, match="format 2, newer.*Upgrade"):
+    with pytest.raises(ac.InputError, match="format 3, newer.*Upgrade"):
         load(path)
 
 

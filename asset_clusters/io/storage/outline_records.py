@@ -7,7 +7,7 @@ import numpy as np
 from asset_clusters.core.weights import ObsWeights, WeightKind
 from asset_clusters.estimators.outline import Outline
 from asset_clusters.io.storage.archive import Record
-from asset_clusters.placement.columns import Columns
+from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.scores import Scores
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.ordering import BranchOrder
@@ -48,7 +48,7 @@ def read_outline(record: Record) -> Outline:
     )
 
 
-def _write_columns(columns: Columns) -> dict[str, object]:
+def _write_columns(columns: CompactReturns) -> dict[str, object]:
     weights = columns.weights
     return {
         "values": columns.values,
@@ -59,11 +59,11 @@ def _write_columns(columns: Columns) -> dict[str, object]:
     }
 
 
-def _read_columns(record: Record) -> Columns:
+def _read_columns(record: Record) -> CompactReturns:
     weights = None
     if record.has("weights"):
         weights = ObsWeights(record.floats("weights", 1), cast(WeightKind, record.get("kind", str)))
-    return Columns(
+    return CompactReturns(
         values=record.singles("values", 2),
         **{name: record.floats(name, 1) for name in _STATISTICS},
         counts=record.ints("counts", 1),

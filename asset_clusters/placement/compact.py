@@ -43,7 +43,7 @@ def map_blocks(function: Callable[[slice], _R], n_assets: int, n_rows: int) -> l
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Columns:
+class CompactReturns:
     """The returns of N assets on T rows, and what is needed to put each on one scale.
 
     Attributes:
@@ -75,7 +75,7 @@ class Columns:
     @classmethod
     def read(
         cls, block_of: Callable[[slice], Observations], n_assets: int, n_rows: int
-    ) -> "Columns":
+    ) -> "CompactReturns":
         """Gather the checked blocks of columns that `block_of` gives."""
         require_memory(4 * n_assets * n_rows, f"Clustering {n_assets:,} assets")
         values = np.empty((n_assets, n_rows), np.float32)
