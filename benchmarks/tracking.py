@@ -13,6 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 import asset_clusters as ac
 from asset_clusters.analysis import track
+from asset_clusters.analysis.tracking.result import INERTIA
 from benchmarks.pages import markdown_row, replace_section
 from benchmarks.peers import skfolio_labels
 
@@ -89,7 +90,7 @@ def real_rows(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:
         subsets = [_subset(whole, seed) for seed in seeds]
         for size, samples in ((f"All {whole.shape[1]}", [whole]), ("100 at random", subsets)):
             moved, peer_moved, ratio = np.transpose([_compare(sample) for sample in samples])
-            cells = [_spread(moved, ".1%"), f"{peer_moved.mean():.0%}", _spread(ratio, ".2f")]
+            cells = [spread(moved, ".1%"), f"{peer_moved.mean():.0%}", spread(ratio, ".2f")]
             yield [name, size, *cells]
 
 
@@ -121,10 +122,12 @@ def _normal_twin(returns: ac.Floats, seed: int) -> ac.Floats:
 
 def _stillness(samples: Sequence[ac.Floats]) -> list[str]:
     moved = np.array([track(returns, WINDOW, STEP).turnover.mean() for returns in samples])
-    return [_spread(moved, ".2%"), f"{matched_turnover(refits(samples[0], skfolio_labels)):.0%}"]
+    return [spread(moved, ".2%"), f"{matched_turnover(refits(samples[0], skfolio_labels)):.0%}"]
 
 
-def delay(blocks: Sequence[tuple[int, int, int]], seed: int, group: float = 0.8) -> float:
+def delay(
+    blocks: Sequence[tuple[int, int, int]], seed: int, group: float = 0.8, inertia: float = INERTIA
+) -> float:
     """Rows from a planted change to the first window whose clusters are exactly the new ones."""
     rng = np.random.default_rng(seed)
     sizes, *groups = np.transpose(blocks)
@@ -136,7 +139,7 @@ def delay(blocks: Sequence[tuple[int, int, int]], seed: int, group: float = 0.8)
     returns = rng.standard_normal((rows.size, before.size))
     returns += loadings[0] * rng.standard_normal(rows.shape)
     returns += loadings[1] * group * factors[rows, np.where(rows < change, before, after)]
-    result = track(0.01 * returns, WINDOW, STEP)
+    result = track(0.01 * returns, WINDOW, STEP, inertia=inertia)
     for end, labels in zip(result.ends, result.labels, strict=True):
         if end > change and np.array_equal(labels == labels[:, None], after == after[:, None]):
             return float(end - change)
@@ -151,7 +154,24 @@ def change_rows(seeds: Sequence[int]) -> Iterator[list[str]]:
         yield [name, found, f"{np.median(delays):.0f}", f"{delays.max():.0f}"]
 
 
-def _spread(values: ac.Floats, style: str) -> str:
+def inertia_rows(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:
+    yield ["`inertia`", "Moved, S&P 500", "Moved, normal draws", "Changes found", "Median rows"]
+    whole = ac.io.read_returns(folder / next(iter(PANELS.values()))).values
+    real = [_subset(whole, seed) for seed in seeds]
+    twins = [_normal_twin(returns, seed) for returns, seed in zip(real, seeds, strict=True)]
+    for inertia in (1, 2, 2.5, 3, 4):
+        moved = [
+            np.mean([track(returns, inertia=inertia).turnover.mean() for returns in samples])
+            for samples in (real, twins)
+        ]
+        delays = np.array(
+            [delay(blocks, seed, inertia=inertia) for blocks in CHANGES.values() for seed in seeds]
+        )
+        found = f"{np.count_nonzero(delays <= WINDOW)} of {delays.size}"
+        yield [str(inertia), *(f"{x:.1%}" for x in moved), found, f"{np.median(delays):.0f}"]
+
+
+def spread(values: ac.Floats, style: str) -> str:
     span = f" ({values.min():{style}} to {values.max():{style}})" if values.size > 1 else ""
     return f"{values.mean():{style}}{span}"
 
@@ -168,6 +188,7 @@ def main() -> None:
         real_rows(options.folder, seeds[:8]),
         constant_rows(options.folder, seeds[:10]),
         change_rows(seeds),
+        inertia_rows(options.folder, seeds[:3]),
     ):
         lines += [*map(markdown_row, [header, ["---"] * len(header), *rows]), ""]
     print("\n".join(lines))

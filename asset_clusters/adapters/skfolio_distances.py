@@ -31,10 +31,11 @@ def read_distances(matrix: Panel, n_observations: float | None = None) -> Estima
         return ready
     halved, whole = ready.correlation, (1 + ready.correlation) / 2
     source = _fitted_source(matrix.values)
+    rows = None
     if source is None:
         correlation = _only_reading(halved, whole)
     else:
-        measured, n_effective = source
+        measured, n_effective, rows = source
         # Under `absolute` or `power`, our `Distance` reports the correlation before either.
         forms = [(halved, measured), (whole, measured), (whole, np.abs(measured))]
         forms += [(whole, measured**2), (whole, np.maximum(measured, 0))]
@@ -43,10 +44,17 @@ def read_distances(matrix: Panel, n_observations: float | None = None) -> Estima
             return ready
         correlation = match
         n_observations = min(filter(None, (n_observations, n_effective)), default=None)
-    return Estimate(correlation=correlation, assets=ready.assets, n_observations=n_observations)
+        if rows is not None and n_observations is not None:
+            rows = np.minimum(rows, n_observations) if rows.size == len(halved) else None
+    return Estimate(
+        correlation=correlation,
+        assets=ready.assets,
+        n_observations=n_observations,
+        independent_rows=rows,
+    )
 
 
-def _fitted_source(distance: Floats) -> tuple[Floats, float | None] | None:
+def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | None] | None:
     """The codependence and effective rows of the caller's estimator that gave these distances."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
@@ -58,7 +66,11 @@ def _fitted_source(distance: Floats) -> tuple[Floats, float | None] | None:
         held = np.flatnonzero(~np.isnan(np.diagonal(source.distance_)))
         cells = np.ix_(held, held)
         if np.array_equal(np.asarray(source.distance_)[cells], distance):
-            return np.asarray(source.codependence_)[cells], getattr(source, "n_observations_", None)
+            return (
+                np.asarray(source.codependence_)[cells],
+                getattr(source, "n_observations_", None),
+                getattr(source, "independent_rows_", None),
+            )
     return None
 
 

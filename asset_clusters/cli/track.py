@@ -3,36 +3,168 @@
 examples:
   asset-clusters track prices.csv
   asset-clusters track prices.csv --window 504 --step 63 --format csv
+  asset-clusters track prices.csv --state tracker.zip --rename FB META --delist TWTR
 """
 
 import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import asset_clusters as ac
 from asset_clusters.cli import data, model, output
+from asset_clusters.cli.fit import _check_report
+from asset_clusters.core.errors import InputError
+from asset_clusters.core.text import aligned, counted, date_text, printable
+
+_SETTINGS = ("window", "step", "inertia")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `track`."""
     output.add_format(parser)
-    parser.add_argument("--window", type=int, default=252, help="rows in a window (default: 252)")
-    parser.add_argument("--step", type=int, default=21, help="rows between windows (default: 21)")
+    add = parser.add_argument
+    add("--window", type=int, help="rows in a window (default: 252)")
+    add("--step", type=int, help="rows between windows (default: 21)")
+    add("--inertia", type=float, help="how much evidence a change needs (default: 2.5)")
+    add("--report", type=Path, metavar="PAGE.html", help="also write a page with pictures")
+    add = parser.add_argument_group("as a daily job").add_argument
+    add("--state", type=Path, metavar="FILE", help="resume from it, print the new events and save")
+    add("--rename", nargs=2, action="append", metavar=("OLD", "NEW"), help="an asset's new name")
+    add("--delist", action="append", metavar="NAME", help="an asset that is gone for good")
     data.add_arguments(parser)
     model.add_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> None:
+    """Track a whole history, or carry on the one in `--state`."""
+    if options.state is None and (options.rename or options.delist):
+        raise InputError("--rename and --delist change a saved tracker. Give its --state too.")
+    if options.report is not None:
+        _check_report(options.report)
     estimator = model.estimator(options)
-    returns = data.load(options, screen=False).returns  # Screening it all would look ahead.
-    tracking = ac.analysis.track(
-        returns,
-        window=options.window,
-        step=options.step,
-        estimator=estimator,
-        weights=model.weights(options, returns),
-    )
+    settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
+    loaded = data.load(options, screen=False)  # Screening it all would look ahead.
+    if options.state is None:
+        weights = model.weights(options, loaded.returns)
+        tracking = ac.analysis.track(
+            loaded.returns, estimator=estimator, weights=weights, **settings
+        )
+        _print_history(tracking, options.format)
+    else:
+        tracking = _resume(options, loaded.returns, estimator, settings)
+    if options.report is not None:
+        _write_report(options, loaded, tracking)
+
+
+def _resume(
+    options: argparse.Namespace,
+    returns: "ac.Panel",
+    estimator: "ac.AbstractClustersEstimator",
+    settings: dict[str, Any],
+) -> "ac.analysis.Tracking":
+    from asset_clusters.data.dates import are_dates
+    from asset_clusters.io.locking import locked
+
+    if returns.dates is None or not are_dates(returns.dates):
+        raise InputError(
+            "--state needs a date on each row, to tell new rows from those given before. Add a "
+            "column of dates."
+        )
+    with locked(options.state, lambda: output.notify("Waiting for another run to finish.")):
+        tracker = _open(options, estimator, settings)
+        before = tracker.state
+        events = tracker.update(returns) if before.n_rows == 0 else ()
+        for old, new in options.rename or ():
+            tracker.rename({old: new})
+        if options.delist:
+            tracker.delist(options.delist)
+        if before.n_rows:
+            events = tracker.update(returns)
+        # The events go out first: if saving then fails, a retry repeats them, and none is lost.
+        _print_events(tracker, events, tracker.n_rows - before.n_rows, options.format)
+        sys.stdout.flush()
+        if tracker.state is not before:
+            ac.io.save(tracker, options.state)
+    return tracker.result
+
+
+def _open(
+    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", settings: dict[str, Any]
+) -> "ac.analysis.Tracker":
+    """The saved tracker, whose settings the options may repeat but not change; or a new one."""
+    import numpy as np
+
+    saved = ac.io.load(options.state, ac.analysis.Tracker) if options.state.exists() else None
+    known = (saved or ac.analysis.Tracker(**settings)).result
+    weights = None
+    if options.half_life is not None:
+        weights = ac.ObsWeights.exponential(known.window, options.half_life)
+    if saved is None:
+        output.notify(f"Starting a new tracker in {options.state}")
+        return ac.analysis.Tracker(estimator=estimator, weights=weights, **settings)
+    changed = [
+        f"--{name} {getattr(known, name):g}"
+        for name, value in settings.items()
+        if value != getattr(known, name)
+    ]
+    # The options for the method are compared with the weights left out, and then the weights.
+    held = saved.state.window_weights
+    is_chosen = estimator != ac.recommended() or options.config is not None
+    if is_chosen and known.estimator != (ac.factory(estimator, held) if held else estimator):
+        changed.append("other clustering options")
+    if weights is not None and not (held and np.allclose(held.shares, weights.shares)):
+        changed.append("another --half-life, or none")
+    if changed:
+        raise InputError(
+            f"{str(options.state)!r} was started with {' and '.join(changed)}. Leave such options "
+            "out, since the file keeps them, or start a new one."
+        )
+    return saved
+
+
+def _print_events(
+    tracker: "ac.analysis.Tracker", events: Sequence["ac.analysis.Event"], n_new: int, form: str
+) -> None:
+    dates = tracker.result.dates or ()
+    if form == "json":
+        output.print_json(
+            {
+                "new_rows": n_new,
+                "events": [{"date": dates[event.window], **event._asdict()} for event in events],
+                "groups": tracker.groups,
+            }
+        )
+    elif form == "csv":
+        output.print_csv(
+            ("date", "kind", "source", "target", "asset"),
+            (
+                (dates[window], kind, source, target, asset)
+                for window, kind, source, target, assets in events
+                for asset in assets
+            ),
+        )
+    else:
+        result = tracker.result
+        due = result.window + result.step * len(dates) - tracker.n_rows
+        print(
+            f"{counted(n_new, 'new row')}, {counted(len(events), 'event')}. The next window is "
+            f"due in {counted(due, 'row')}."
+        )
+        cells = [["from", "to", "date", "event", "assets"]]
+        for window, kind, source, target, assets in events:
+            ends = [str(label) if label >= 0 else "-" for label in (source, target)]
+            cells.append([*ends, date_text(dates[window]), kind, ", ".join(map(printable, assets))])
+        if events:
+            print(aligned(cells, n_numeric=2))
+
+
+def _print_history(tracking: "ac.analysis.Tracking", form: str) -> None:
     ends, labels = tracking.ends.tolist(), tracking.labels.tolist()
-    if options.format == "table":
+    if form == "table":
         print(tracking)
-    elif options.format == "csv":
+    elif form == "csv":
         dates = tracking.dates or [None] * len(ends)
         output.print_csv(
             ("end", "date", "asset", "cluster"),
@@ -55,3 +187,22 @@ def run(options: argparse.Namespace) -> None:
                 "set_aside": tracking.set_aside,
             }
         )
+
+
+def _write_report(
+    options: argparse.Namespace, loaded: data.Loaded, tracking: "ac.analysis.Tracking"
+) -> None:
+    from asset_clusters.io.atomic import replacing
+    from asset_clusters.plot import report
+
+    if len(tracking.labels) == 0:
+        output.notify(f"There is no window yet, so {options.report} was not written.")
+        return
+    settings = {"Files": ", ".join(Path(file).name for file in options.files)}
+    settings |= {name.title(): f"{getattr(tracking, name):g}" for name in _SETTINGS}
+    page = report(
+        tracking, title="Clusters through time", notices=loaded.notices, settings=settings
+    )
+    with replacing(options.report) as file:
+        file.write(page.encode("utf-8", "backslashreplace"))
+    output.notify(f"Wrote {options.report}")

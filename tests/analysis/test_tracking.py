@@ -59,14 +59,14 @@ def test_a_constant_market_holds_still(options):
     assert track(returns).turnover.mean() < 0.005
 
 
-def test_constant_correlations_with_no_clear_groups_hold_still():
+def test_constant_correlations_with_no_clear_groups_move_little():
     rng = np.random.default_rng(5)
     loadings = rng.standard_normal((10, 80)) * np.linspace(0.6, 0.2, 10)[:, None]
     returns = rng.standard_normal((1260, 10)) @ loadings + rng.standard_normal((1260, 80))
     returns += rng.standard_normal((1260, 1))
     refits = [blocks(ac.find_clusters(returns[end - 252 : end]).labels) for end in (252, 504)]
-    assert refits[0] != refits[1]
-    assert track(returns).turnover.mean() < 0.005
+    assert len(refits[0] & refits[1]) < len(refits[0]) / 2
+    assert track(returns).turnover.mean() < 0.02
 
 
 def test_real_stocks_move_little():

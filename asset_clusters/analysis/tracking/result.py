@@ -10,7 +10,7 @@ import numpy as np
 
 from asset_clusters.analysis.inputs import fit
 from asset_clusters.analysis.tracking.events import ABSENT, Event, read_events
-from asset_clusters.analysis.tracking.steady_tree import Leaves, fresh_tree
+from asset_clusters.analysis.tracking.steady_tree import fresh_tree
 from asset_clusters.analysis.tracking.windows import Proposal, Windows
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
@@ -25,11 +25,13 @@ from asset_clusters.core.text import (
 )
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
+from asset_clusters.data.labelled import html_table
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import build_frame
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.tree.leaves import Leaves
 from asset_clusters.tree.partitions import groups_of
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ INERTIA = 2.5
 
 _MOST_ROWS = 10**9
 _MOST_INERTIA = 1000
+_MOST_SHOWN = 50  # The clusters that a notebook lists.
 
 
 def _labels(labels: Ints) -> Ints:
@@ -223,8 +226,15 @@ class Tracking:
     def to_frame(self, rows: _Rows = "labels", backend: str = "pandas") -> object:
         """A pandas or polars dataframe with a row per label, event or window.
 
-        "labels" is a long table without the absent assets. Every table starts with the columns
-        `window`, `end` and, if the returns had dates, `date`.
+        Args:
+            rows: "labels", a long table without the absent assets; "events"; or "windows".
+            backend: "pandas" or "polars".
+
+        Returns:
+            A table that starts with `window`, `end` and, if the returns had dates, `date`.
+
+        Raises:
+            InputError: If `rows` or `backend` is unknown.
         """
         check_choice("rows", rows, ("labels", "events", "windows"))
         own = self._columns(rows)
@@ -254,8 +264,20 @@ class Tracking:
         }
 
     def __str__(self) -> str:
+        lines = self._headlines()
+        if len(self.labels):
+            lines += ["", f"In the last window ({self._when(-1)}):"]
+            lines += [aligned(self._cells(), n_numeric=2), *self._set_aside_lines()]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        cells = self._cells()
+        lines = [*self._headlines(), *self._set_aside_lines()]
+        return html_table(lines, cells[: _MOST_SHOWN + 1], len(cells) - 1)
+
+    def _headlines(self) -> list[str]:
         if len(self.labels) == 0:
-            return f"No window yet: the first needs {self.window:,} rows"
+            return [f"No window yet: the first needs {self.window:,} rows"]
         lines = [
             f"{counted(len(self.labels), 'window')} of {self.window:,} rows, "
             f"{counted(self.step, 'row')} apart, over {counted(len(self.assets), 'asset')}"
@@ -264,15 +286,19 @@ class Tracking:
             kinds = Counter(event.kind for event in self.events).most_common()
             lines.append(f"{self.turnover.mean():.1%} of assets change cluster at each step")
             lines.append("Events: " + (", ".join(f"{kind} {n}" for kind, n in kinds) or "none"))
+        return lines
+
+    def _cells(self) -> list[list[str]]:
         cells = [["cluster", "size", "since", "members"]]
         for label, members in self.groups.items():
             since = self._when(int((self.labels == label).any(axis=1).argmax()))
             cells.append([str(label), str(len(members)), since, some_names(members)])
-        lines += ["", f"In the last window ({self._when(-1)}):", aligned(cells, n_numeric=2)]
-        if aside := self.set_aside[-1]:
-            named = [f"{printable(asset)} {reason}" for asset, reason in aside.items()]
-            lines.append(f"Set aside: {some_clauses(named)}")
-        return "\n".join(lines)
+        return cells
+
+    def _set_aside_lines(self) -> list[str]:
+        aside = self.set_aside[-1] if self.set_aside else {}
+        named = [f"{printable(asset)} {reason}" for asset, reason in aside.items()]
+        return [f"Set aside: {some_clauses(named)}"] if named else []
 
     def _when(self, window: int) -> str:
         if self.dates is None:

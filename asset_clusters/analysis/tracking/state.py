@@ -13,7 +13,7 @@ from asset_clusters.analysis.tracking.ids import inherit_ids, remember
 from asset_clusters.analysis.tracking.judge import Judge
 from asset_clusters.analysis.tracking.result import Archive, Tracking
 from asset_clusters.analysis.tracking.rules import is_same_partition, revise
-from asset_clusters.analysis.tracking.steady_tree import Leaves, fresh_tree, revise_tree
+from asset_clusters.analysis.tracking.steady_tree import fresh_tree, revise_tree
 from asset_clusters.analysis.tracking.windows import fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError
@@ -25,6 +25,7 @@ from asset_clusters.estimators.recommended import estimator_or_default
 from asset_clusters.runtime.memory import require_memory
 from asset_clusters.runtime.parallel import check_n_jobs
 from asset_clusters.runtime.progress import check_progress, with_progress
+from asset_clusters.tree.leaves import Leaves
 
 
 @attrs.frozen(kw_only=True, eq=False)
