@@ -1,4 +1,4 @@
-"""Pictures of a clustering, and a one-page report. Needs the extra `plot`."""
+"""Pictures of a clustering, and a report in one HTML file. Needs the extra `plot`."""
 
 import lazy_loader
 

@@ -5,13 +5,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
+from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.plot.labels import FONT_SIZE, PointLabels, name_ticks
+from asset_clusters.plot.numbering import numbered
 from asset_clusters.plot.style import (
     GREY,
     axes_or_new,
     check_drawable,
-    cluster_colours,
     keep_spines,
 )
 
@@ -22,7 +23,17 @@ def scores(result: Clusters, *, ax: Axes | None = None) -> Axes:
     """The rule's score for each number of clusters, with `result.k` marked.
 
     Counts past both 20 and three times k (or the best count) are left out, as they would flatten
-    the peak. A result without scores says so. Without `ax`, a new pyplot figure is made.
+    the peak. A result without scores says so.
+
+    Args:
+        result: The clusters.
+        ax: The axes to draw on, in place of those of a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If `result` is not a `Clusters`, or `ax` is not one matplotlib `Axes`.
     """
     check_drawable(result, "find_clusters or clusterise", Clusters)
     ax = axes_or_new(ax, (7, 4))
@@ -49,13 +60,25 @@ def scores(result: Clusters, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def silhouettes(result: Clusters, *, ax: Axes | None = None) -> Axes:
+def silhouettes(result: Clusters | Tracking, *, ax: Axes | None = None) -> Axes:
     """A bar for each asset's silhouette, by cluster and from the best placed down.
 
-    A bar below zero is an asset that is nearer to another cluster than to its own. Without `ax`,
-    a new pyplot figure is made.
+    An asset's silhouette is (b - a) / max(a, b), where a is its mean distance to the rest of its
+    cluster and b that to the nearest other cluster (Rousseeuw, 1987). A bar below zero is thus an
+    asset that is nearer to another cluster than to its own.
+
+    Args:
+        result: The clusters, or a history from `analysis.track`, whose last window is drawn under
+            the tracker's ids.
+        ax: The axes to draw on, in place of those of a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If `result` is neither of these, or `ax` is not one matplotlib `Axes`.
     """
-    check_drawable(result, "find_clusters or clusterise", Clusters)
+    result, numbers, colours = numbered(result)
     ax = axes_or_new(ax, (7, 7))
     order = np.lexsort((-result.silhouettes, result.labels))
     values, sizes = result.silhouettes[order], np.bincount(result.labels)
@@ -65,7 +88,6 @@ def silhouettes(result: Clusters, *, ax: Axes | None = None) -> Axes:
         - (0, 0.5)
         for start, bars in zip(starts, np.split(values, starts[1:]), strict=True)
     ]
-    colours = cluster_colours(np.arange(result.k))
     ax.add_collection(PolyCollection(outlines, fc=colours, lw=0), autolim=False)
     ax.axvline(0, color=GREY, lw=0.8)
     mean = values.mean()
@@ -75,7 +97,7 @@ def silhouettes(result: Clusters, *, ax: Axes | None = None) -> Axes:
     low, high = min(values.min(), 0), max(values.max(), 0.1)
     margin = 0.1 * (high - low)  # A column for the clusters' numbers.
     middles = np.column_stack([np.full(result.k, low - margin / 2), starts + sizes / 2 - 0.5])
-    PointLabels(ax).add_badges(middles, sizes)
+    PointLabels(ax).add_badges(middles, sizes, numbers, colours)
     ax.set(xlim=(low - margin, high + margin / 4), ylim=(order.size - 0.5, -0.5))
     ax.set_xlabel("Silhouette")
     name_ticks(ax.yaxis, [result.assets[asset] for asset in order.tolist()])

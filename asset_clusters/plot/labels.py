@@ -4,7 +4,7 @@ What fits is decided at each drawing, so it holds at any size, and zooming in sh
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -18,29 +18,51 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.core.text import printable
-from asset_clusters.plot.style import cluster_colours
+from asset_clusters.plot.style import ink_on
 
 FONT_SIZE = 8
+MOST_NAMED_TICKS = 72
 
-_LONGEST = 24
+_LONGEST_SPAN_NAME = 40
 _LINE = 1.25  # The room that a line of text takes, in font sizes.
 _MOST_BADGES = 120
 _AROUND = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 
 
-def shortened(name: object) -> str:
+def shortened(name: object, longest: int = 24) -> str:
     """A name on one line. A long one loses its middle, since names often differ at the end."""
     text = printable(name)
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 9]}…{text[-8:]}"
+    return text if len(text) <= longest else f"{text[: longest - 9]}…{text[-8:]}"
 
 
 def name_ticks(axis: Axis, names: Sequence[object], room: float = _LINE) -> None:
     """Put name i at position i, skipping evenly if each cannot have `room` font sizes."""
     axis.set_major_locator(_AsManyAsFit(len(names), room))
-    axis.set_major_formatter(_Names(names))
+    axis.set_major_formatter(
+        _Names(lambda tick: shortened(names[tick]) if 0 <= tick < len(names) else "")
+    )
     # Smaller type is worth it only where it lets a picture of the default size show every name.
-    size = np.interp(len(names), (45, 72, 73), (FONT_SIZE, 6, FONT_SIZE))
+    size = np.interp(len(names), (45, MOST_NAMED_TICKS), (FONT_SIZE, 6), right=FONT_SIZE)
     axis.set_tick_params(labelsize=size if room == _LINE else FONT_SIZE, length=2, pad=2)
+
+
+def name_spans(axis: Axis, names: Sequence[str], middles: Ints, sizes: Ints) -> None:
+    """Put each name at the middle of its span of positions. Where they crowd, larger spans win."""
+    name_at = dict(zip(middles.tolist(), names, strict=True))
+    axis.set_major_locator(_FirstThatFit(middles[np.argsort(-sizes, kind="stable")]))
+    axis.set_major_formatter(
+        _Names(lambda tick: shortened(name_at.get(tick, ""), _LONGEST_SPAN_NAME))
+    )
+    axis.set_tick_params(labelsize=FONT_SIZE, length=2, pad=2)
+
+
+def _least_step(axis: object, room: float) -> float:
+    """The distance along an axis, in its own units, that `room` font sizes take."""
+    assert isinstance(axis, Axis)
+    low, high = sorted(axis.get_view_interval())
+    pixels = axis.axes.bbox.width if axis is axis.axes.xaxis else axis.axes.bbox.height
+    font_size = axis.get_major_ticks(1)[0].label1.get_fontproperties().get_size_in_points()
+    return float(room * font_size * axis.axes.figure.dpi / 72 * (high - low) / max(pixels, 1))
 
 
 class _AsManyAsFit(Locator):
@@ -48,22 +70,30 @@ class _AsManyAsFit(Locator):
         self._count, self._room = count, room
 
     def __call__(self) -> list[int]:
-        axis = self.axis
-        assert isinstance(axis, Axis)
-        low, high = sorted(axis.get_view_interval())
-        pixels = axis.axes.bbox.width if axis is axis.axes.xaxis else axis.axes.bbox.height
-        font_size = axis.get_major_ticks(1)[0].label1.get_fontproperties().get_size_in_points()
-        needed = self._room * font_size * axis.axes.figure.dpi / 72
-        step = math.ceil(needed * (high - low) / max(pixels, 1))
+        assert self.axis is not None
+        low, high = sorted(self.axis.get_view_interval())
+        step = math.ceil(_least_step(self.axis, self._room))
         return [*range(max(0, math.ceil(low)), min(self._count, math.floor(high) + 1), step)]
 
 
+class _FirstThatFit(Locator):
+    def __init__(self, positions: Ints) -> None:
+        self._positions = positions
+
+    def __call__(self) -> list[int]:
+        step, left, ticks = _least_step(self.axis, _LINE), self._positions, []
+        while left.size:
+            ticks.append(int(left[0]))
+            left = left[np.abs(left - left[0]) >= step]
+        return sorted(ticks)
+
+
 class _Names(Formatter):
-    def __init__(self, names: Sequence[object]) -> None:
-        self._names = names
+    def __init__(self, name_at: Callable[[int], str]) -> None:
+        self._name_at = name_at
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return shortened(self._names[round(x)]) if 0 <= round(x) < len(self._names) else ""
+        return self._name_at(round(x))
 
     def format_ticks(self, values: list[float]) -> list[str]:
         # Ticks are made as they are needed, and do not inherit these settings.
@@ -105,19 +135,12 @@ class PointLabels(Artist):
         self._points.append(point)
         return text
 
-    def add_badges(
-        self,
-        points: Floats,
-        sizes: Ints,
-        captions: Sequence[object] | None = None,
-        colours: Floats | None = None,
-    ) -> None:
-        """Mark each cluster, the largest first; by default with its label, in its own colour."""
+    def add_badges(self, points: Floats, sizes: Ints, captions: ArrayLike, colours: Floats) -> None:
+        """Mark each cluster with its caption on its colour, the largest first."""
+        texts = np.asarray(captions, dtype=object)
         for label in np.argsort(-sizes, kind="stable")[:_MOST_BADGES].tolist():
-            badge = self.add(points[label], str(label if captions is None else captions[label]))
-            colour = cluster_colours(label) if colours is None else colours[label]
-            is_dark = colour[:3] @ (0.3, 0.59, 0.11) < 0.52
-            badge.set(color="white" if is_dark else "black", weight="bold")
+            badge, colour = self.add(points[label], str(texts[label])), colours[label]
+            badge.set(color=ink_on(colour), weight="bold")
             badge.set_bbox({"boxstyle": "round,pad=0.2", "fc": colour, "ec": "white", "lw": 0.5})
 
     def get_children(self) -> list[Artist]:

@@ -11,15 +11,16 @@ from matplotlib.figure import Figure, SubFigure
 from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.bootstrap import Stability
+from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.groups import NO_GROUP, Groups, read_groups
 from asset_clusters.plot.labels import FONT_SIZE, PointLabels, name_ticks
+from asset_clusters.plot.numbering import Numbered, numbered
 from asset_clusters.plot.style import (
     GREY,
     check_drawable,
-    cluster_colours,
     figure_or_new,
     keep_spines,
 )
@@ -44,23 +45,52 @@ class _Scale(NamedTuple):
 
 @overload
 def heatmap(
-    result: Clusters, *, sectors: Groups | None = ..., figure: Figure | None = ...
+    result: Clusters | Tracking, *, sectors: Groups | None = ..., figure: Figure | None = ...
 ) -> Figure: ...
 @overload
-def heatmap(result: Clusters, *, sectors: Groups | None = ..., figure: SubFigure) -> SubFigure: ...
 def heatmap(
-    result: Clusters, *, sectors: Groups | None = None, figure: Figure | SubFigure | None = None
+    result: Clusters | Tracking, *, sectors: Groups | None = ..., figure: SubFigure
+) -> SubFigure: ...
+def heatmap(
+    result: Clusters | Tracking,
+    *,
+    sectors: Groups | None = None,
+    figure: Figure | SubFigure | None = None,
 ) -> Figure | SubFigure:
-    """`result.correlation` in `result.order`, with the clusters outlined and the tree beside it.
+    """The correlation of every pair, with the clusters outlined and the tree, if any, beside it.
 
-    Past 600 assets, each cell is the mean of a square block of neighbours.
+    The matrix is `result.correlation`, which is Pearson's, in `result.order`. Past 600 assets, each
+    cell is the mean of a square block of neighbours.
 
     Args:
-        result: The clustering.
-        sectors: Known groups by asset name. Each gets a row under the matrix that marks its assets.
+        result: The clusters, or a history from `analysis.track`, whose last window is drawn under
+            the tracker's ids.
+        sectors: Known groups: another `Clusters`, or any mapping or series from asset to group.
+            Each gets a row under the matrix that marks its assets.
         figure: An empty figure or subfigure to draw on, in place of a new pyplot figure.
+
+    Returns:
+        The figure.
+
+    Raises:
+        InputError: If `result` is neither of these, `sectors` names none of its assets, or
+            `figure` is not empty.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> result = ac.find_clusters(ac.simulate_market((5, 4, 3), 250, group=1.0).returns)
+        >>> figure = ac.plot.heatmap(result, sectors={0: "Banks", 1: "Banks", 5: "Energy"})
+        >>> [ax.get_label() for ax in figure.axes]
+        ['matrix', 'clusters', 'scale', 'tree', 'sectors']
     """
-    check_drawable(result, "find_clusters or clusterise", Clusters)
+    return draw_heatmap(numbered(result), sectors, figure)
+
+
+def draw_heatmap(
+    clusters: Numbered, sectors: Groups | None, figure: Figure | SubFigure | None
+) -> Figure | SubFigure:
+    """`heatmap`, for clusters that have been given their numbers and colours."""
+    result = clusters.result
     cells = _block_means(result.correlation, result.order)
     rows = {} if sectors is None else _sector_rows(result, sectors)
     # The diagonal says nothing, and would use up much of the scale.
@@ -68,7 +98,7 @@ def heatmap(
     low, high = float(values.min()), float(values.max())
     reach = max(high, -low, _LEAST_REACH)
     scale = _Scale("Correlation", "RdBu", -reach, reach, lowest_shown=min(low, 0))
-    return _draw(result, cells, scale, rows, figure)
+    return _draw(clusters, cells, scale, rows, figure)
 
 
 @overload
@@ -81,21 +111,31 @@ def coassociation(
     """How often resamples put each pair together, laid out like `heatmap(stability.result)`.
 
     A pair that no resample held is grey.
+
+    Args:
+        stability: The result of `analysis.stability`.
+        figure: An empty figure or subfigure to draw on, in place of a new pyplot figure.
+
+    Returns:
+        The figure.
+
+    Raises:
+        InputError: If `stability` is anything else, or `figure` is not empty.
     """
     check_drawable(stability, "analysis.stability", Stability)
     cells = _block_means(stability.coassociation, stability.result.order)
     scale = _Scale("Share of resamples in one cluster", "Purples", 0, 1)
-    return _draw(stability.result, cells, scale, {}, figure)
+    return _draw(numbered(stability.result), cells, scale, {}, figure)
 
 
 def _draw(
-    result: Clusters,
+    clusters: Numbered,
     cells: Floats,
     scale: _Scale,
     sectors: dict[str, Ints],
     figure: Figure | SubFigure | None,
 ) -> Figure | SubFigure:
-    size = len(result.assets)
+    result, size = clusters.result, len(clusters.result.assets)
     tree = result.res if isinstance(result.res, Dendrogram) and size > 1 else None
     sector_height = min(_SECTOR_INCHES * len(sectors), 4.5)
     figure = figure_or_new(figure, (SIZE[0] - (0 if tree else 1.3), SIZE[1] + sector_height))
@@ -106,7 +146,7 @@ def _draw(
     )
 
     ax = figure.add_subplot(grid[1, -2], label="matrix")
-    edge = len(cells) * _block_size(size) - 0.5
+    edge = len(cells) * block_size(size) - 0.5
     image = ax.imshow(
         cells,
         cmap=colormaps[scale.colours].with_extremes(bad=GREY),
@@ -121,7 +161,7 @@ def _draw(
     ax.yaxis.tick_right()
     name_ticks(ax.yaxis, [result.assets[asset] for asset in result.order.tolist()])
     keep_spines(ax)
-    _mark_clusters(ax, figure.add_subplot(grid[0, -2], label="clusters", sharex=ax), result)
+    _mark_clusters(ax, figure.add_subplot(grid[0, -2], label="clusters", sharex=ax), clusters)
 
     bar = figure.colorbar(
         image,
@@ -135,23 +175,24 @@ def _draw(
     keep_spines(bar.ax)
     if tree:
         beside = figure.add_subplot(grid[1, 0], label="tree", sharey=ax)
-        branches = lay_out_branches(tree, result.k)
+        branches = lay_out_branches(tree, clusters.colours)
         draw_branches(beside, branches, sideways=True)
         beside.set_xlim(branches.top, 0)
         beside.set_axis_off()
     if sectors:
         below = figure.add_subplot(grid[2, -2], label="sectors", sharex=ax)
-        _mark_sectors(below, sectors, result.labels[result.order])
+        _mark_sectors(below, sectors, clusters.colours[result.labels[result.order]])
     return figure
 
 
-def _block_size(n_assets: int) -> int:
+def block_size(n_assets: int) -> int:
+    """How many assets share a row of cells."""
     return math.ceil(n_assets / _MOST_CELLS)
 
 
 def _block_means(matrix: Floats, order: Ints) -> Floats:
     """The reordered matrix, shrunk in one pass. Only a matrix with NaN to skip is copied."""
-    blocks = np.argsort(order) // _block_size(order.size)
+    blocks = np.argsort(order) // block_size(order.size)
     sizes = np.bincount(blocks)
 
     def block_sums(values: Floats) -> Floats:
@@ -169,17 +210,18 @@ def _boxes(left: ArrayLike, right: ArrayLike, top: ArrayLike, bottom: ArrayLike)
     return np.stack(corners, axis=1).reshape(-1, 4, 2)
 
 
-def _mark_clusters(matrix: Axes, strip: Axes, result: Clusters) -> None:
+def _mark_clusters(matrix: Axes, strip: Axes, clusters: Numbered) -> None:
+    result, numbers, colours = clusters
     sizes = np.bincount(result.labels)
     starts = np.unique(result.labels[result.order], return_index=True)[1] - 0.5
     stops = starts + sizes
     outlines = _boxes(starts, stops, starts, stops)
     width = 1.2 if result.k <= 30 else 0.7
     matrix.add_collection(PolyCollection([*outlines], fc="none", ec="black", lw=width), False)
-    colours = cluster_colours(np.arange(result.k))
     bands = _boxes(starts, stops, 0, 0.3)
     strip.add_collection(PolyCollection([*bands], fc=colours, ec="white", lw=width / 2), False)
-    PointLabels(strip).add_badges(np.column_stack([starts + sizes / 2, [0.7] * result.k]), sizes)
+    middles = np.column_stack([starts + sizes / 2, [0.7] * result.k])
+    PointLabels(strip).add_badges(middles, sizes, numbers, colours)
     strip.text(1.01, 0.7, "Cluster", size=FONT_SIZE, va="center", transform=strip.transAxes)
     strip.set_ylim(0, 1)
     strip.set_axis_off()
@@ -202,12 +244,14 @@ def _sector_rows(result: Clusters, sectors: Groups) -> dict[str, Ints]:
     return rows | {"(no sector)": unknown} if unknown.size else rows
 
 
-def _mark_sectors(ax: Axes, sectors: dict[str, Ints], labels: Ints) -> None:
+def _mark_sectors(ax: Axes, sectors: dict[str, Ints], asset_colours: Floats) -> None:
     positions = np.concatenate([*sectors.values()])
     rows = np.repeat(np.arange(len(sectors)), [*map(len, sectors.values())])
     marks = _boxes(positions - 0.5, positions + 0.5, rows - 0.4, rows + 0.4)
-    colours = cluster_colours(labels[positions])
-    ax.hlines(range(len(sectors)), -0.5, labels.size - 0.5, GREY, lw=0.4, alpha=0.5, zorder=0)
+    colours = asset_colours[positions]
+    ax.hlines(
+        range(len(sectors)), -0.5, len(asset_colours) - 0.5, GREY, lw=0.4, alpha=0.5, zorder=0
+    )
     # The edge keeps a mark in sight when an asset is narrower than a pixel.
     ax.add_collection(PolyCollection([*marks], fc=colours, ec=colours, lw=0.3), False)
     ax.set_ylim(len(sectors) - 0.5, -0.5)

@@ -2,12 +2,11 @@
 
 from typing import Literal, TypeAlias
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure, SubFigure
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
 
 Inches: TypeAlias = tuple[float, float]
@@ -25,9 +24,9 @@ PALETTE = to_rgba_array(
 )
 
 
-def cluster_colours(labels: Ints | int) -> Floats:
-    """Each label's RGBA colour. It depends on the label alone, and repeats after 16."""
-    return PALETTE[np.mod(labels, len(PALETTE))]
+def ink_on(colour: Floats) -> str:
+    """The colour of text that can be read on this RGBA colour."""
+    return "white" if colour[:3] @ (0.3, 0.59, 0.11) < 0.52 else "black"
 
 
 def check_drawable(value: object, maker: str, *kinds: type) -> None:

@@ -1,5 +1,6 @@
 """The dendrogram."""
 
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 
+from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.core.arrays import Floats
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.plot.labels import PointLabels, name_ticks
+from asset_clusters.plot.numbering import numbered
 from asset_clusters.plot.style import (
     GREY,
+    PALETTE,
     axes_or_new,
-    check_drawable,
-    cluster_colours,
     keep_spines,
 )
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram
@@ -34,21 +36,39 @@ class Branches(NamedTuple):
     top: float
 
 
-def dendrogram(result: Clusters | Dendrogram, *, ax: Axes | None = None) -> Axes:
+def dendrogram(result: Clusters | Tracking | Dendrogram, *, ax: Axes | None = None) -> Axes:
     """The tree in its branch order, with each cluster coloured and numbered, and the cut dashed.
 
-    A bare `Dendrogram` is drawn uncut. Without `ax`, a new pyplot figure is made.
+    Args:
+        result: The clusters, or a history from `analysis.track`, whose last window is drawn under
+            the tracker's ids. A bare `Dendrogram` is drawn uncut.
+        ax: The axes to draw on, in place of those of a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If `result` is none of these or has no tree, as after k-means, or if `ax` is
+            not one matplotlib `Axes`.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> result = ac.find_clusters(ac.simulate_market((5, 4, 3), 250, group=1.0).returns)
+        >>> ac.plot.dendrogram(result).get_ylabel()
+        'Merge height'
     """
-    check_drawable(result, "find_clusters or clusterise", Clusters, Dendrogram)
-    if isinstance(result, Clusters):
-        tree, k, assets = as_dendrogram(result.res), result.k, result.assets
+    if isinstance(result, Dendrogram):
+        tree, numbers, colours = result, np.arange(1), PALETTE[:1]
+        assets: Sequence[Hashable] = range(tree.n_assets)
     else:
-        tree, k, assets = result, 1, tuple(range(result.n_assets))
+        result, numbers, colours = numbered(result)
+        tree, assets = as_dendrogram(result.res), result.assets
+    k = numbers.size
     ax = axes_or_new(ax, (10, 5))
-    branches = lay_out_branches(tree, k)
+    branches = lay_out_branches(tree, colours)
     draw_branches(ax, branches)
     if k > 1:
-        PointLabels(ax).add_badges(branches.roots, np.bincount(tree.labels(k)))
+        PointLabels(ax).add_badges(branches.roots, np.bincount(tree.labels(k)), numbers, colours)
     ax.set(xlim=(-0.5, tree.n_assets - 0.5), ylim=(0, branches.top), ylabel="Merge height")
     name_ticks(ax.xaxis, [assets[leaf] for leaf in tree.order.tolist()])
     ax.tick_params(axis="x", labelrotation=90)
@@ -72,9 +92,9 @@ def draw_branches(ax: Axes, branches: Branches, *, sideways: bool = False) -> No
         (ax.axvline if sideways else ax.axhline)(branches.cut, color=GREY, lw=0.8, ls="--")
 
 
-def lay_out_branches(tree: Dendrogram, k: int) -> Branches:
-    """Place every node, from the leaves up."""
-    n_leaves = tree.n_assets
+def lay_out_branches(tree: Dendrogram, cluster_colours: Floats) -> Branches:
+    """Place every node, from the leaves up, and cut the tree into a cluster for each colour."""
+    n_leaves, k = tree.n_assets, len(cluster_colours)
     children = tree.merges[:, :2].astype(np.int64)
     positions: list[float] = np.argsort(tree.order).tolist()
     clusters: list[int] = tree.labels(k).tolist()
@@ -88,7 +108,7 @@ def lay_out_branches(tree: Dendrogram, k: int) -> Branches:
     lines = np.stack([starts, np.column_stack([starts[:, 0], ends[:, 1]]), ends], axis=1)
     # A branch above the cut is grey, unless it is all that there is of a cluster of one.
     owners = np.where(children < n_leaves, labels[children], labels[n_leaves:, None]).ravel()
-    colours = np.where(owners[:, None] < 0, to_rgba(GREY), cluster_colours(owners))
+    colours = np.where(owners[:, None] < 0, to_rgba(GREY), cluster_colours[owners])
 
     roots = np.zeros(k, np.int64)
     np.maximum.at(roots, labels[labels >= 0], np.flatnonzero(labels >= 0))

@@ -92,6 +92,7 @@ OTHER_TABLES = {
     *("minimum_spanning_tree", "Clustering.fit", "Seriation.fit"),
     "AbstractClustersEstimator.cluster",
     "assign",
+    "report",  # It hands its returns to risk_by_cluster.
 }
 
 

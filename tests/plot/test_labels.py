@@ -13,9 +13,17 @@ from matplotlib.figure import Figure
 
 import asset_clusters as ac
 from asset_clusters import plot
-from asset_clusters.plot.labels import shortened
+from asset_clusters.plot.labels import name_spans, shortened
 from asset_clusters.plot.style import GREY, PALETTE
-from tests.plot.drawing import ODD_NAMES, PICTURES, assert_legible, clustered, drawn_texts, words
+from tests.plot.drawing import (
+    ODD_NAMES,
+    PICTURES,
+    assert_legible,
+    clustered,
+    drawn_texts,
+    tracked,
+    words,
+)
 
 NAMED = [name for name in PICTURES if name != "scores"]
 
@@ -79,6 +87,23 @@ def test_each_cluster_has_its_number_in_its_colour(picture):
     assert badges == {str(label): tuple(PALETTE[label]) for label in range(4)}
 
 
+@pytest.mark.parametrize("draw", [plot.heatmap, plot.dendrogram, plot.silhouettes, plot.network])
+def test_tracked_clusters_keep_the_ids_and_colours_of_their_history(history, draw):
+    def badges(picture):
+        boxed = [text for text, _ in drawn_texts(picture) if text.get_bbox_patch()]
+        return {t.get_text().split(" · ")[0]: t.get_bbox_patch().get_facecolor() for t in boxed}
+
+    assert set(history.groups) != set(history.at(-1).groups)
+    over_time = badges(plot.membership(history))
+    assert badges(draw(history)) == {str(id_): over_time[str(id_)] for id_ in history.groups}
+
+
+def test_the_larger_of_two_crowded_spans_is_named():
+    ax = pyplot.subplot(ylim=(0, 1000), xticks=[])
+    name_spans(ax.yaxis, ["small", "large", "far"], np.array([500, 510, 900]), np.array([2, 18, 1]))
+    assert words(ax) == ["large", "far"]
+
+
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISION = {
     "full": np.eye(3),
@@ -123,6 +148,7 @@ def test_the_callers_axes_and_figures_are_used():
     ("call", "message"),
     [
         (lambda r: plot.heatmap(r.S), "find_clusters.*got ndarray"),
+        (lambda r: plot.dendrogram(tracked(np.empty((0, 2)))), "no window"),
         (lambda r: plot.coassociation(r), "stability.*got Clusters"),
         (lambda r: plot.membership(r), "track.*got Clusters"),
         (lambda r: plot.network(r, "star"), "'mst', 'tmfg'"),
@@ -131,7 +157,6 @@ def test_the_callers_axes_and_figures_are_used():
         (lambda r: plot.heatmap(r, figure=Figure().add_subplot().figure), "got one with axes"),
         (lambda r: plot.heatmap(r, sectors=["x"] * 6), "Key it by the names"),
         (lambda r: plot.heatmap(r, sectors={"B0": "x"}), "none of the assets.*'A0'.*'B0'"),
-        (lambda r: plot.report(r, notices="one"), "in a list"),
     ],
 )
 def test_mistakes_are_refused_before_a_figure_is_made(call, message):

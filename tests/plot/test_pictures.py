@@ -93,13 +93,13 @@ def test_branches_are_where_scipy_draws_them(sp500, linkage):
     theirs = hierarchy.dendrogram(tree.linkage_matrix, no_plot=True)
     links = np.stack([(np.array(theirs["icoord"]) - 5) / 10, theirs["dcoord"]], axis=2)
     expected = np.concatenate([links[:, :2], links[:, :1:-1]]).reshape(-1, 4)
-    ours = lay_out_branches(tree, 3).lines[:, :2].reshape(-1, 4)
+    ours = lay_out_branches(tree, PALETTE[:3]).lines[:, :2].reshape(-1, 4)
     assert np.allclose(sorted(ours.tolist()), sorted(expected.tolist()))
 
 
 def test_branches_take_their_clusters_colour_and_the_cut_lies_between():
     tree = ac.Dendrogram(linkage_from([(0, 1), (2, 3), (5, 6), (4, 7)], [1, 2, 4, 5]))
-    branches = lay_out_branches(tree, 3)
+    branches = lay_out_branches(tree, PALETTE[:3])
     grey = to_rgba(GREY)
     assert np.allclose(branches.colours, [*PALETTE[[0, 0, 1, 1]], grey, grey, PALETTE[2], grey])
     assert branches.cut == 3
@@ -107,7 +107,7 @@ def test_branches_take_their_clusters_colour_and_the_cut_lies_between():
 
 def test_no_cut_is_drawn_where_no_height_parts_the_clusters():
     inverted = ac.Dendrogram(linkage_from([(0, 1), (2, 3)], [2, 1]))
-    assert lay_out_branches(inverted, 2).cut is None
+    assert lay_out_branches(inverted, PALETTE[:2]).cut is None
 
 
 def test_a_chain_of_20000_leaves_is_drawn():
