@@ -35,7 +35,7 @@ def to_moments(
     labels = labels if "".join(labels).isascii() else list(map(plain, labels))
     is_numeric = distinct_types(labels) <= NUMERIC
     readings = {"": until_fault(_from_numbers(labels))} if is_numeric else read_dates(labels, order)
-    if is_numeric and not readings[""] and _are_row_numbers(labels):
+    if readings.get("") == [] and all(map(_WHOLE.fullmatch, labels)) and _are_counts(labels):
         return None
     if (n_read := max(map(len, readings.values()))) < len(labels):
         like = f"in the order {order}" if order else "like the others"
@@ -52,10 +52,8 @@ def to_moments(
     return first
 
 
-def _are_row_numbers(labels: Sequence[str]) -> bool:
+def _are_counts(labels: Sequence[str]) -> bool:
     """Row numbers lie close together or run one way. Dates such as 31012024 do neither."""
-    if not all(map(_WHOLE.fullmatch, labels)):
-        return False
     numbers = np.array([float(label.replace(",", ".")) for label in labels])
     return bool(np.ptp(numbers) < 10 * len(numbers) or len(set(np.diff(numbers) > 0)) == 1)
 

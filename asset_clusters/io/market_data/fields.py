@@ -19,9 +19,7 @@ class Role(StrEnum):
         "fund firm company coin name (stock|fund|firm|company|security)?id permco"
     )
     PERMANENT_ID = "l?permno gvkey secid assetid"
-    ADJUSTED_CLOSE = (
-        "adj(usted|ustment)?close closeadj(usted)? adjusted adj(usted)?price priceadj(usted)?"
-    )
+    ADJUSTED_CLOSE = "adj(usted|ustment)?close (close|price)adj(usted)? adjusted adj(usted)?price"
     CLOSE = "close clos(e|ing)price priceclose closelast pxlast lastprice"
     PRICE = "last prices? (price|close)usd nav settle"
     RETURN = "returns? (dly|mth)?ret (total|daily|monthly)return trt1m (dly|mth)?retx"

@@ -141,23 +141,19 @@ def _workbook(path: PurePath, content: bytes, tab: str | None) -> Sheet:
             _require_size(path, n_cells=page.total_height * page.total_width)
             rows = page.to_python(skip_empty_area=False) if page.height else []
             numbers = (cell for row in rows for cell in row if cell_type(str(cell)) in NUMERIC)
-            has_numbers = len(list(islice(numbers, 3))) == 3  # A cover sheet has two at most.
-            if has_numbers or (page.width > 1 and not chosen):
+            if len(list(islice(numbers, 3))) == 3:  # A cover sheet holds two numbers at most.
                 chosen = name, rows
-            if has_numbers:
                 break
+            chosen = chosen or ((name, rows) if page.width > 1 else None)
     if not chosen:
-        raise InputError(
-            f"{printable(path)} has no {f'sheet {tab!r}' if tab else 'visible sheet'} with a "
-            f"table. Give sheet= (--sheet) one of {listing(names, most=30)}."
-        )
+        wanted = f"sheet {tab!r}" if tab else "visible sheet"
+        fix = f"Give sheet= (--sheet) one of {listing(names, most=30)}."
+        raise InputError(f"{printable(path)} has no {wanted} with a table. {fix}")
     name, rows = chosen
     # A workbook stores the ticker 7203 and the day number 45357 as floats.
     cells = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows)
-    notice = f"Read the sheet {name!r}; sheet= (--sheet) picks another."
-    return Sheet(
-        path, to_text(cells), unit="row", notices=[] if tab or len(names) < 2 else [notice]
-    )
+    notices = [f"Read the sheet {name!r}; sheet= (--sheet) picks another."]
+    return Sheet(path, to_text(cells), unit="row", notices=[] if tab or len(names) < 2 else notices)
 
 
 def _parquet(path: PurePath, content: bytes) -> Sheet:

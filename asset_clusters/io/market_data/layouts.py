@@ -20,6 +20,7 @@ _MAX_FIELDS = 30  # Among more columns than this, ID and Volume are taken for as
 _USUAL_GAPS = {"", "-", ".", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "null", "NULL", "None"}
 _CRSP_GAPS = set("ABCDE")
 _ROW_LABELS = {*DATES, Role.COUNTER}
+_Types = tuple[CellType, ...]
 
 
 class Layout(NamedTuple):
@@ -51,22 +52,13 @@ class Layout(NamedTuple):
 class _Column:
     """The names in a column's header, and its first few cells with the type of each."""
 
-    def __init__(
-        self, names: tuple[str, ...], sample: Sequence[str], types: tuple[CellType, ...]
-    ) -> None:
-        self.names, self.sample, self.types = names, sample, types
-        self.roles = {role(name) for name in names if word(name)}
+    def __init__(self, names: Sequence[str], sample: Sequence[str], types: _Types) -> None:
+        self.sample, self.types, self.words = sample, types, set(map(word, names))
+        self.roles = {role(name) for name in self.words if name}
+        self.rank = min(map(rank, names)) if names else 0
         self.type = _column_type(types)
         is_unnamed = bool(names) and self.roles <= _ROW_LABELS
         self.is_counter = is_unnamed and (self.type is CellType.WHOLE or self.steps() == {1})
-
-    @property
-    def words(self) -> set[str]:
-        return set(map(word, self.names))
-
-    @property
-    def rank(self) -> int:
-        return min(map(rank, self.names), default=0)
 
     @cached_property
     def cells(self) -> list[str]:
@@ -86,11 +78,12 @@ class _Column:
 
     def is_clock(self) -> bool:
         pattern = r"\d\d?:\d\d.*" + (r"|\d{6}" if "time" in self.words else "")
-        return bool(self.cells) and all(re.fullmatch(pattern, cell) for cell in self.cells)
+        cells = [] if self.type is CellType.NUMBER else self.cells
+        return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
 
 
 @lru_cache(maxsize=1024)
-def _column_type(types: tuple[CellType, ...]) -> CellType:
+def _column_type(types: _Types) -> CellType:
     found = [kind for kind in types if kind is not CellType.GAP]
     usual = max(sorted(set(found)), key=found.count, default=CellType.GAP)
     # A stray word among numbers is refused later.
@@ -107,9 +100,7 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
     columns = list(map(_Column, names, *by_column))
     is_narrow, dates = len(columns) <= _MAX_FIELDS, _date_columns(columns)
     rest = {j: column for j, column in enumerate(columns) if j not in dates}
-    clock = [
-        j for j in rest if dates and rest[j].type is not CellType.NUMBER and rest[j].is_clock()
-    ][:1]
+    clock = [j for j in rest if dates and rest[j].is_clock()][:1]
     # Tickers may look like 7203 or NA.
     id_types = {CellType.TEXT, CellType.WHOLE, CellType.GAP} if is_narrow else {CellType.TEXT}
     ids = [j for j in rest if Role.TICKER in rest[j].roles and rest[j].type in id_types]

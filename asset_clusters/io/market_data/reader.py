@@ -68,7 +68,7 @@ def read_returns(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> ReturnsFile:
-    """Read prices or returns from text, compressed, Parquet or Excel files, or folders of them.
+    r"""Read prices or returns from text, compressed, Parquet or Excel files, or folders of them.
 
     A table may be wide, long, transposed or hold one asset, and several files are joined on the
     date. Holidays and short gaps are handled as in `to_returns`. An option that is left as None is
@@ -96,9 +96,7 @@ def read_returns(
         >>> from tempfile import TemporaryDirectory
         >>> with TemporaryDirectory() as folder:
         ...     path = Path(folder, "prices.csv")
-        ...     with path.open("w") as file:
-        ...         for line in "date,AAA,BBB", "2024-03-13,100,50", "2024-03-14,102,49":
-        ...             print(line, file=file)
+        ...     _ = path.write_text("date,AAA,BBB\n2024-03-13,100,50\n2024-03-14,102,49")
         ...     data = read_returns(path)
         >>> data.kind, data.assets, data.values.round(2).tolist()
         ('prices', ('AAA', 'BBB'), [[0.02, -0.02]])

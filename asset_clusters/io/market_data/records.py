@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import accumulate, chain
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -192,14 +192,8 @@ def _parse(layout: Layout, column: pa.ChunkedArray) -> tuple[Floats, Bools, Bool
 def _floats(table: pa.Table) -> Floats:
     """Columns of floats, with NaN for nulls. Arrow's own `to_numpy` would import pandas."""
     batches = [batch for batch in table.to_batches() if len(batch)]
-    values, starts = np.empty((len(table), table.num_columns)), [0, *accumulate(map(len, batches))]
-
-    def place(n: int) -> None:
-        block = batches[n].to_tensor(null_to_nan=True, row_major=False)
-        values[starts[n] : starts[n + 1]] = np.asarray(block)
-
-    thread_map(place, range(len(batches)))
-    return values
+    blocks = thread_map(lambda batch: np.asarray(batch.to_tensor(null_to_nan=True)), batches)
+    return np.concatenate([np.empty((0, table.num_columns)), *blocks])
 
 
 def _integers(indices: pa.Array) -> Ints:

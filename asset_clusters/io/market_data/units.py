@@ -24,7 +24,7 @@ def clean_values(
     layout: Layout, block: ValueBlock, had_signs: Bools, kind: Kind | None, percent: bool | None
 ) -> Kind:
     """Make a file's values positive prices or simple returns, in place, and say which they are."""
-    values, notices = block.values, layout.sheet.notices
+    values, sheet, notices = block.values, layout.sheet, layout.sheet.notices
     if (is_marker := gap_markers(values)).any():
         markers = ", ".join(f"{marker:g}" for marker in np.unique(values[is_marker]))
         notices.append(f"Read {markers} as marking a gap, in {counted(is_marker.sum(), 'cell')}.")
@@ -37,9 +37,7 @@ def clean_values(
         is_titled_percent = percent is None and "%" in (layout.field or "")
         _clean_returns(block, had_signs, is_titled_percent or percent, notices)
     elif percent is not None:
-        raise layout.sheet.error(
-            f"holds {kind}: percent= (--percent) is for returns. Leave it out."
-        )
+        raise sheet.error(f"holds {kind}: percent= (--percent) is for returns. Leave it out.")
     elif kind == "prices" and (values <= 0).any():
         _clean_prices(layout, block)
     return kind
