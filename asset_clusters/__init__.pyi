@@ -55,6 +55,7 @@ from .dependence.estimate import (
     AbstractDistanceAlgorithm as AbstractDistanceAlgorithm,
     Estimate as Estimate,
 )
+from .dependence.estimate_and_distance import cor_and_dist as cor_and_dist
 from .dependence.measures.covariance import (
     Covariance as Covariance,
     FullMoment as FullMoment,
@@ -75,11 +76,12 @@ from .dependence.measures.ranks import (
 )
 from .dependence.measures.robust import RobustCovariance as RobustCovariance
 from .dependence.ready import (
+    ReadyDistance as ReadyDistance,
+    ReadyMatrix as ReadyMatrix,
     from_correlation as from_correlation,
     from_covariance as from_covariance,
     from_distance as from_distance,
 )
-from .dependence.relate import cor_and_dist as cor_and_dist
 from .estimators.assignment import assign as assign
 from .estimators.clustered_covariance import ClusteredCovariance as ClusteredCovariance
 from .estimators.clusters import (

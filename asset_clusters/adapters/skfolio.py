@@ -30,7 +30,7 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.relate import measure_dependence
+from asset_clusters.dependence.estimate_and_distance import measure_dependence
 from asset_clusters.estimators.factory import factory
 from asset_clusters.estimators.recommended import recommended
 from asset_clusters.preparation.rows import RowPreparation

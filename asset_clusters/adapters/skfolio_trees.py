@@ -22,8 +22,8 @@ from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.dependence.estimate import (
     Estimate,
 )
+from asset_clusters.dependence.estimate_and_distance import unused_measure
 from asset_clusters.dependence.ready import ReadyDistance
-from asset_clusters.dependence.relate import unused_measure
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 from asset_clusters.estimators.recommended import estimator_or_default

@@ -18,18 +18,17 @@ from asset_clusters.registry.names import resolve
 
 @attrs.frozen(kw_only=True, eq=False)
 class Estimate:
-    """A correlation matrix and what later stages need to know about it.
+    """What a covariance estimator measures: a correlation, and what later steps need with it.
 
     Attributes:
         correlation: (N, N), exactly symmetric, within [-1, 1], with a unit diagonal.
         assets: The N names.
-        volatility: (N,) standard deviations; None for a ready correlation.
+        volatility: (N,) standard deviations, if known.
         n_observations: The effective number of rows behind it, if known.
         coverage: (N,) share of those rows that each asset has; None when there are no gaps.
         filled_pairs: How many pairs shared too few rows, and were filled from the other assets.
         is_psd: True when the matrix is positive semi-definite by construction.
         returns: The data, for steps that need more than the matrix; None for a ready matrix.
-        distance: A ready distance matrix, which takes the place of the distance estimator's.
         independent_rows: (N,) what each asset's rows are worth, where that is less than its share.
         notes: What was done to the data, in sentences.
     """
@@ -42,7 +41,6 @@ class Estimate:
     filled_pairs: int = 0
     is_psd: bool = False
     returns: Panel | None = None
-    distance: Floats | None = None
     independent_rows: Floats | None = None
     notes: tuple[str, ...] = ()
 
@@ -56,7 +54,7 @@ class Estimate:
 
     @property
     def covariance(self) -> Floats:
-        """The correlation scaled by the volatilities."""
+        """(N, N) the correlation scaled by the volatilities, or a copy of it if they are unknown."""
         if self.volatility is None:
             return self.correlation.copy()
         return self.correlation * np.outer(self.volatility, self.volatility)
@@ -64,14 +62,26 @@ class Estimate:
 
 @attrs.frozen(kw_only=True)
 class AbstractDistanceAlgorithm(Component):
-    """A formula from dependence to distance."""
+    """A formula from dependence to distance, which `Distance` applies.
+
+    Attributes:
+        ignores_sign: A class constant, true if the formula puts an asset next to its opposite.
+            The search for groups then treats a hedge as a member of the group that it hedges.
+    """
 
     ignores_sign: ClassVar[bool] = False
-    """Whether an asset is next to its opposite, so that groups are sought with hedges turned."""
 
     @abstractmethod
     def distance(self, estimate: Estimate, power: int) -> Floats:
-        """A new (N, N) matrix: finite, not negative, exactly symmetric, with a zero diagonal."""
+        """Compute the distances.
+
+        Args:
+            estimate: The correlation, with the returns behind it unless it came ready.
+            power: The whole number to which the correlation is to be raised.
+
+        Returns:
+            A new (N, N) matrix: finite, not negative, exactly symmetric, with a zero diagonal.
+        """
 
 
 @attrs.frozen(kw_only=True)
@@ -82,26 +92,50 @@ class AbstractCovarianceEstimator(Component):
 
     @abstractmethod
     def estimate(self, returns: Panel) -> Estimate:
-        """Estimate from screened returns, using each pair's shared rows or refusing gaps."""
+        """Measure the dependence between the assets. This is the one method that a subclass needs.
+
+        Args:
+            returns: The checked returns. If they have gaps, each pair must use the rows it shares.
+
+        Returns:
+            The correlation, with the volatilities and the effective number of rows if known.
+
+        Raises:
+            InputError: If the measure cannot take these returns, for example for their gaps.
+        """
 
     def estimate_risk(self, returns: Panel) -> Estimate:
-        """The estimate behind `cov`, whose covariance must give a portfolio's variance.
+        """Make the estimate behind `cov`, whose covariance must give a portfolio's variance.
 
-        A measure that is not on the scale of Pearson's correlation converts itself here, or
-        raises `InputError`.
+        Args:
+            returns: The checked returns.
+
+        Returns:
+            By default the same as `estimate`. A measure that is not on the scale of Pearson's
+            correlation converts itself to that scale here.
+
+        Raises:
+            InputError: If the measure cannot be converted.
         """
         return self.estimate(returns)
 
     def canonical_distance(self) -> AbstractDistanceAlgorithm | None:
-        """The distance that suits this measure, where it is not the simple one."""
+        """Name the formula that `CanonicalDistance` stands for after this measure.
+
+        Returns:
+            The formula, or None for the simple distance.
+        """
         return None
 
     def cor(self, returns: Table, axis: int = 0) -> Floats:
-        """The (N, N) correlation matrix.
+        """Measure the correlation of each pair of assets.
 
         Args:
             returns: (n_observations, n_assets), with NaN for gaps.
             axis: 1 if observations are columns.
+
+        Returns:
+            The (N, N) correlation matrix.
 
         Raises:
             InputError: If the table does not hold returns, or an asset is too short or constant.
@@ -110,11 +144,14 @@ class AbstractCovarianceEstimator(Component):
         return estimator.estimate(panel).correlation
 
     def cov(self, returns: Table, axis: int = 0) -> Floats:
-        """The (N, N) covariance matrix, for use as risk.
+        """Measure the covariance of each pair of assets, for use as risk.
 
         Args:
             returns: (n_observations, n_assets), with NaN for gaps.
             axis: 1 if observations are columns.
+
+        Returns:
+            The (N, N) covariance matrix.
 
         Raises:
             InputError: If the table does not hold returns, or an asset is too short or constant.

@@ -16,17 +16,36 @@ from asset_clusters.runtime.gram import rescale_to_correlation
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.memory import require_matrices
 
-_SLACK = 1e-6  # Covers single precision, and files written with seven digits.
+# Relative errors up to this are round-off, as from single precision or a file with seven digits.
+_SLACK = 1e-6
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class ReadyDistance(Estimate):
-    """An (N, N) `distance` matrix to be clustered as it is, and the similarity that it implies."""
+@attrs.frozen(kw_only=True, eq=False, repr=False)
+class ReadyMatrix(Estimate):
+    """A checked matrix that was computed elsewhere, to be clustered in place of returns.
+
+    `from_correlation`, `from_covariance` and `from_distance` make one. It takes the place of an
+    estimator's measure, so it has the attributes of an `Estimate`, and its `returns` are None.
+    """
+
+    def __repr__(self) -> str:
+        name, size = type(self).__name__, len(self.assets)
+        return f"{name}(<{size} assets>, n_observations={self.n_observations})"
+
+
+@attrs.frozen(kw_only=True, eq=False, repr=False)
+class ReadyDistance(ReadyMatrix):
+    """A ready matrix of distances, which also takes the place of an estimator's distance.
+
+    Attributes:
+        distance: The (N, N) distances, read-only.
+        correlation: The (N, N) similarity that they imply, as `from_distance` describes.
+    """
 
     distance: Floats
 
 
-def from_correlation(matrix: Table, *, n_observations: float | None = None) -> Estimate:
+def from_correlation(matrix: Table, *, n_observations: float | None = None) -> ReadyMatrix:
     """Wrap a correlation matrix for `clusterise` or `find_clusters`.
 
     Args:
@@ -38,6 +57,14 @@ def from_correlation(matrix: Table, *, n_observations: float | None = None) -> E
 
     Raises:
         InputError: If the matrix is not square, symmetric, finite and within its bounds.
+
+    Example:
+        >>> import numpy as np
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market((10, 8, 7), 500, group=1.5).returns
+        >>> ready = ac.from_correlation(np.corrcoef(returns.T), n_observations=500)
+        >>> ac.find_clusters(ready).k
+        3
     """
     values, assets = square_matrix(matrix, "correlation or covariance")
     variances = values.diagonal()
@@ -56,7 +83,7 @@ def from_correlation(matrix: Table, *, n_observations: float | None = None) -> E
             f"Assets {assets[i]!r} and {assets[j]!r} have a correlation of "
             f"{values[i, j] / (roots[i] * roots[j]):.6g}, outside [-1, 1]. Correct the matrix."
         )
-    return Estimate(
+    return ReadyMatrix(
         volatility=rescale_to_correlation(values),
         correlation=read_only(values),
         assets=assets,
@@ -64,8 +91,20 @@ def from_correlation(matrix: Table, *, n_observations: float | None = None) -> E
     )
 
 
-def from_covariance(matrix: Table, *, n_observations: float | None = None) -> Estimate:
-    """`from_correlation` for an (N, N) covariance matrix."""
+def from_covariance(matrix: Table, *, n_observations: float | None = None) -> ReadyMatrix:
+    """Wrap a covariance matrix for `clusterise` or `find_clusters`.
+
+    Args:
+        matrix: (N, N), with positive variances on its diagonal.
+        n_observations: The number of rows behind it, which the recommended rule and denoising need.
+
+    Returns:
+        Its correlation and volatilities, which those functions take in place of returns.
+
+    Raises:
+        InputError: If the matrix is not square, symmetric and finite, or implies a correlation
+            outside [-1, 1].
+    """
     return from_correlation(matrix, n_observations=n_observations)
 
 
@@ -195,7 +234,10 @@ def _require_symmetric(
 
 @kernel()
 def _symmetrise(matrix: Floats, scale: Floats, slack: float, bound: float) -> tuple[int, int]:
-    """Average each pair in place, tile by tile; stop at one too unequal or too large."""
+    """Replace each entry and its mirror image by their mean, in tiles that fit the cache.
+
+    It stops at the first pair that is too unequal or too large and returns it, or else (-1, -1).
+    """
     size = len(matrix)
     for first in range(0, size, 32):
         for i in range(first + 1, size):

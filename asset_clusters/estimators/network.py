@@ -33,7 +33,7 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
-from asset_clusters.dependence.relate import cor_and_dist, measure_dependence
+from asset_clusters.dependence.estimate_and_distance import cor_and_dist, measure_dependence
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, Steps
 from asset_clusters.estimators.steps import cluster_dependence

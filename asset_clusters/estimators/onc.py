@@ -19,8 +19,8 @@ from asset_clusters.dependence.estimate import (
     Estimate,
     as_covariance_estimator,
 )
+from asset_clusters.dependence.estimate_and_distance import measure_dependence
 from asset_clusters.dependence.ready import ReadyDistance, from_correlation, square_matrix
-from asset_clusters.dependence.relate import measure_dependence
 from asset_clusters.estimators.clusters import AbstractClusteringResult, Clusters
 from asset_clusters.estimators.onc_search import Partition, Settings, find_partition
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator

@@ -32,8 +32,8 @@ from asset_clusters.dependence.estimate import (
     as_covariance_estimator,
     needs_returns,
 )
+from asset_clusters.dependence.estimate_and_distance import measure_dependence
 from asset_clusters.dependence.measures.robust import RobustCovariance
-from asset_clusters.dependence.relate import measure_dependence
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.sampled import MEMBERS_PER_CLUSTER, SampledFit
 from asset_clusters.estimators.steps import Fit, cluster_dependence

@@ -9,8 +9,8 @@ from asset_clusters.algorithms.base import AbstractClustersAlgorithm, run_algori
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.algorithms.linkages import AbstractLinkage
 from asset_clusters.core.arrays import Floats, read_only
+from asset_clusters.dependence.estimate_and_distance import Dependence
 from asset_clusters.dependence.market import without_factors
-from asset_clusters.dependence.relate import Dependence
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.grouping.common_factors import CommonFactors
 from asset_clusters.grouping.search import GroupSearch

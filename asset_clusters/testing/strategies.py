@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.options import check_whole
 from asset_clusters.core.weights import ObsWeights, WeightKind
-from asset_clusters.dependence.relate import cor_and_dist
+from asset_clusters.dependence.estimate_and_distance import cor_and_dist
 from asset_clusters.simulation import simulate_market
 from asset_clusters.tree.dendrogram import Dendrogram
 

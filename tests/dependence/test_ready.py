@@ -114,3 +114,13 @@ def test_condensed_distances():
 def test_an_asset_without_correlations_is_named(sp500):
     with pytest.raises(ac.InputError, match="Asset 'CASH' has no correlation"):
         ac.from_correlation(sp500.assign(CASH=0.0).corr())
+
+
+def test_a_ready_matrix_is_a_type_of_its_own(planted):
+    correlation, distance = ac.cor_and_dist("distance", "pearson", planted.returns)
+    assert repr(ac.from_correlation(correlation, n_observations=250)) == (
+        "ReadyMatrix(<12 assets>, n_observations=250)"
+    )
+    assert isinstance(ac.from_distance(distance), ac.ReadyDistance)
+    with pytest.raises(TypeError, match="distance"):  # It would be ignored there.
+        ac.Estimate(correlation=correlation, assets=tuple(range(12)), distance=distance)

@@ -218,3 +218,19 @@ def test_a_faulty_rule_is_named(scores, cause):
 def test_bad_counts(options):
     with pytest.raises(ac.InputError, match="whole number of at least 1"):
         ac.OptimalNumberClusters(**options)
+
+
+def test_an_impossible_count_names_the_duplicates(sp500):
+    returns = sp500[["AAPL", "KO", "XOM"]].assign(apple=sp500["AAPL"], coke=sp500["KO"])
+    with pytest.raises(ac.InputError, match="assets, 3, .*: 'AAPL', 'apple'; 'KO', 'coke'. Ask"):
+        ac.find_clusters(returns, k=4)
+
+
+def test_a_stated_count_replaces_the_rule_of_a_users_ranking(planted):
+    class Fewest(ac.AbstractOptimalNumberClustersEstimator):
+        def rank(self, scores):
+            return sorted(scores)
+
+    estimator = ac.ClustersEstimator(onc=Fewest())
+    assert ac.clusterise(estimator, planted.returns).k == 2
+    assert ac.clusterise(estimator.with_count(k=5), planted.returns).k == 5

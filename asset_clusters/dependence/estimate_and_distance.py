@@ -1,4 +1,4 @@
-"""Run a covariance and a distance estimator in turn."""
+"""From returns or a ready matrix to an estimate of dependence, and from that to distances."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -61,8 +61,7 @@ def cor_and_dist(
     Args:
         de: The distance estimator, a bare formula, or the name of either.
         ce: The covariance estimator or its name.
-        returns: (n_observations, n_assets) with NaN for gaps, or a ready matrix from
-            `from_correlation` and its kin.
+        returns: (n_observations, n_assets) with NaN for gaps, or a `ReadyMatrix`.
         axis: 1 if observations are columns.
 
     Returns:
@@ -70,6 +69,13 @@ def cor_and_dist(
 
     Raises:
         InputError: If the returns cannot be used, or a ready matrix would leave a setting unused.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> returns = ac.simulate_market((10, 8, 7)).returns
+        >>> correlation, distance = ac.cor_and_dist("distance", "spearman", returns)
+        >>> distance.shape
+        (25, 25)
     """
     estimate, to_distance, *_ = measure_dependence(
         as_distance_estimator(de), as_covariance_estimator(ce), returns, axis
