@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.options import check_type
 from asset_clusters.data.gate import Observations, check_data
@@ -16,8 +16,9 @@ from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.clusters import AbstractClusteringResult, Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.grouping.signs import aligning_signs
-from asset_clusters.placement.centres import NOWHERE, Centres, Placed, Usual, fit_nowhere
+from asset_clusters.placement.centres import NOWHERE, Centres, Placed
 from asset_clusters.placement.compact import CompactReturns
+from asset_clusters.placement.misfits import Usual, fit_nowhere
 from asset_clusters.placement.scores import Scores
 from asset_clusters.preparation.known_factors import remove_known_factors
 from asset_clusters.preparation.timing import variance_inflation
@@ -99,9 +100,11 @@ def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
     if ignores_sign:
         columns.unit[new] *= -1
         placed = _better(placed, centres.place(new))
-    usual = Usual.of(centres.measure(members, labels[members]), centres.sizes.size)
-    rows: Floats = columns.rows[new] / variance_inflation(panel.values[:, members[:_FEW_ASSETS]])
-    return np.where(fit_nowhere(placed, usual, rows), NOWHERE, placed.labels)
+    rows = columns.rows / variance_inflation(panel.values[:, members[:_FEW_ASSETS]])
+    # An asset that stands alone has no others to be measured against.
+    members = members[centres.sizes[labels[members]] >= min(2, centres.sizes.max())]
+    usual = Usual.of(centres.measure(members, labels[members]), rows[members], centres.sizes.size)
+    return np.where(fit_nowhere(placed, usual, rows[new]), NOWHERE, placed.labels)
 
 
 def _better(first: Placed, second: Placed) -> Placed:

@@ -6,7 +6,6 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.dependence.market import MARKET_SHARE
-from asset_clusters.grouping.evidence import SIGNIFICANT
 from asset_clusters.grouping.moves import Singles
 from asset_clusters.placement.compact import map_blocks
 from asset_clusters.placement.scores import Scores
@@ -143,49 +142,6 @@ def first_members(labels: Ints, most: int) -> Ints:
     is_first = np.zeros(labels.size, np.bool_)
     _mark_first(np.ascontiguousarray(labels), np.full(labels.max() + 1, most), is_first)
     return np.flatnonzero(is_first)
-
-
-class Usual(NamedTuple):
-    """For each cluster, the `raw` and `own` correlations of its typical member."""
-
-    raw: Floats
-    own: Floats
-
-    @classmethod
-    def of(cls, members: Placed, k: int) -> "Usual":
-        """Weighting each member by its fit keeps a crowd of loners from setting the standard."""
-        fits = [np.maximum(fit, 0) for fit in (members.raw, members.own)]
-        totals = [np.bincount(members.labels, fit, k) + 1e-9 for fit in fits]
-        return cls(
-            *(np.bincount(members.labels, f**2, k) / t for f, t in zip(fits, totals, strict=True))
-        )
-
-
-def fit_nowhere(placed: Placed, usual: Usual, rows: Floats) -> Bools:
-    """The assets that are unrelated to their best cluster, or share only the market with it."""
-    chance = _chance(usual, rows)
-    raw, own = usual.raw[placed.labels], usual.own[placed.labels]
-    is_unrelated = placed.raw < np.maximum(chance, raw / 4)
-    # On few rows the bar is halfway to a typical member. On many, a clear tie need not be as
-    # strong, or the looser members of a real sector would be turned away.
-    is_outside = placed.own < np.clip(chance, own / 4, own / 2)
-    has_own_factor = own > 2 / np.sqrt(rows)
-    return is_unrelated | (is_outside & has_own_factor)
-
-
-def stand_alone(placed: Placed, usual: Usual, rows: Floats) -> Bools:
-    """The assets that `find_loners` would take out of their clusters."""
-    clearly_below = usual.raw[placed.labels] / 2 - SIGNIFICANT / np.sqrt(rows)
-    are_loners: Bools = placed.raw.clip(0) < np.minimum(
-        _chance(usual, rows) + 1 / np.sqrt(rows), clearly_below
-    )
-    return are_loners
-
-
-def _chance(usual: Usual, rows: Floats) -> Floats:
-    """The correlation that an unrelated asset seldom reaches with even the best of the clusters."""
-    bar: Floats = np.sqrt((SIGNIFICANT**2 / 2 + 2 * np.log(usual.raw.size)) / rows)
-    return bar
 
 
 def _joined(blocks: list[Placed]) -> Placed:

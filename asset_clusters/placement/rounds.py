@@ -6,14 +6,8 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.grouping.evidence import SIGNIFICANT
-from asset_clusters.placement.centres import (
-    NOWHERE,
-    Centres,
-    Placed,
-    Usual,
-    fit_nowhere,
-    stand_alone,
-)
+from asset_clusters.placement.centres import NOWHERE, Centres, Placed
+from asset_clusters.placement.misfits import Usual, fit_nowhere, stand_alone
 from asset_clusters.placement.scores import Scores
 from asset_clusters.placement.second_look import (
     common_factors,
@@ -91,7 +85,7 @@ class _State:
     def __init__(self, scores: Scores, assets: Ints, rows: Floats, placed: Placed) -> None:
         self._scores, self._assets, self._rows, self.placed = scores, assets, rows, placed
         sizes = np.bincount(placed.labels)
-        usual = Usual.of(placed, sizes.size)
+        usual = Usual.of(placed, rows, sizes.size)
         self.labels: Ints = np.where(stand_alone(placed, usual, rows), NOWHERE, placed.labels)
         self.fits_nowhere = fit_nowhere(placed, usual, rows) | (self.labels == NOWHERE)
         # The members of many small groups, each met once, make a cluster with no factor of its own.
