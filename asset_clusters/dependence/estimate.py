@@ -54,7 +54,7 @@ class Estimate:
 
     @property
     def covariance(self) -> Floats:
-        """(N, N) the correlation scaled by the volatilities, or a copy of it if they are unknown."""
+        """(N, N) the correlation, scaled by the volatilities if they are known."""
         if self.volatility is None:
             return self.correlation.copy()
         return self.correlation * np.outer(self.volatility, self.volatility)
