@@ -37,7 +37,7 @@ def membership(tracking: Tracking, *, ax: Axes | None = None) -> Axes:
     check_has_window(tracking)
     n_windows, n_assets = tracking.labels.shape
     ax = axes_or_new(ax, (10, 7))
-    order = _row_order(tracking.labels)
+    order = row_order(tracking.labels)
     down, across = math.ceil(n_assets / _MOST_CELLS), math.ceil(n_windows / _MOST_CELLS)
     cells = tracking.labels[::across, order[::down]].T
     ids, sizes = np.unique(cells[cells != ABSENT], return_counts=True)
@@ -62,7 +62,7 @@ def window_names(tracking: Tracking) -> list[str]:
     return [date_text(end) for end in tracking.dates or (tracking.ends - 1).tolist()]
 
 
-def _row_order(labels: Ints) -> Ints:
+def row_order(labels: Ints) -> Ints:
     """By the last cluster, then by the one before it, and so on; an absence is passed over."""
     seen = np.where(labels != ABSENT, np.arange(len(labels))[:, None], 0)
     latest = np.take_along_axis(labels, np.maximum.accumulate(seen), axis=0)

@@ -8,8 +8,10 @@ import pytest
 from matplotlib import colormaps, image
 from playwright.sync_api import sync_playwright
 
+import asset_clusters as ac
 from asset_clusters import plot
 from asset_clusters.core.text import printable
+from asset_clusters.runtime import memory
 from tests.plot.drawing import clustered
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -126,6 +128,18 @@ def test_a_cell_of_many_pairs_gives_one_of_them(read):
         pair = [result.assets.index(name) for name in names]
         assert value == round(result.correlation[*pair], 2)
         assert np.allclose(np.argsort(result.order)[pair] / 601, (down, across), atol=0.006)
+
+
+def test_a_result_without_matrices_makes_none_and_can_still_be_searched(read, monkeypatch):
+    monkeypatch.setattr(memory, "MAX_WHOLE", 200)
+    result = ac.find_clusters(ac.simulate_market((130, 90), 150, group=1.0).returns)
+    page = read(plot.report(result))
+    assert not {"correlation", "distance", "similarity", "tree"} & vars(result.outline).keys()
+    assert page.locator(".heatmap").count() == 0
+    assert "and 30 more" in page.text_content("#members")
+    unlisted = max((row.members for row in result.summary().clusters), key=len)[-1]
+    page.fill("#search", str(unlisted))
+    assert page.inner_text("#found .badge") == str(result.labels[unlisted])
 
 
 def test_switching_level_changes_every_section_and_the_open_asset(read, desk):

@@ -140,6 +140,13 @@ def test_a_bare_result_lists_every_member_and_the_borderline_ones():
     assert "StatedCount" in text(page.section("data").find("dl"))
 
 
+def test_weights_in_money_are_not_printed_as_percentages():
+    returns = ac.simulate_market([1], 100).returns
+    book = Page(plot.report(ac.find_clusters(returns), weights=[2e6], returns=returns))
+    assert rows(book.section("book"))[-1] == ["Whole book", "2,000,000.0", "2,000,000.0", "100.0%"]
+    assert f"volatility is {2e6 * returns.std(ddof=1):,.2f}" in text(book.section("book"))
+
+
 def test_the_method_is_named(page):
     assert "recommended method of asset-clusters, with its default" in text(page.section("data"))
     flat = ac.clusterise(ac.ClustersEstimator(alg="kmeans", onc=1), [[0.01], [-0.02], [0.0]] * 20)

@@ -37,11 +37,12 @@ def describe_history(tracking: Tracking, last: Level) -> History:
         windows = [f"row {window}" for window in windows]
     ids, first_cells = np.unique(tracking.labels, return_index=True)
     first_windows = first_cells // len(tracking.assets)
+    names = {cluster.badge.number: cluster.name for cluster in last.clusters}
     return History(
         tracking=tracking,
-        picture=history_picture(tracking),
+        picture=history_picture(tracking, names),
         windows=windows,
         badges={id_: Badge.of(id_, colours[id_]) for id_ in ids.tolist() if id_ != ABSENT},
-        names={cluster.badge.number: cluster.name for cluster in last.clusters},
+        names=names,
         since={id_: windows[first] for id_, first in zip(ids.tolist(), first_windows, strict=True)},
     )

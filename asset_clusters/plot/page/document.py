@@ -36,7 +36,8 @@ def report(
 
     It says what the groups are, how sure they are, where they differ from a known classification,
     and what was done to the data. A reader can look up an asset, point at the heatmap and switch
-    level. The page loads nothing, and is made without pyplot or a display.
+    level. The page loads nothing, and is made without pyplot or a display. A result that is too
+    large to hold its matrices gets a report without the heatmap and the peers.
 
     Args:
         result: The clusters; or the result of `analysis.stability`, which adds how well they

@@ -25,6 +25,9 @@ from asset_clusters.plot.style import ink_on
 # its resampled self differ in more assets than they share.
 FIRM, LOOSE = 0.75, 0.5
 
+# Three long names would fill several lines of every table, so the first then stands alone.
+_LONGEST_NAME = 40
+
 
 class Book(NamedTuple):
     """A portfolio's positions, and the returns from which its risk is measured."""
@@ -80,19 +83,17 @@ class Cluster(NamedTuple):
 
 
 class KnownGroup(NamedTuple):
-    """One of the reader's groups, and how many of its assets each cluster holds, most first."""
+    """One of the reader's groups.
+
+    Attributes:
+        parts: Each cluster that holds some of its assets, and how many; the most first.
+        misfits: Each cluster that holds some of its misfits, and their positions; the most first.
+    """
 
     name: Hashable
     size: int
     parts: list[tuple[Cluster, int]]
-
-
-class Misfits(NamedTuple):
-    """The assets of one known group that are in a cluster where another group leads."""
-
-    known: Hashable
-    cluster: Cluster
-    members: list[int]
+    misfits: list[tuple[Cluster, list[int]]]
 
 
 class Differences(NamedTuple):
@@ -100,15 +101,17 @@ class Differences(NamedTuple):
 
     comparison: Comparison
     groups: list[KnownGroup]
-    misfits: list[Misfits]
 
 
 class Level(NamedTuple):
-    """The clusters at one count, by label, and all that the report shows of them."""
+    """The clusters at one count, by label, and all that the report shows of them.
+
+    A result that is too large to hold its matrices has no heatmap.
+    """
 
     result: Clusters
     clusters: list[Cluster]
-    heatmap: Heatmap
+    heatmap: Heatmap | None
     differences: Differences | None
     risk: ClusterRisk | None
     stability: Stability | None
@@ -137,7 +140,13 @@ def describe_level(
     comparison = compare(result, known)
     risk = None if book is None else _risk(result, book)
     rows = result.summary().clusters
-    names = _distinct_names([*comparison.names.values()], rows)
+    names = [*comparison.names.values()]
+    if known is None:
+        names = [
+            name if len(name) <= _LONGEST_NAME else str(row.central_asset)
+            for name, row in zip(names, rows, strict=True)
+        ]
+    names = _distinct_names(names, rows)
     outside = _outside_correlations(result, rows)
     position = {asset: column for column, asset in enumerate(result.assets)}
     clusters = []
@@ -155,7 +164,7 @@ def describe_level(
         )
         clusters.append(cluster)
     differences = None if known is None else _differences(comparison, clusters, result.labels)
-    heatmap = level_heatmap(numbered, names, known)
+    heatmap = None if result.outline else level_heatmap(numbered, names, known)
     return Level(result, clusters, heatmap, differences, risk, stability)
 
 
@@ -169,6 +178,8 @@ def _distinct_names(names: list[str], rows: Sequence[ClusterRow]) -> list[str]:
 
 
 def _outside_correlations(result: Clusters, rows: Sequence[ClusterRow]) -> Floats:
+    if result.outline:
+        return np.full(result.k, np.nan)
     correlation, sizes = result.correlation, np.bincount(result.labels)
     totals = np.bincount(result.labels, correlation.sum(axis=1) - correlation.diagonal())
     inside = np.nan_to_num([row.mean_correlation for row in rows]) * sizes * (sizes - 1)
@@ -192,20 +203,19 @@ def _risk(result: Clusters, book: Book) -> ClusterRisk:
 
 def _differences(comparison: Comparison, clusters: list[Cluster], labels: Ints) -> Differences:
     columns = comparison.asset_columns()
-    homes: dict[Hashable, Counter[int]] = {}
-    strays: dict[tuple[Hashable, int], list[int]] = {}
+    homes: dict[Hashable, dict[int, list[int]]] = {}
     for column, (label, known) in enumerate(zip(labels.tolist(), columns["known"], strict=True)):
         if known is not None:
-            homes.setdefault(known, Counter())[label] += 1
-        if columns["trades_with"][column] is not None:
-            strays.setdefault((known, label), []).append(column)
-    groups = [
-        KnownGroup(name, sizes.total(), [(clusters[label], n) for label, n in sizes.most_common()])
-        for name, sizes in homes.items()
-    ]
-    misfits = [Misfits(known, clusters[label], found) for (known, label), found in strays.items()]
-    return Differences(
-        comparison,
-        sorted(groups, key=lambda group: -group.size),
-        sorted(misfits, key=lambda row: -len(row.members)),
-    )
+            homes.setdefault(known, {}).setdefault(label, []).append(column)
+    groups = []
+    for name, by_label in homes.items():
+        parts = sorted(by_label.items(), key=lambda part: -len(part[1]))
+        sizes = [(clusters[label], len(members)) for label, members in parts]
+        # The assets of one group in one cluster are all misfits, or else none is.
+        misfits = [
+            (clusters[label], members)
+            for label, members in parts
+            if columns["trades_with"][members[0]] is not None
+        ]
+        groups.append(KnownGroup(name, sum(size for _, size in sizes), sizes, misfits))
+    return Differences(comparison, sorted(groups, key=lambda group: -group.size))

@@ -20,10 +20,14 @@ def lookup_tables(
 ) -> dict[str, object]:
     """Plain lists that grow with the number of assets, and not with the number of pairs."""
     groups = read_groups({} if known is None else known, "known").take(result.assets)
-    return {
+    tables: dict[str, object] = {
         "names": [printable(asset) for asset in result.assets],
         "known": [None if name is None else printable(name) for name in groups.group_of_each()],
         "levels": {level.result.k: _level(level) for level in levels},
+    }
+    if result.outline:
+        return tables
+    return tables | {
         "peers": _peers(result),
         "order": result.order.tolist(),
         "cells": _cells(result),

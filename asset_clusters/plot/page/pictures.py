@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from asset_clusters.analysis.tracking.result import Tracking
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.groups import Groups
 from asset_clusters.plot.evidence import scores, silhouettes
-from asset_clusters.plot.history import membership
+from asset_clusters.plot.history import membership, row_order
 from asset_clusters.plot.labels import MOST_NAMED_TICKS, name_spans
 from asset_clusters.plot.matrices import draw_heatmap
 from asset_clusters.plot.networks import network
@@ -47,9 +47,14 @@ def level_heatmap(numbered: Numbered, names: Sequence[str], known: Groups | None
     return Heatmap(source, frame.x0, 1 - frame.y1, frame.width, frame.height)
 
 
-def history_picture(tracking: Tracking) -> str:
-    """The URL of `membership`."""
-    membership(tracking, ax=(figure := _figure((10, 6))).add_subplot())
+def history_picture(tracking: Tracking, names: Mapping[int, str]) -> str:
+    """The URL of `membership`, with the last clusters named if the assets are too many to name."""
+    ax = membership(tracking, ax=(figure := _figure((10, 6))).add_subplot())
+    if len(tracking.assets) > MOST_NAMED_TICKS:
+        last = tracking.labels[-1, row_order(tracking.labels)]
+        rows = [np.flatnonzero(last == id_) for id_ in names]
+        middles, sizes = np.transpose([(each[each.size // 2], each.size) for each in rows])
+        name_spans(ax.yaxis, [*names.values()], middles, sizes)
     return _as_url(figure)
 
 
@@ -62,7 +67,7 @@ def further_pictures(source: Clusters | Tracking, result: Clusters) -> dict[str,
     if result.k > 1:
         silhouettes(source, ax=(figure := _figure((10, 6))).add_subplot())
         pictures["silhouettes"] = _as_url(figure)
-    if len(result.assets) > 1:
+    if len(result.assets) > 1 and not result.outline:
         network(source, ax=(figure := _figure((10, 7))).add_subplot())
         pictures["network"] = _as_url(figure)
     return pictures
