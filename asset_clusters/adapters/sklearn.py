@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from asset_clusters.adapters.base import Adapter
+from asset_clusters.adapters.covariance import Covariance as Covariance
 from asset_clusters.core.arrays import Floats, Ints, read_only
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.weights import ObsWeights

@@ -51,11 +51,11 @@ def with_sample_risk(
     """
     calm, unit = _without_jumps(sample, centre, scale)
     values, vectors = market or leading_eigenpairs(estimate.correlation, 1)
-    calm_volatility = _volatility(calm)
+    calm_volatility = calm.volatility()
     gain = _book_variance(calm, vectors[:, 0] / calm_volatility) / float(values[0])
     matrix = _with_market_gain(estimate.correlation, vectors[:, 0], gain)
 
-    volatility = _volatility(sample)
+    volatility = sample.volatility()
     # What was clipped is each asset's own risk, so it dilutes that asset's correlations.
     dilution = (volatility / (unit * calm_volatility)).clip(1) ** 2
     matrix[np.diag_indices_from(matrix)] *= dilution
@@ -83,14 +83,6 @@ def _without_jumps(sample: Sample, centre: Floats, scale: Floats) -> tuple[Sampl
     return Sample(Panel(values=scores, assets=kept.assets, dates=kept.dates), sample.weights), unit
 
 
-def _volatility(sample: Sample) -> Floats:
-    """(N,) sample standard deviations."""
-    # A sample describes any matrix with its volatilities, and an empty one has nothing to fill.
-    volatility = sample.estimate(np.empty((0, 0)), is_gram=False).volatility
-    assert volatility is not None
-    return volatility
-
-
 def _book_variance(sample: Sample, book: Floats) -> float:
     """The sample variance of a book; with gaps, from the covariance of each pair's shared rows."""
     if sample.kept.has_gaps:
@@ -104,8 +96,10 @@ def _book_variance(sample: Sample, book: Floats) -> float:
 
 
 def _with_market_gain(correlation: Floats, market: Floats, gain: float) -> Floats:
-    """Rescale the market factor, so that as a correlation the matrix gives the market's book
-    `gain` times its present variance. The result's diagonal is not yet 1."""
+    """A copy of the matrix with its market factor rescaled.
+
+    Once its diagonal is 1 again, it gives the market's book `gain` times its present variance.
+    """
     from scipy.optimize import brentq
 
     with_market = correlation @ market
