@@ -22,8 +22,8 @@ lint: $(VENV)/.lint
 	$(BIN)/python docs/check_types.py
 	$(BIN)/lint-imports
 
-docs: $(VENV)/.dev
-	$(BIN)/python docs/build_api.py
+docs: $(VENV)/.docs
+	$(BIN)/zensical build --strict --clean
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -43,4 +43,9 @@ $(VENV)/.dev: $(PROJECTS) | $(VENV)/.created
 # mypy reads the types of the optional packages too.
 $(VENV)/.lint: $(VENV)/.dev
 	$(INSTALL) -e '.[lint]'
+	touch $@
+
+# The reference imports the adapters, and with them the optional packages.
+$(VENV)/.docs: $(VENV)/.dev
+	$(INSTALL) -e '.[docs]'
 	touch $@

@@ -12,7 +12,6 @@ from skfolio.datasets import load_sp500_dataset
 
 import asset_clusters as ac
 from asset_clusters.cli.main import main
-from docs.build_api import render
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -45,8 +44,10 @@ def test_command_lines_run(planted, tmp_path, monkeypatch):
     assert [line for line in lines if main(shlex.split(line)) != 0] == []
 
 
-def test_the_api_reference_is_current():
-    assert (ROOT / "docs/api.md").read_text("utf-8") == render(), "Run `make docs`."
+def test_every_page_is_in_the_navigation():
+    listed = re.findall(r"([\w/]+\.md)$", (ROOT / "mkdocs.yml").read_text("utf-8"), re.MULTILINE)
+    pages = [page.relative_to(ROOT / "docs").as_posix() for page in (ROOT / "docs").rglob("*.md")]
+    assert sorted(listed) == sorted(pages)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

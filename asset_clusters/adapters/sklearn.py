@@ -25,6 +25,8 @@ from asset_clusters.estimators.pipeline import AbstractClustersEstimator, cluste
 from asset_clusters.estimators.recommended import estimator_or_default
 from asset_clusters.runtime.jit import kernel
 
+__all__ = ["AssetClusterer"]
+
 
 class AssetClusterer(TransformerMixin, Adapter):
     """Clusters the columns of X, like `FeatureAgglomeration`, and chooses how many clusters.
