@@ -25,6 +25,8 @@ from asset_clusters.core.errors import InputError
 _Read = TypeVar("_Read")
 
 _ROUNDING = 1e-6
+# Fifty resamples give a confidence to within about 0.07, in seconds for up to 1,000 assets.
+_RESAMPLES, _MOST_RESAMPLED = 50, 1000
 _NEED_ROWS = {
     "kind": "--prices, --returns or --features",
     "percent": "--percent",
@@ -74,7 +76,8 @@ def run(options: argparse.Namespace) -> None:
     comparison = None if known is None else ac.analysis.compare(result, known)
     risk = None if book is None else ac.analysis.risk_by_cluster(book, result, loaded.returns)
     if options.report is not None:
-        _write_report(options, loaded, result)
+        shown = _resampled(options, loaded, estimator) or result
+        _write_report(options, loaded, shown, _n_rows(loaded, result), known, book)
     print_result(result, options.format, loaded, comparison, risk)
 
 
@@ -88,7 +91,7 @@ def _read_lists(
     options: argparse.Namespace, loaded: data.Loaded
 ) -> tuple[dict[Hashable, str | None] | None, dict[Hashable, float] | None]:
     """The known groups and the book, each None unless its file is given."""
-    from asset_clusters.io.market_data.by_asset import read_book_file, read_groups_file
+    from asset_clusters.io.asset_lists import read_book_file, read_groups_file
 
     def read(reader: Callable[[str | None], tuple[_Read, list[str]]]) -> _Read:
         # --encoding may be meant for the returns alone.
@@ -228,19 +231,51 @@ def _check_report(path: Path) -> None:
     importlib.import_module("asset_clusters.plot")  # Without matplotlib, fail before the work.
 
 
-def _write_report(options: argparse.Namespace, loaded: data.Loaded, result: "ac.Clusters") -> None:
+def _resampled(
+    options: argparse.Namespace, loaded: data.Loaded, estimator: "ac.AbstractClustersEstimator"
+) -> "ac.analysis.Stability | None":
+    """The same clusters with their confidence, for the report, where resampling is quick."""
+    returns = loaded.returns
+    may_be_slow = options.config or options.dependence or returns.n_assets > _MOST_RESAMPLED
+    if loaded.is_matrix or options.factors or may_be_slow:
+        return None
+    weights = model.weights(options, returns)
+    try:
+        return ac.analysis.stability(
+            returns, estimator=estimator, weights=weights, n_resamples=_RESAMPLES
+        )
+    except InputError:  # Half of the rows can be too few, though all of them were enough.
+        _tell(loaded, "The rows are too few to resample, so the report gives no confidence.")
+        return None
+
+
+def _write_report(
+    options: argparse.Namespace,
+    loaded: data.Loaded,
+    result: "ac.Clusters | ac.analysis.Stability",
+    n_rows: int | None,
+    known: dict[Hashable, str | None] | None,
+    book: dict[Hashable, float] | None,
+) -> None:
     from asset_clusters.io.atomic import replacing
     from asset_clusters.plot import report
 
     names, dates = [Path(file).name for file in options.files], loaded.returns.dates
-    n_rows = _n_rows(loaded, result)
     settings = {"Files": ", ".join(names), "Rows": "not known" if n_rows is None else f"{n_rows:,}"}
     if dates is not None:
         settings["Rows"] += f", from {dates[0]} to {dates[-1]}"
     if options.half_life is not None:
         settings["Half-life"] = f"{options.half_life:g} rows"
     title = f"Clusters of {names[0]}" if len(names) == 1 else "Asset clusters"
-    page = report(result, title=title, notices=loaded.notices, settings=settings)
+    page = report(
+        result,
+        known=known,
+        weights=book,
+        returns=None if book is None else loaded.returns,
+        title=title,
+        notices=loaded.notices,
+        settings=settings,
+    )
     with replacing(options.report) as file:
         file.write(page.encode("utf-8", "backslashreplace"))
     output.notify(f"Wrote {options.report}")

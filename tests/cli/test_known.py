@@ -10,7 +10,7 @@ import pytest
 import asset_clusters as ac
 from asset_clusters.cli import model
 from asset_clusters.cli.main import build_parser, main
-from asset_clusters.io.market_data.by_asset import read_book_file, read_groups_file
+from asset_clusters.io.asset_lists import read_book_file, read_groups_file
 
 NAMES = [f"A{number}" for number in range(24)]
 INDUSTRIES = np.arange(24) // 4
@@ -77,6 +77,14 @@ def test_a_book_is_split_in_every_output(fit, tables, tmp_path):
     rows = pd.read_csv(io.StringIO(fit("returns.csv --book book.csv --format csv").out))
     np.testing.assert_allclose(rows["risk_share"], (parts / parts.sum()).reindex(NAMES).fillna(0))
     assert "effective bets" in fit("returns.csv --book book.csv").out
+
+
+def test_the_report_gets_the_groups_the_book_and_the_confidence(fit, tmp_path):
+    (tmp_path / "book.csv").write_text("A9,-0.25\nA2,0.75")
+    line = "returns.csv -k 3 --groups known.csv --book book.csv"
+    assert fit(f"{line} --report page.html").out == fit(line).out
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert all(text in page for text in ("Oil, 88%", "effective bets", "50 resamples"))
 
 
 def test_weights_as_people_save_them(tmp_path):
