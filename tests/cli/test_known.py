@@ -84,7 +84,7 @@ def test_the_report_gets_the_groups_the_book_and_the_confidence(fit, tmp_path):
     line = "returns.csv -k 3 --groups known.csv --book book.csv"
     assert fit(f"{line} --report page.html").out == fit(line).out
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert all(text in page for text in ("Oil, 88%", "effective bets", "50 resamples"))
+    assert all(text in page for text in ("Oil, 88%", "effective bets", "50 times"))
 
 
 def test_weights_as_people_save_them(tmp_path):
