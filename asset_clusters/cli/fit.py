@@ -228,7 +228,8 @@ def _check_report(path: Path) -> None:
         raise InputError(f"--report writes a page, so {str(path)!r} must end in .html.")
     if not path.parent.is_dir():
         raise InputError(f"The folder for --report, {str(path.parent)!r}, does not exist.")
-    importlib.import_module("asset_clusters.plot")  # Without matplotlib, fail before the work.
+    # If a package that the report needs is missing, this fails before the work.
+    importlib.import_module("asset_clusters.plot.page")
 
 
 def _resampled(
