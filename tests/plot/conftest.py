@@ -44,7 +44,13 @@ def desk():
     resampled = ac.analysis.stability(returns, n_resamples=4, n_jobs=1)
     resampled = attrs.evolve(
         resampled,
-        result=attrs.evolve(resampled.result, k=4, levels=(2, 4), notes=("A note of its own.",)),
+        result=attrs.evolve(
+            resampled.result,
+            k=4,
+            scores={2: 1.0, 4: 2.0},
+            levels=(2, 4),
+            notes=("A note of its own.",),
+        ),
         cluster_confidence=np.array([0.746, 0.744, 0.49, np.nan]),
     )
     columns = pd.Index([*names, "UNCLUSTERED"], dtype=object)

@@ -155,6 +155,12 @@ def test_the_method_is_named(page):
     assert "does not record the method" in plot.report(attrs.evolve(flat, estimator=None))
 
 
+def test_a_cut_is_not_passed_off_as_the_methods_choice(planted, page):
+    cut = ac.find_clusters(planted.returns).cut(7)
+    assert "best score was for 3 clusters, and its tree was cut at 7" in plot.report(cut)
+    assert "was cut at" not in text(page.section("data"))
+
+
 def test_a_history_is_told_under_the_trackers_ids(history):
     page = Page(plot.report(history))
     assert {int(row[0].split()[0]): int(row[1]) for row in rows(page.section("groups"))} == {

@@ -1,5 +1,6 @@
 """Which method ran, step by step, and how it differs from the recommended one."""
 
+import math
 from typing import NamedTuple
 
 import attrs
@@ -29,11 +30,15 @@ class Step(NamedTuple):
 
 
 class Method(NamedTuple):
-    """An estimator and its steps. One that is no chain of the usual steps has none."""
+    """An estimator and its steps. One that is no chain of the usual steps has none.
+
+    `preferred_k` is the count with the best score, if the result was cut at another.
+    """
 
     estimator: Component
     steps: list[Step]
     is_recommended: bool
+    preferred_k: int | None
 
 
 def describe_method(result: Clusters, estimator: Component | None) -> Method | None:
@@ -48,4 +53,6 @@ def describe_method(result: Clusters, estimator: Component | None) -> Method | N
         for field, job in _JOBS.items()
         if field in parts and field not in skipped
     ]
-    return Method(estimator, steps, estimator == recommended())
+    own_score = result.scores.get(result.k, -math.inf)
+    preferred_k = next((k for k in result.runners_up if result.scores[k] > own_score), None)
+    return Method(estimator, steps, estimator == recommended(), preferred_k)
