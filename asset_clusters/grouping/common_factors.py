@@ -24,6 +24,10 @@ _LEAST_VARIANCE = 0.008
 """The share of the remaining variance that a factor must hold. Unequal betas alone leave a smaller
 trace, which a long history of clean data would otherwise report as a factor."""
 
+_MOST_SCATTER = 0.25
+"""If more than this share of the market's loadings varies within clusters, it is no market but one
+more factor to remove. Returns less an index are like that: each keeps its beta less 1."""
+
 
 @final
 @attrs.frozen(kw_only=True)
@@ -49,6 +53,8 @@ class CommonFactors(Component):
             return none
         labels = search.mover.follow(search.tree.splits.labels(k))
         market = market_loadings(search.correlation)
+        if np.square(_demeaned(market[None], labels)).sum() > _MOST_SCATTER * (market @ market):
+            market = np.zeros(n_assets)
         matrix = without_factor(search.correlation, market, np.float32)
         spreads = _keep_between_clusters(matrix, labels)
         start = _demeaned(eigenvectors[: k + 1], labels) / spreads

@@ -25,6 +25,11 @@ def remove_known_factors(returns: Panel, factors: Table) -> tuple[Panel, str]:
     except InputError as error:
         raise InputError(f"Cannot use the factors. {error}") from None
     series = _on_rows_of(returns, known)
+    if (is_short := (series == series).sum(axis=0) < MIN_OBSERVATIONS).any():
+        raise InputError(
+            f"Factor {known.assets[int(is_short.argmax())]!r} has hardly any value on the rows of "
+            "the returns. Fill it in, or drop it."
+        )
     is_known = ~np.isnan(series.sum(axis=1))
     values = np.where(is_known[:, None], returns.values, np.nan)
     series = (series - np.nanmean(series, axis=0)) / (np.nanstd(series, axis=0) + 1e-300)
@@ -50,7 +55,7 @@ def remove_known_factors(returns: Panel, factors: Table) -> tuple[Panel, str]:
     residuals = attrs.evolve(returns, values=values)
     residuals.mark_checked()
     verb = "was" if known.n_assets == 1 else "were"
-    note = f"The {counted(known.n_assets, 'known factor')} {verb} removed from the returns first."
+    note = f"{counted(known.n_assets, 'known factor')} {verb} removed from the returns first."
     if n_lacking := int(np.count_nonzero(~is_known)):
         note += f" {counted(n_lacking, 'row')} without them could not be used."
     return residuals, note
