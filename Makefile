@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 PROJECTS := pyproject.toml $(PLUGINS:%=%/pyproject.toml)
 
-.PHONY: demo test lint docs benchmarks
+.PHONY: demo test lint docs examples benchmarks
 
 demo: $(VENV)/.base
 	$(BIN)/asset-clusters demo
@@ -24,6 +24,9 @@ lint: $(VENV)/.lint
 
 docs: $(VENV)/.docs
 	$(BIN)/zensical build --strict --clean
+
+examples: $(VENV)/.dev
+	$(BIN)/python docs/examples.py $(ARGS)
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
