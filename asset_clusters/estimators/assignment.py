@@ -96,10 +96,10 @@ def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
         standardised = scores.take(members).astype(np.float64)
         columns.unit[members] *= aligning_signs(standardised @ standardised.T)
     centres = Centres(scores, members, labels[members])
-    placed = centres.place(new)
+    placed = centres.place(new, np.flatnonzero(centres.sizes))
     if ignores_sign:
         columns.unit[new] *= -1
-        placed = _better(placed, centres.place(new))
+        placed = _better(placed, centres.place(new, np.flatnonzero(centres.sizes)))
     rows = columns.rows / variance_inflation(panel.values[:, members[:_FEW_ASSETS]])
     # An asset that stands alone has no others to be measured against.
     members = members[centres.sizes[labels[members]] >= min(2, centres.sizes.max())]

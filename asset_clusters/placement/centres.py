@@ -65,9 +65,10 @@ class Centres:
         total: Floats = np.maximum(self.sizes / _ENOUGH_MEMBERS, 1) @ self.sums
         return total
 
-    def place(self, assets: Ints, least_size: int = 1) -> Placed:
-        """Put each asset where `Mover.follow` would, among clusters of at least `least_size`."""
-        open_labels = np.flatnonzero(self.sizes >= min(least_size, self.sizes.max()))
+    def place(self, assets: Ints, open_labels: Ints | None = None) -> Placed:
+        """Put each asset where `Mover.follow` would: by default, in a cluster of two or more."""
+        if open_labels is None:
+            open_labels = np.flatnonzero(self.sizes >= min(2, self.sizes.max()))
         position = np.full(self.sizes.size + 1, NOWHERE)
         position[open_labels] = np.arange(open_labels.size)
         sums, market = self.sums[open_labels], self._market / (np.linalg.norm(self._market) + 1e-9)

@@ -17,6 +17,7 @@ from asset_clusters.placement.second_look import (
     suspect_blocks,
 )
 from asset_clusters.runtime import memory
+from asset_clusters.tree.grafting import members_by_label
 
 _MOST_ROUNDS = 12  # Thousands of groups of five are found in five rounds.
 _MOST_SEEDS = 2000  # Each costs a product with the assets, and many are parts of the same group.
@@ -54,7 +55,7 @@ def extend(
     n_labels, sample, rng = int(start.max()) + 1, assets[: start.size], np.random.default_rng(0)
     centres = Centres(scores, sample, start)
     factors = common_factors(centres, sample, start, n_factors)
-    state = _State(scores, assets, rows, centres.place(assets, least_size=2))
+    state = _State(scores, assets, rows, centres.place(assets))
     order, has_grown = np.arange(assets.size), np.zeros(n_labels, np.bool_)
     for round_ in range(_MOST_ROUNDS):
         centres, is_suspect = Centres(scores, assets, state.labels), state.fits_nowhere
@@ -100,7 +101,7 @@ class _State:
         in_doubt = self.fits_nowhere | self.is_weak | is_close | is_changed[self.placed.labels]
         doubtful = np.flatnonzero(in_doubt | (centres.sizes[labels] < 2))
         placed = Placed(*(part.copy() for part in self.placed))  # type: ignore[arg-type]
-        again = centres.place(self._assets[doubtful], least_size=2)
+        again = centres.place(self._assets[doubtful])
         for part, new_part in zip(placed, again, strict=True):
             part[doubtful] = new_part
         return _State(self._scores, self._assets, self._rows, placed)
@@ -124,3 +125,18 @@ class _State:
         if members.size > 1 and (self.labels[members] == NOWHERE).all():
             return False
         return members.size < _LEAST_NEW or is_one_asset(self._scores, self._assets[members])
+
+
+def subdivide(scores: Scores, assets: Ints, labels: Ints, coarse: Ints, fine: Ints) -> Ints:
+    """Place each asset in one of the sample's `fine` clusters within its `coarse` one.
+
+    `labels` extend `coarse` to all assets. Their new clusters stay whole, after those of `fine`.
+    """
+    centres, n_coarse = Centres(scores, assets[: fine.size], fine), int(coarse.max()) + 1
+    refined = labels - n_coarse + centres.sizes.size
+    for label, members in enumerate(members_by_label(labels)[:n_coarse]):
+        refined[members] = centres.place(assets[members], np.unique(fine[coarse == label])).labels
+    # The sample's assets stay where the fit put them, so that none of its clusters is lost.
+    stays = np.flatnonzero(labels[: fine.size] == coarse)
+    refined[stays] = fine[stays]
+    return refined
