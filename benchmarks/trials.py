@@ -189,7 +189,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=4, help="seeds 1 to 3 chose the constants")
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--only", default="", help="a regular expression for the cases to run")
-    scope.add_argument("--write", action="store_true", help="put the table in docs/analysis.md")
+    scope.add_argument("--write", action="store_true", help="put the table in docs/trials.md")
     options = parser.parse_args()
     error = (_LEVEL * (1 - _LEVEL) / options.repetitions) ** 0.5
     lines = [
@@ -205,7 +205,7 @@ def main() -> None:
             lines.append(_row(case, options.repetitions, options.resamples, options.seed))
             print(lines[-1], flush=True)
     if options.write:
-        replace_section("analysis.md", "calibration", lines)
+        replace_section("trials.md", "calibration", lines)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,11 @@ import contextlib
 import io
 import os
 import re
+import shutil
 import sys
 import tempfile
 import types
 from pathlib import Path
-
-from PIL import Image
 
 import asset_clusters as ac
 
@@ -52,10 +51,7 @@ def refresh(page: Path) -> None:
         page.write_text(text, "utf-8")
         for picture in Path().glob("*.png"):
             if f"(images/{picture.name})" in text:
-                # A palette makes the file several times smaller, which keeps the repository light.
-                with Image.open(picture) as image:
-                    small = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
-                small.save(DOCS / "images" / picture.name, optimize=True)
+                shutil.copy(picture, DOCS / "images")
 
 
 if __name__ == "__main__":
