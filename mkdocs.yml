@@ -6,24 +6,33 @@ exclude_docs: |
   __pycache__/
 
 nav:
-  - Start:
-      - index.md
-      - tutorial.md
-  - Guide:
-      - choosing.md
-      - analysis.md
-      - tracking.md
-      - embedding.md
+  - index.md
+  - Jobs:
+      - classify.md
+      - portfolio.md
+      - backtests.md
+      - features.md
+      - daily.md
       - extending.md
+  - Guides:
+      - terms.md
       - files.md
       - command.md
       - pictures.md
+      - analysis.md
+      - tracking.md
+      - risk.md
+      - embedding.md
       - saving.md
       - config.md
+  - Methods:
+      - choosing.md
       - dependence.md
       - algorithms.md
-      - limits.md
+      - trials.md
+  - Measurements and limits:
       - benchmarks.md
+      - limits.md
       - differences.md
       - architecture.md
   - Reference:

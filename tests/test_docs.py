@@ -31,7 +31,9 @@ def test_command_lines_run(planted, tmp_path, monkeypatch):
 
 
 def test_every_page_is_in_the_navigation():
-    listed = re.findall(r"([\w/]+\.md)$", (DOCS.parent / "mkdocs.yml").read_text("utf-8"), re.MULTILINE)
+    listed = re.findall(
+        r"([\w/]+\.md)$", (DOCS.parent / "mkdocs.yml").read_text("utf-8"), re.MULTILINE
+    )
     pages = [page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")]
     assert sorted(listed) == sorted(pages)
 
