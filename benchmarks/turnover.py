@@ -128,7 +128,7 @@ def table(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:
         for optimiser, (theirs, ours, held) in zip(
             OPTIMISERS, runs.transpose(1, 2, 3, 0), strict=True
         ):
-            ratios = [spread(ours[figure] / theirs[figure], ".2f") for figure in (0, 1)]
+            ratios = [spread(ours[0] / theirs[0], ".2f"), spread(ours[1] / theirs[1], ".3f")]
             net = f"{theirs[2].mean():.1%} / {ours[2].mean():.1%}"
             baseline = "{:.2f} / {:.2f}".format(*(held / theirs).mean(axis=1))
             yield [name, optimiser, f"{theirs[0].mean():.0%}", *ratios, net, baseline]
