@@ -26,7 +26,7 @@ from asset_clusters.preparation.zeros import unlisted_cells
 from asset_clusters.runtime.memory import require_matrices
 
 _ENOUGH_ASSETS = 2000  # With so many, the scale of each row is known to within 2%.
-_FEW_ASSETS = 50  # So many show the autocorrelation that most assets share.
+_FEW_ASSETS = 12  # So many show the autocorrelation that most assets share.
 
 
 def assign(
@@ -84,7 +84,7 @@ def assign(
 def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
     """The cluster of each asset whose label is `NOWHERE`."""
     columns = CompactReturns.read(
-        lambda block: Observations(panel.take_assets(np.arange(block.start, block.stop))),
+        lambda block: Observations(_columns(panel, block)),
         panel.n_assets,
         panel.n_observations,
     )
@@ -105,6 +105,12 @@ def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
     members = members[centres.sizes[labels[members]] >= min(2, centres.sizes.max())]
     usual = Usual.of(centres.measure(members, labels[members]), rows[members], centres.sizes.size)
     return np.where(fit_nowhere(placed, usual, rows[new]), NOWHERE, placed.labels)
+
+
+def _columns(panel: Panel, block: slice) -> Panel:
+    if block.stop - block.start == panel.n_assets:
+        return panel
+    return Panel(values=panel.values[:, block], assets=panel.assets[block], epsilon=panel.epsilon)
 
 
 def _better(first: Placed, second: Placed) -> Placed:

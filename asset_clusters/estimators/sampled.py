@@ -15,6 +15,8 @@ from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.outline import Outline
 from asset_clusters.estimators.steps import Fit
+from asset_clusters.estimators.summary import sums_with_own_cluster
+from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.placement.centres import NOWHERE
 from asset_clusters.placement.compact import CompactReturns, column_blocks
 from asset_clusters.placement.hierarchy import Hierarchy
@@ -26,9 +28,11 @@ from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.progress import progress_bar
 from asset_clusters.tree.ordering import BranchOrder
 
-SAMPLE_SIZE = 2000
-"""The assets that are fitted whole. Their cost grows as its square, while the groups that they
-miss are found by the second look at next to no cost."""
+SAMPLE_SIZES = (1000, 3000)
+"""The assets that are fitted whole: the first number if that gives a few tight groups, since the
+second look finds the rest of those. Otherwise the second, which costs nine times as much."""
+
+_FAIR_SIZE = 8  # If the sample's groups are smaller on average, it has probably missed many.
 
 MEMBERS_PER_CLUSTER = 3  # For a stated count, the sample grows to hold so many for each cluster.
 
@@ -60,8 +64,11 @@ class SampledFit:
             returns, _ = _read(table, self.ce.w, None)
             columns, notes = (returns, []) if factors is None else _read(table, self.ce.w, factors)
             assets = _fullest_first(columns)
-            sample = assets[: max(SAMPLE_SIZE, MEMBERS_PER_CLUSTER * (self.k or 0))]
-            fit = self.fit(columns.panel(sample, table.dates, is_features=table.is_features))
+            for size in SAMPLE_SIZES:
+                sample = assets[: max(size, MEMBERS_PER_CLUSTER * (self.k or 0))]
+                fit = self.fit(columns.panel(sample, table.dates, is_features=table.is_features))
+                if sample.size >= SAMPLE_SIZES[-1] or _is_plain(fit):
+                    break
             scores = Scores.of(columns, sample, self.ce.clip)
             # The order of a sum in BLAS may depend on its threads.
             with one_blas_thread():
@@ -126,6 +133,19 @@ class SampledFit:
         if sample.k in counts[:-1]:
             return found, min(found.levels, key=lambda k: abs(np.log(k / sample.k))), notes
         return found, found.levels[-1], notes
+
+
+def _is_plain(fit: Fit) -> bool:
+    """Whether a sample has one level of groups, whose pairs correlate well beyond chance."""
+    result, search = fit.result, fit.search
+    if search is None or search.overlaps or len(result.levels) > 1:
+        return False
+    labels, n_assets = result.labels, len(result.assets)
+    if not 1 < result.k <= n_assets / _FAIR_SIZE:
+        return False
+    sizes = np.bincount(labels)[labels]
+    closeness = sums_with_own_cluster(1 - 2 * result.D**2, labels) / np.maximum(sizes - 1, 1)
+    return bool(np.quantile(closeness / chance_bar(n_assets, search.rows).mean(), 0.1) > 1)
 
 
 def _fullest_first(columns: CompactReturns) -> Ints:

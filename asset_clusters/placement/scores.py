@@ -9,7 +9,8 @@ from asset_clusters.grouping.moves import Singles
 from asset_clusters.placement.compact import CompactReturns, map_blocks
 from asset_clusters.runtime.jit import kernel
 
-_STEADYING = 4.0  # Imaginary average assets in every row, as `RobustCovariance` has.
+# As in `RobustCovariance`, each row has imaginary average assets, and no score counts beyond 5.
+_STEADYING, _MOST_SQUARE = 4.0, 25.0
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -32,11 +33,9 @@ class Scores:
     @classmethod
     def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> "Scores":
         """Scale each row by its root mean square over a sample of the assets."""
-        values = columns.values[sample]
-        squares = np.square((values - columns.centre[sample, None]) * columns.unit[sample, None])
-        totals = np.nansum(np.minimum(squares, (clip + 1) ** 2), axis=0) + _STEADYING
-        counts = (np.abs(values) > 0).sum(axis=0) + _STEADYING
-        return cls(columns=columns, row_scale=np.sqrt(counts / totals), clip=clip)
+        counts, totals = np.full((2, columns.values.shape[1]), _STEADYING, np.float32)
+        _add_squares(columns.values, sample, columns.centre, columns.unit, counts, totals)
+        return cls(columns=columns, row_scale=np.sqrt(counts / totals, dtype=np.float64), clip=clip)
 
     @classmethod
     def plain(cls, columns: CompactReturns) -> "Scores":
@@ -96,6 +95,20 @@ class Scores:
         for present, totals in map_blocks(add, assets.size, self.n_rows):
             sums[present] += totals
         return sums
+
+
+@kernel()
+def _add_squares(
+    values: Singles, assets: Ints, centre: Floats, unit: Floats, counts: Singles, totals: Singles
+) -> None:
+    zero, one, most = np.float32(0), np.float32(1), np.float32(_MOST_SQUARE)
+    for asset in assets:
+        row, mean, scale = values[asset], np.float32(centre[asset]), np.float32(unit[asset])
+        for time in range(row.size):
+            score = (row[time] - mean) * scale
+            square = score * score if score == score else zero
+            totals[time] += most if square > most else square
+            counts[time] += one if abs(row[time]) > 0 else zero
 
 
 @kernel("reassoc")

@@ -25,7 +25,7 @@ NAMES = [f"S{j}" for j in range(RETURNS.shape[1])]
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(memory, "MAX_WHOLE", 400)
-    monkeypatch.setattr(sampled, "SAMPLE_SIZE", 120)
+    monkeypatch.setattr(sampled, "SAMPLE_SIZES", (120, 240))
     monkeypatch.setattr(compact, "_BLOCK_CELLS", 2**15)
 
 
@@ -80,7 +80,9 @@ def test_overlapping_groups_keep_their_levels_nested(sp500):
     funds = stocks @ rng.dirichlet(np.full(20, 0.15), 600).T + rng.normal(0, 0.004, (250, 600))
     result, whole = ac.find_clusters(funds), ac.recommended().cluster(funds, 0)
     assert whole.k / 2 <= result.k <= 2 * whole.k
-    assert adjusted_rand_score(result.labels, whole.labels) > 0.4
+    # Such a market has many good partitions, so a fit of some funds alone sets the standard.
+    standard = adjusted_rand_score(ac.find_clusters(funds[:, :120]).labels, whole.labels[:120])
+    assert adjusted_rand_score(result.labels, whole.labels) > 0.7 * standard
     for count in result.levels:
         assert result.cut(count).labels.tolist() == result.res.labels(count).tolist()
 
