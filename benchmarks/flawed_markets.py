@@ -70,6 +70,7 @@ def _some(rng: Rng, market: Market, share: float) -> ac.Ints:
 
 def _residuals(rng: Rng) -> Market:
     returns, labels = _plain(rng)
+    returns *= rng.uniform(0.5, 1.5, labels.size) ** rng.integers(2)  # Half have unequal risks.
     index = returns.mean(axis=1, keepdims=True)
     betas = 1 if rng.random() < 0.5 else (index.T @ returns) / np.square(index).sum()
     return Market(returns - index * betas, labels)
@@ -102,8 +103,10 @@ def _stale(rng: Rng) -> Market:
     return market
 
 
-def _filtered(rng: Rng, share: float, now: Sequence[float], past: Sequence[float]) -> Market:
-    market = _plain(rng, n_rows=1000)
+def _filtered(
+    rng: Rng, share: float, now: Sequence[float], past: Sequence[float], beta: float = 0.8
+) -> Market:
+    market = _plain(rng, n_rows=1000, market=beta)
     late = _some(rng, market, share)
     market.returns[:, late] = lfilter(now, past, market.returns[:, late], axis=0)
     return market
@@ -131,10 +134,10 @@ def _small_beside_large(rng: Rng) -> Market:
     return Market(np.hstack([stocks, bonds]), np.append(labels, [labels.max() + 1] * 2))
 
 
-def _loners(rng: Rng) -> Market:
-    returns, labels = _plain(rng, rng.integers(10, 50, 3).tolist(), market=0)
-    loners = rng.standard_normal((len(returns), 25))
-    return Market(np.hstack([returns, loners]), np.append(labels, [-1] * 25))
+def _loners(rng: Rng, count: int = 25, sizes: tuple[int, int] = (10, 50)) -> Market:
+    returns, labels = _plain(rng, rng.integers(*sizes, 3).tolist(), market=0)
+    loners = rng.standard_normal((len(returns), count))
+    return Market(np.hstack([returns, loners]), np.append(labels, [-1] * count))
 
 
 def _copies(rng: Rng) -> Market:
@@ -240,6 +243,48 @@ def _noise(rng: Rng) -> Market:
     return Market(returns, 0 * labels)
 
 
+def _leveraged_funds(rng: Rng) -> Market:
+    market = _plain(rng)
+    copied = np.tile(_some(rng, market, 0.2), 2)
+    funds = market.returns[:, copied] + rng.normal(0, 0.03, (len(market.returns), copied.size))
+    return Market(
+        np.hstack([market.returns, funds]), np.append(market.labels, market.labels[copied])
+    )
+
+
+def _outage(rng: Rng) -> Market:
+    market = _plain(rng)
+    quarter = len(market.returns) // 4
+    market.returns[quarter : 3 * quarter, _some(rng, market, 0.3)] = 0
+    return market
+
+
+def _coarse_ticks(rng: Rng) -> Market:
+    returns, labels = _plain(rng)
+    ticks = rng.uniform(0.1, 2.5, labels.size)
+    return Market(np.diff(np.round(returns.cumsum(axis=0) / ticks) * ticks, axis=0), labels)
+
+
+def _currency(rng: Rng) -> Market:
+    market = _plain(rng)
+    market.returns[:, _some(rng, market, 0.4)] += rng.normal(0, 0.4, (len(market.returns), 1))
+    return market
+
+
+def _wide_betas(rng: Rng) -> Market:
+    returns, labels = _plain(rng, market=0)
+    index = rng.standard_normal((len(returns), 1))
+    return Market(returns + index * rng.uniform(0, 1.5, labels.size), labels)
+
+
+def _sweeps(rng: Rng) -> Market:
+    """Families of 25 backtests, in which neighbouring parameters give similar returns."""
+    n_families = int(rng.integers(3, 9))
+    drift = lfilter([0.19**0.5], [1, -0.9], rng.standard_normal((800, n_families, 25)), axis=2)
+    returns = rng.standard_normal((800, n_families, 1)) + 0.5 * drift
+    return Market(returns.reshape(800, -1), np.arange(n_families).repeat(25))
+
+
 FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Smoothed returns": lambda rng: _filtered(rng, 0.4, [0.5], [1, -0.5]),
     "A third of the assets a day late": lambda rng: _filtered(rng, 0.33, [0, 1], [1]),
@@ -254,4 +299,13 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "A dominant market": lambda rng: _plain(rng, market=2.5),
     "100 rows": lambda rng: _plain(rng, n_rows=100, group=0.9),
     "Pure noise": _noise,
+    "Two leveraged funds on some assets": _leveraged_funds,
+    "A vendor's outage, filled with zeros": _outage,
+    "Prices on coarse ticks": _coarse_ticks,
+    "Three small groups among 150 unrelated assets": lambda rng: _loners(rng, 150, (4, 12)),
+    "Eight style factors": lambda rng: _styles(rng, 8, 0.15),
+    "A currency behind 40% of the assets": _currency,
+    "Betas from 0 to 1.5": _wide_betas,
+    "Earlier closes, and no market": lambda rng: _filtered(rng, 0.5, [0.4, 0.6], [1], beta=0),
+    "Parameter sweeps": _sweeps,
 }

@@ -24,7 +24,7 @@ _LEAST_VARIANCE = 0.008
 """The share of the remaining variance that a factor must hold. Unequal betas alone leave a smaller
 trace, which a long history of clean data would otherwise report as a factor."""
 
-_MOST_SCATTER = 0.25
+_MOST_SCATTER = 0.45
 """If more than this share of the market's loadings varies within clusters, it is no market but one
 more factor to remove. Returns less an index are like that: each keeps its beta less 1."""
 
@@ -41,7 +41,7 @@ class CommonFactors(Component):
         max_factors: The most factors to remove.
     """
 
-    max_factors: int = attrs.field(default=5, validator=whole(1))
+    max_factors: int = attrs.field(default=10, validator=whole(1))
 
     def find(self, search: GroupSearch) -> Floats:
         """(n_factors, N) the loadings of the assets on each factor that is found, if any."""

@@ -5,14 +5,18 @@ import numpy as np
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
 from asset_clusters.grouping.evidence import SIGNIFICANT, chance_bar
 from asset_clusters.runtime.jit import kernel
+from asset_clusters.tree.partitions import cluster_sums
 
 _SHARE_CLASS = 0.95
-"""Two assets that correlate above this, and with no third, count as one. Otherwise the two share
-classes of a firm would have a factor of their own, and so make a group."""
+"""Assets that correlate above this, and with no others, count as one. Otherwise the share classes
+of a firm would have a factor of their own, and so make a group."""
+
+_MOST_CLASSES = 4  # More near copies than this are a group.
+_MEDIAN_SQUARE = 0.455  # Of a standard normal variable.
 
 
 def representatives(correlation: Floats, order: Ints) -> Ints:
-    """For each asset, the first in `order` among its exact duplicates or its two share classes."""
+    """For each asset, the first in `order` among its exact duplicates or its share classes."""
     first = np.arange(order.size)
     n_near = np.zeros(order.size, np.int64)
     _count_above(read_only(correlation), _SHARE_CLASS, n_near)
@@ -24,10 +28,38 @@ def representatives(correlation: Floats, order: Ints) -> Ints:
     is_distinct = first[close] == close
     distinct = close[is_distinct]
     is_near = among[is_distinct][:, is_distinct] > _SHARE_CLASS
-    is_paired = is_near.sum(axis=1) == 2
-    is_paired &= ~(is_near & ~is_paired).any(axis=1)
-    first[distinct[is_paired]] = distinct[is_near[is_paired].argmax(axis=1)]
+    leaders, counts = is_near.argmax(axis=1), is_near.sum(axis=1)
+    # Where most assets come in threes or fours, those are the groups.
+    most = _MOST_CLASSES if order.size - close.size > np.unique(leaders).size else 2
+    is_copy = (counts <= most) & (is_near == is_near[leaders]).all(axis=1)
+    is_copy &= ~(is_near & ~is_copy).any(axis=1)
+    first[distinct[is_copy]] = distinct[leaders[is_copy]]
     return first[first]
+
+
+def related_few(correlation: Floats, rows: Floats) -> Bools | None:
+    """The assets that correlate with any others, if they are few enough to drown in the rest."""
+    n_assets = rows.size
+    squares = np.einsum("ij,ij->i", correlation, correlation) - 1
+    bar = n_assets - 1 + SIGNIFICANT * np.sqrt(2 * (n_assets - 1))
+    is_related: Bools = squares * rows > bar
+    if 2 * is_related.sum() < n_assets:
+        # Strategies that trade on different rows show less noise than their few rows suggest.
+        noise = np.median(np.square(correlation)) / _MEDIAN_SQUARE
+        is_related |= squares > bar * noise
+    # Chance alone relates about one asset in two hundred.
+    return is_related if 3 + n_assets / 50 < is_related.sum() < n_assets / 2 else None
+
+
+def join_nearest(correlation: Floats, labels: Ints, rows: Floats) -> Ints:
+    """Put each asset labelled -1 in the cluster that it correlates with beyond chance, if any."""
+    k, is_member = int(labels.max()) + 1, labels >= 0
+    sums = cluster_sums(correlation[is_member], labels[is_member], k)
+    blocks = cluster_sums(sums.T[is_member], labels[is_member], k).diagonal()
+    fits = sums / np.sqrt(blocks.clip(1e-9))[:, None]
+    return np.where(
+        ~is_member & (fits.max(axis=0) > chance_bar(k, rows)), fits.argmax(axis=0), labels
+    )
 
 
 def find_loners(correlation: Floats, labels: Ints, rows: Floats) -> Bools:

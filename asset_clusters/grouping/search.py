@@ -9,7 +9,13 @@ from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.dependence.market import MARKET_SHARE, market_loadings, without_factor
 from asset_clusters.grouping.evidence import Weigher
 from asset_clusters.grouping.finest import distinct_groups, finest_groups, ward_tree
-from asset_clusters.grouping.loners import find_loners, link_loners, representatives
+from asset_clusters.grouping.loners import (
+    find_loners,
+    join_nearest,
+    link_loners,
+    related_few,
+    representatives,
+)
 from asset_clusters.grouping.moves import Mover, Singles, compact
 from asset_clusters.grouping.spectrum import count_factors, leading_ritz_pairs
 from asset_clusters.runtime.gram import rescale_to_correlation
@@ -157,6 +163,8 @@ class GroupSearch:
     @cached_property
     def overlaps(self) -> bool:
         """Whether the finest groups are nested and many assets lie near their borders."""
+        if self._related is not None:
+            return False
         finest = self._finest
         if not finest.any() or self.mover.border_share(finest, self.rows) <= _OVERLAPPING:
             return False
@@ -164,12 +172,24 @@ class GroupSearch:
         return self._groups_of_groups(finest) is not None
 
     @cached_property
+    def _related(self) -> Bools | None:
+        return related_few(self.correlation, self.rows)
+
+    @cached_property
     def _clear_groups(self) -> Ints:
         """The finest groups and their loners. Where nothing at all is related, that is one."""
-        labels = self._finest.copy()
-        if 0 < (borrowed := self.mover.borrowed(labels, self.rows)).size < _count(labels):
-            labels = distinct_groups(self._weigher, self.mover, labels, 0 * labels, borrowed)
-        loners = np.flatnonzero(find_loners(self.correlation, labels, self.rows))
+        if (related := self._related) is not None:
+            among = _among(self.correlation, related), self.rows[related]
+            labels = np.full(related.size, -1)
+            search = GroupSearch(*among, _among(self._distance, related))
+            labels[related] = search._clear_groups[search.distinct_of]
+            labels = join_nearest(self.correlation, labels, self.rows)
+            loners = np.flatnonzero(labels < 0)
+        else:
+            labels = self._finest.copy()
+            if 0 < (borrowed := self.mover.borrowed(labels, self.rows)).size < _count(labels):
+                labels = distinct_groups(self._weigher, self.mover, labels, 0 * labels, borrowed)
+            loners = np.flatnonzero(find_loners(self.correlation, labels, self.rows))
         if loners.size:
             links = link_loners(self.correlation[loners[:, None], loners], self.rows[loners])
             if _count(links) < self.distinct_of.size:

@@ -44,7 +44,7 @@ class RowPreparation(Component):
     Set a field to False to turn its mend off. Columns from `as_features` get only the last.
 
     Attributes:
-        listings: Make gaps of the zeros that pad a history before its first or after its last move.
+        listings: Make gaps of the long runs of zeros before a listing, after it, or during a halt.
         holidays: Add the rows on which some markets are closed to the next row.
         smoothing: Filter out the autocorrelation that most assets share, as overlapping returns do.
         lags: Realign the assets that follow the market late, as stale prices and time zones make.
@@ -140,8 +140,8 @@ def _drop_padding(rows: _Mended) -> None:
     if (cells := zeros.unlisted_cells(rows.values)) is not None:
         rows.values = np.where(cells, np.nan, rows.values)
         rows.notes.append(
-            f"The zeros before the first or after the last move of "
-            f"{counted(int(cells.any(axis=0).sum()), 'asset')} were taken as missing."
+            f"Long runs of zeros in {counted(int(cells.any(axis=0).sum()), 'asset')} were taken as "
+            "missing, as before a listing or during a halt."
         )
 
 

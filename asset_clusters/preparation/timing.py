@@ -48,12 +48,12 @@ def check_timing(values: Floats, counts: Floats) -> Timing:
     if abs(autocorrelation) > max(_LEAST_AUTOCORRELATION, SIGNIFICANT / len(scores) ** 0.5):
         return Timing(autocorrelation, None)
 
-    # Each asset's correlations with the mean of the others on its own row, and a row apart.
+    # Each asset's correlations with the mean of the others on its own row, and on nearby rows.
     unit = 1 / np.sqrt(np.abs(squares * (market_squares - 2 * same + squares)) + 1e-12)
     now = (same - squares) * unit
     overall = now + (late + early - 2 * serial) * unit
     delay = (late - early) * unit * np.sign(overall)
-    noise = SIGNIFICANT * np.sqrt(2 * np.abs(1 - now**2) / np.minimum(counts, len(scores)))
+    noise = SIGNIFICANT * np.sqrt(2.5 * np.abs(1 - now**2) / np.minimum(counts, len(scores)))
     is_mistimed = max(delay > noise + 1e-9, delay < -noise - 1e-9, key=np.count_nonzero)
     matters = abs(delay[is_mistimed].sum()) > _LEAST_DELAY * np.abs(overall).sum()
     n_mistimed = np.count_nonzero(is_mistimed)
@@ -117,12 +117,15 @@ def _likeness(scores: NDArray[np.float32], is_first: Bools) -> float:
 
 @kernel("reassoc")
 def _add_products(scores: NDArray[np.float32], sums: NDArray[np.float32]) -> float:
-    """Each asset's products with itself and with the market, on one row and on adjacent rows."""
+    """Each asset's products with itself and with the market, on one row and on nearby rows.
+
+    Rows that are two apart count half as much as adjacent ones.
+    """
     squares, serial, same, late, early = sums[0], sums[1], sums[2], sums[3], sums[4]
-    market_squares, last_market = 0.0, np.float32(0)
+    market_squares, last_market, past_market = 0.0, np.float32(0), np.float32(0)
     for index in range(len(scores)):
-        row, last = scores[index], scores[max(index - 1, 0)]
-        market, has_last = np.float32(0), np.float32(index > 0)
+        row, last, older = scores[index], scores[max(index - 1, 0)], scores[max(index - 2, 0)]
+        market, has_last, half = np.float32(0), np.float32(index > 0), np.float32((index > 1) / 2)
         for asset in range(row.size):
             market += row[asset]
         for asset in range(row.size):
@@ -130,9 +133,10 @@ def _add_products(scores: NDArray[np.float32], sums: NDArray[np.float32]) -> flo
             serial[asset] += row[asset] * last[asset] * has_last
             same[asset] += row[asset] * market
         for asset in range(row.size):
-            late[asset] += row[asset] * last_market
-            early[asset] += last[asset] * market * has_last
-        market_squares, last_market = market_squares + market * market, market
+            late[asset] += row[asset] * past_market
+            early[asset] += (last[asset] * has_last + older[asset] * half) * market
+        market_squares += market * market
+        last_market, past_market = market, market + last_market / np.float32(2)
     return market_squares
 
 

@@ -12,24 +12,30 @@ _LEAST_CLOSED = 0.05  # The share of the assets that must stand still, beyond th
 
 
 def unlisted_cells(values: Floats) -> Bools | None:
-    """The runs of zeros before an asset's first move or after its last that are not real returns.
+    """The runs of zeros that stand for no price: before a listing, after it, or during a halt.
 
-    Such a run is far longer than any pause in between. A pause between moves is always real, since
-    being flat at different times is all that tells some strategies apart.
+    Such a run is far longer than the asset's other pauses. Being flat at different times is all
+    that tells some strategies apart, so a pause is a halt only if most assets have no long one.
     """
     n_rows, shortest = len(values), min_overlap(len(values))
     first, last = _spans(values)
-    late = np.flatnonzero((first >= shortest) | (last < n_rows - shortest))
+    pauses = np.zeros((3, first.size), np.int64)
+    _find_pauses(read_only(values), first, *pauses)
+    longest, runner_up, resumed = pauses
+    is_halted = longest >= np.maximum(shortest, 2 * runner_up + 2)
+    is_halted &= 2 * np.count_nonzero(longest >= shortest) < first.size
+    needed = np.maximum(shortest, 2 * np.where(is_halted, runner_up, longest) + 2)
+    is_late, is_gone = first >= needed, n_rows - 1 - last >= needed
+    spans_all = (first < shortest) & (last >= n_rows - shortest)
+    padded = np.flatnonzero(is_halted | is_late | is_gone)
     # Unless one asset spans all rows, these may be strategies that take turns.
-    if late.size in (0, first.size):
+    if padded.size == 0 or not spans_all.any():
         return None
     cells = np.zeros(values.shape, np.bool_)
-    for asset in late[(values[0, late] == 0) | (values[-1, late] == 0)]:
-        rows = np.flatnonzero(np.abs(values[:, asset]) > 0)
-        if rows.size >= shortest:
-            needed = max(shortest, 2 * np.diff(rows).max())
-            cells[: rows[0], asset] = rows[0] >= needed
-            cells[rows[-1] + 1 :, asset] = n_rows - 1 - rows[-1] >= needed
+    for asset in padded[np.count_nonzero(np.abs(values[:, padded]) > 0, axis=0) >= shortest]:
+        cells[: first[asset], asset] = is_late[asset]
+        cells[last[asset] + 1 :, asset] = is_gone[asset]
+        cells[resumed[asset] - longest[asset] : resumed[asset], asset] = is_halted[asset]
     cells &= values == 0
     return cells if cells.any() else None
 
@@ -88,6 +94,24 @@ def _find_spans(values: Floats, first: Ints, last: Ints) -> None:
         while end > start and not abs(values[end, asset]) > 0:
             end -= 1
         first[asset], last[asset] = start, end
+
+
+@kernel()
+def _find_pauses(
+    values: Floats, first: Ints, longest: Ints, runner_up: Ints, resumed: Ints
+) -> None:
+    """Each asset's two longest pauses between moves, and the row that ends the longest."""
+    lengths = np.zeros(first.size, np.int64)
+    for index in range(len(values)):
+        row = values[index]
+        for asset in range(row.size):
+            if not abs(row[asset]) > 0:
+                lengths[asset] += index > first[asset]
+            elif lengths[asset]:
+                runner_up[asset] = max(runner_up[asset], min(longest[asset], lengths[asset]))
+                if lengths[asset] > longest[asset]:
+                    longest[asset], resumed[asset] = lengths[asset], index
+                lengths[asset] = 0
 
 
 @kernel()

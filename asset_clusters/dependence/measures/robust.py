@@ -50,11 +50,12 @@ class RobustCovariance(AbstractCovarianceEstimator):
 
         is_whole = sample.weights is None and not sample.kept.has_gaps
         row_scales = np.ones(sample.shares.size) if is_whole else np.sqrt(sample.shares) / _STEPS
+        limits = np.array([self.clip, _OUTLIER, _CALM_ASSETS], np.float64)
 
         def standardised(rows: slice) -> NDArray[np.floating]:
             values = sample.kept.values[rows]
             out = np.empty(values.shape, np.float32 if is_whole else np.float64)
-            _standardise(values, row_scales[rows], centre, unit, float(self.clip), out)
+            _standardise(values, row_scales[rows], centre, unit, limits, out)
             return out
 
         matrix, squares = correlate(sample, standardised, recentre=False)
@@ -85,7 +86,7 @@ def trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
     for _ in range(1 + _TRIMMING_ROUNDS):
         scale = scale * widening
         sums = np.zeros((3, kept.n_assets))
-        _add_moments(kept.values, stride, sample.shares, centre, 1 / scale, sums)
+        _add_moments(kept.values, stride, sample.shares, centre, 1 / scale, _OUTLIER, sums)
         mean, square = sums[1:] / sums[0]
         variance = square - mean**2
         # An asset that seldom moves has nothing but outliers, and keeps them.
@@ -97,7 +98,13 @@ def trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
 
 @kernel()
 def _add_moments(
-    values: Floats, stride: int, shares: Floats, centre: Floats, unit: Floats, sums: Floats
+    values: Floats,
+    stride: int,
+    shares: Floats,
+    centre: Floats,
+    unit: Floats,
+    outlier: float,
+    sums: Floats,
 ) -> None:
     """Weighted count, sum and sum of squares of the standard scores that are not outliers."""
     counts, totals, squares = sums[0], sums[1], sums[2]
@@ -105,7 +112,7 @@ def _add_moments(
         row, share = values[index], shares[index]
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
-            is_inside = abs(score) <= _OUTLIER
+            is_inside = abs(score) <= outlier
             score = score if is_inside else 0.0
             counts[asset] += share if is_inside else 0.0
             totals[asset] += share * score
@@ -118,19 +125,19 @@ def _standardise(
     row_scales: Floats,
     centre: Floats,
     unit: Floats,
-    clip: float,
+    limits: Floats,
     out: NDArray[np.floating],
 ) -> None:
     """Rescaled and clipped scores in whole steps, times their row's scale, with 0 in each gap."""
-    scores = np.empty(centre.size)
+    scores, (clip, outlier, calm_assets) = np.empty(centre.size), limits
     for index in range(len(values)):
         row, target, row_scale = values[index], out[index], row_scales[index]
-        count = squares = _CALM_ASSETS
+        count = squares = calm_assets
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
             count += 1.0 if abs(row[asset]) > 0 else 0.0
             scores[asset] = score = score if score == score else 0.0
-            squares += _OUTLIER**2 if abs(score) > _OUTLIER else score * score
+            squares += outlier**2 if abs(score) > outlier else score * score
         factor, limit = _STEPS * np.sqrt(count / squares), _STEPS * clip
         for asset in range(row.size):
             score = scores[asset] * factor
