@@ -24,6 +24,9 @@ class AttrsSignatures(griffe.Extension):
             return
         real = griffe.dynamic_import(cls.path)
         fields = {field.alias: field for field in attrs.fields(real)}
+        has_private = any(field.name.startswith("_") for field in fields.values())
+        if has_private and "Args:" not in real.__doc__:
+            return  # Only the library builds such a result.
         parameters = [
             griffe.Parameter(
                 name,

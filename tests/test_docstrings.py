@@ -76,27 +76,30 @@ def _function_gaps(name, function):
 
 
 def _class_gaps(cls):
-    described = set()
-    for base in cls.__mro__:
-        sections = _sections(inspect.cleandoc(base.__doc__ or ""))
-        described |= _entries(sections.get("Args", "") + sections.get("Attributes", ""))
-    gaps = [
-        f"Args or Attributes lacks {name}" for name in _parameters(cls) if name not in described
-    ]
+    sections = [_sections(inspect.cleandoc(base.__doc__ or "")) for base in cls.__mro__]
+    described = _entries("".join(s.get("Args", "") + s.get("Attributes", "") for s in sections))
+    # A result's private fields are for the library to fill.
+    private = {field.alias for field in getattr(cls, "__attrs_attrs__", ()) if field.name[0] == "_"}
+    missing = [name for name in _parameters(cls) if name not in described | private]
+    gaps = [f"Args or Attributes lacks {name}" for name in missing]
     check = vars(cls).get("__attrs_post_init__")
-    if check and "raise " in inspect.getsource(check) and "Raises:" not in cls.__doc__:
+    if check and "raise " in inspect.getsource(check) and "Raises" not in sections[0]:
         gaps.append("no Raises")
     for name, member in vars(cls).items():
-        if name.startswith("_") or not inspect.isfunction(getattr(member, "__func__", member)):
-            continue
-        if docstring := inspect.getdoc(getattr(cls, name)):
-            # A short method may describe its parameters in a sentence, in place of a list.
-            named = _entries(docstring) | set(re.findall(r"`(\w+)", docstring))
-            unnamed = [each for each in _parameters(getattr(cls, name)) if each not in named]
-            gaps += [f"{name}() does not describe {each}" for each in unnamed]
-        else:
-            gaps.append(f"{name}() has no docstring")
+        if name[0] != "_" and inspect.isfunction(getattr(member, "__func__", member)):
+            gaps += _method_gaps(cls, name)
     return gaps
+
+
+def _method_gaps(cls, name):
+    """A method may leave its contract to its base, and describe a parameter in a sentence."""
+    versions = [getattr(base, name) for base in cls.__mro__ if name in vars(base)]
+    text = "\n".join(inspect.cleandoc(version.__doc__ or "") for version in versions)
+    if not text.strip():
+        return [f"{name}() has no docstring"]
+    described = _entries(text) | set(re.findall(r"`(\w+)", text))
+    missing = [each for each in _parameters(versions[0]) if each not in described]
+    return [f"{name}() does not describe {each}" for each in missing]
 
 
 def test_the_reference_lists_every_public_name_once():

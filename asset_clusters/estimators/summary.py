@@ -47,7 +47,17 @@ class AssetRow(NamedTuple):
 
 @attrs.frozen(kw_only=True, repr=False)
 class Summary:
-    """A row for each cluster and each asset, and the result's other attributes of these names."""
+    """A result as plain rows, which `Clusters.summary` gives.
+
+    Attributes:
+        clusters: A row for each of the k clusters.
+        assets: A row for each of the N assets.
+        scores: The rule's score for each count that it considered.
+        runners_up: The counts that scored best after the chosen one.
+        filled_pairs: How many pairs shared too few rows, and were filled from the other assets.
+        levels: The counts at which the data has structure.
+        notes: What was done to the data before it was clustered, in sentences.
+    """
 
     clusters: list[ClusterRow]
     assets: list[AssetRow]
@@ -80,7 +90,7 @@ class Summary:
         return build_frame(self.columns(rows), backend)
 
     def columns(self, rows: _Rows) -> dict[str, list[object]]:
-        """The columns of `to_frame(rows)`, as plain lists."""
+        """The table `rows`, which is "clusters", "assets" or "scores", as a list for each column."""
         if rows == "scores":
             return {"k": [*self.scores], "score": [*self.scores.values()]}
         table = self.clusters if rows == "clusters" else self.assets
@@ -125,7 +135,15 @@ class Summary:
         ]
 
     def to_text(self, width: int = 100, *, max_lines: int | None = None) -> str:
-        """The headlines and a table of clusters, each with up to `max_lines` lines of members."""
+        """The headlines and a table of clusters.
+
+        Args:
+            width: The number of characters at which a list of members wraps.
+            max_lines: The most lines of members for one cluster; None shows them all.
+
+        Returns:
+            The text, without a final newline.
+        """
         header, *rows = self._cells()
         *widths, _ = (2 + max(map(len, column)) for column in zip(header, *rows, strict=True))
         room = max(30, width - sum(widths))

@@ -108,6 +108,19 @@ class GeneralCovariance(AbstractCovarianceEstimator):
     def estimate(
         self, returns: Panel, *, centre: Floats | None = None, downside: bool = False
     ) -> Estimate:
+        """Estimate the covariance. `Covariance` sets the two options from its own fields.
+
+        Args:
+            returns: The checked returns.
+            centre: (N,) the means to subtract, in place of the sample's.
+            downside: Whether to count only the shortfalls from the means.
+
+        Returns:
+            The correlations and the volatilities.
+
+        Raises:
+            InputError: If another library's estimator is given either option, or refuses the data.
+        """
         if self.ce is None:
             return pearson(returns, self.w, centre=centre, downside=downside)
         if downside or centre is not None:
