@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,6 +153,19 @@ def test_a_tracker_from_the_first_release_gives_trees():
     assert blocks(tracker.result.at(-1).labels) == blocks(tracker.result.labels[-1])
     assert tracker.update(pd.DataFrame(rows.values, rows.dates, pd.Index(rows.assets))) == ()
     assert tracker.n_rows == 100
+
+
+def test_a_tracker_that_lacks_its_oldest_rows_runs_on():
+    returns, tracker = restless(3), Tracker(40, 10)
+    tracker.update(returns[:125])
+    archive = tracker.state.archive
+    cut = attrs.evolve(archive, returns=archive.returns.take_rows(slice(45, None)), first_row=45)
+    state = attrs.evolve(tracker.state, result=attrs.evolve(tracker.result, archive=cut))
+    resumed = Tracker.from_state(state)
+    resumed.update(returns)
+    assert resumed.result == track(returns, 40, 10)
+    with pytest.raises(ac.InputError, match="not kept"):
+        resumed.result.at(4)
 
 
 @pytest.mark.parametrize("window", [252, 126])
