@@ -90,7 +90,7 @@ class Summary:
         return build_frame(self.columns(rows), backend)
 
     def columns(self, rows: _Rows) -> dict[str, list[object]]:
-        """The table `rows`, which is "clusters", "assets" or "scores", as a list for each column."""
+        """The table `rows` ("clusters", "assets" or "scores"), as a list for each column."""
         if rows == "scores":
             return {"k": [*self.scores], "score": [*self.scores.values()]}
         table = self.clusters if rows == "clusters" else self.assets
