@@ -25,7 +25,8 @@ class AttrsSignatures(griffe.Extension):
         real = griffe.dynamic_import(cls.path)
         fields = {field.alias: field for field in attrs.fields(real)}
         has_private = any(field.name.startswith("_") for field in fields.values())
-        is_built_by_users = not has_private or "Args:" in real.__doc__
+        if inspect.isabstract(real) or (has_private and "Args:" not in real.__doc__):
+            return  # Users do not call this constructor.
         parameters = [
             griffe.Parameter(
                 name,
@@ -34,7 +35,6 @@ class AttrsSignatures(griffe.Extension):
                 default=_default(fields[name].default),
             )
             for name, parameter in inspect.signature(real).parameters.items()
-            if is_built_by_users
         ]
         instance = griffe.Parameter("self", kind=griffe.ParameterKind.positional_or_keyword)
         constructor = griffe.Function(
