@@ -103,7 +103,12 @@ class Distance(Adapter, BaseDistance):
     def fit(
         self, X: Table, y: object = None, sample_weight: ObsWeights | ArrayLike | None = None
     ) -> Self:
-        """Measure (n_observations, n_assets) returns, with NaN for gaps. `y` is not used.
+        """Measure the dependence and the distances.
+
+        Args:
+            X: (n_observations, n_assets) returns, with NaN for gaps.
+            y: Not used.
+            sample_weight: One weight for each row.
 
         Raises:
             InputError: If the table does not hold returns, or an asset is constant.

@@ -71,7 +71,7 @@ class Tracked(BaseOptimization):
         self.history = history
 
     def fit(self, X: Table, y: object = None, **fit_params: object) -> Self:
-        """Fit the optimiser to (n_observations, n_assets) returns, which gets `y` and all else.
+        """Fit the optimiser to (n_observations, n_assets) returns `X`, with `y` and `fit_params`.
 
         Raises:
             InputError: If no window ends by the last row, the history stops a step or more before
@@ -83,7 +83,7 @@ class Tracked(BaseOptimization):
         return self._finish(self.optimiser_.fit(X, y, **fit_params))
 
     def partial_fit(self, X: Table, y: object = None, **fit_params: object) -> Self:
-        """Give HRP or Schur the next rows, as skfolio's `online_predict` does.
+        """Give HRP or Schur the next rows `X`, with `y` and `fit_params`, as in an online run.
 
         Raises:
             InputError: As for `fit`, and for an optimiser that has no `partial_fit`.
@@ -100,12 +100,12 @@ class Tracked(BaseOptimization):
         return self._finish(self.optimiser_.partial_fit(X, y, **fit_params))
 
     def predict(self, X: Table) -> Any:
-        """The optimiser's portfolio on (n_observations, n_assets) returns, with its costs."""
+        """The optimiser's portfolio on (n_observations, n_assets) returns `X`, with its costs."""
         check_is_fitted(self)
         return self.optimiser_.predict(X)
 
     def set_params(self, **params: object) -> Self:
-        """Set parameters. `previous_weights` and `portfolio_params` go to the optimiser."""
+        """Set `params`, of which `previous_weights` and `portfolio_params` go to the optimiser."""
         handed_on = {name: params.pop(name) for name in _HANDED_ON if name in params}
         super().set_params(**params)
         if handed_on:

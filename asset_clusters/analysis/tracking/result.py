@@ -97,6 +97,9 @@ class Tracking:
         estimator: The estimator that proposed the changes, if known.
         inertia: How much evidence a change needed.
         archive: The returns and the trees behind `at`, if they were kept.
+
+    Raises:
+        InputError: If the parts do not fit each other, or a setting is out of range.
     """
 
     labels: Ints = attrs.field(converter=_labels, eq=SAME_ARRAY)

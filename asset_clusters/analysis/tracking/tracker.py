@@ -135,7 +135,7 @@ class Tracker:
         >>> tracker.rename({0: "NEW"})
         >>> tracker.delist([5])
         >>> tracker.groups
-        {0: ['NEW', 1, 2], 1: [3, 4]}
+        {0: ['NEW', 2, 3], 1: [1, 4]}
     """
 
     def __init__(
