@@ -26,11 +26,13 @@ nav:
       - saving.md
       - config.md
   - Methods:
+      - method.md
       - choosing.md
       - dependence.md
       - algorithms.md
       - trials.md
   - Measurements and limits:
+      - accuracy.md
       - benchmarks.md
       - limits.md
       - differences.md

@@ -96,7 +96,7 @@ def test_summary_holds_the_evidence(result):
     assert summary.to_frame("assets")["silhouette"].tolist() == pytest.approx(expected)
     for row in summary.to_frame(backend="polars").iter_rows(named=True):
         members = np.flatnonzero(result.labels == row["cluster"])
-        block = result.S[np.ix_(members, members)]
+        block = result.correlation[np.ix_(members, members)]
         assert row["mean_correlation"] == pytest.approx(
             block[np.triu_indices(row["size"], 1)].mean()
         )

@@ -53,21 +53,6 @@ def test_bad_ticks_change_nothing(planted):
     assert np.abs(result.S - ac.find_clusters(planted.returns).S).max() < 0.2
 
 
-def test_resolution_sets_the_level_where_groups_hold_groups():
-    rng = np.random.default_rng(0)
-    returns = rng.normal(size=(1000, 256))
-    for width in (256, 64, 32, 16, 8, 4, 2):
-        factors = rng.normal(size=(1000, 256 // width)) * rng.uniform(0.1, 0.6, 256 // width)
-        returns += factors.repeat(width, axis=1)
-    counts = [
-        ac.clusterise(
-            attrs.evolve(ac.recommended(), onc=ac.FactorEvidence(resolution=r)), returns
-        ).k
-        for r in (0.3, 0.08, 0.01)
-    ]
-    assert 1 < counts[0] < counts[1] < counts[2]
-
-
 def test_k_is_exact_and_max_k_is_a_cap(planted):
     assert [ac.find_clusters(planted.returns, k=k).k for k in (1, 11, 12)] == [1, 11, 12]
     assert ac.find_clusters(planted.returns, max_k=2).k == 2

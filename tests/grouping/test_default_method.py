@@ -1,0 +1,214 @@
+"""`find_clusters` on markets with real data's flaws, and each step's part in it."""
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.cluster.hierarchy import fcluster, is_monotonic
+from sklearn.metrics import adjusted_rand_score
+
+import asset_clusters as ac
+from asset_clusters import analysis
+from benchmarks.flawed_markets import FLAWED, FURTHER, draw, is_right
+
+# These are right in under nine of ten markets; docs/accuracy.md has the shares.
+HARD = {
+    "A currency behind 40% of the assets",
+    "Betas from 0 to 1.5",
+    "Earlier closes, and no market",
+    "Parameter sweeps",
+}
+
+
+def nested_market(seed, dispersion=0.2, n_rows=900):
+    rng = np.random.default_rng(seed)
+    sector_of = np.repeat(np.arange(rng.integers(3, 7)), rng.integers(3, 6))
+    industries = np.repeat(np.arange(sector_of.size), rng.integers(4, 10, sector_of.size))
+    returns = rng.normal(size=(n_rows, industries.size))
+    for labels, loading in (
+        (0 * industries, 0.9),
+        (sector_of[industries], 0.7),
+        (industries, 0.55),
+    ):
+        loadings = loading * rng.uniform(1 - dispersion, 1 + dispersion, labels.size)
+        returns += rng.normal(size=(n_rows, labels.max() + 1))[:, labels] * loadings
+    return returns / 100, sector_of[industries], industries
+
+
+def overlapping_market(seed):
+    """Sectors of industries whose members are tied to them by anything from nothing to a lot."""
+    rng = np.random.default_rng(seed)
+    industries = np.arange(240) // 8
+    ties = rng.uniform(0.05, 1.4, 240)
+    returns = rng.normal(size=(700, 240)) + rng.normal(size=(700, 1))
+    returns += rng.normal(size=(700, 6))[:, industries // 5] * 0.6 * ties
+    returns += rng.normal(size=(700, 30))[:, industries] * 0.45 * ties
+    return returns / 100, industries // 5
+
+
+@pytest.mark.parametrize("kind", [kind for kind in FLAWED | FURTHER if kind not in HARD])
+def test_flawed_markets(kind):
+    markets = [draw(kind, seed) for seed in range(3)]
+    assert sum(is_right(ac.find_clusters(x).labels, labels) for x, labels in markets) >= 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "without", "note"),
+    [
+        ("Zeros before listing", {"rows": ac.RowPreparation(listings=False)}, "taken as missing"),
+        (
+            "Weekly prices among daily",
+            {"rows": ac.RowPreparation(holidays=False, lags=False)},
+            "next row",
+        ),
+        ("Overlapping returns", {"rows": ac.RowPreparation(smoothing=False)}, "autocorrelation"),
+        ("Stale prices", {"rows": ac.RowPreparation(lags=False)}, "assets lag the rest"),
+        ("Most pairs never overlap", {"rows": ac.RowPreparation(short_histories=False)}, "pooled"),
+        ("One strong style factor", {"factors": None}, "1 factor that cuts across"),
+    ],
+)
+def test_each_step_is_needed_and_says_what_it_did(kind, without, note):
+    crippled, misses = attrs.evolve(ac.recommended(), **without), 0
+    for seed in range(3):
+        returns, labels = draw(kind, seed)
+        result, other = ac.find_clusters(returns), ac.clusterise(crippled, returns)
+        assert is_right(result.labels, labels)
+        assert note in " ".join(result.notes)
+        assert result.notes[0] in " ".join(str(result.summary()).split())
+        assert note not in " ".join(other.notes)
+        misses += not is_right(other.labels, labels)
+    assert misses
+
+
+@pytest.mark.parametrize(("sizes", "n_rows"), [((12, 9, 7, 5), 250), ((90, 60, 50), 6000)])
+def test_clean_data_passes_untouched(sizes, n_rows):
+    returns = ac.simulate_market(sizes, n_rows).returns
+    result = ac.find_clusters(returns)
+    bare = ac.clusterise(attrs.evolve(ac.recommended(), rows=None, factors=None), returns)
+    assert result.notes == ()
+    assert np.array_equal(result.D, bare.D)
+    assert result.levels == (len(sizes),)
+
+
+def test_strategies_that_take_turns_are_not_missing():
+    simulated = ac.simulate_market([18], 900, group=0)
+    turns = np.arange(18) % 3
+    result = ac.find_clusters(simulated.returns * (np.arange(900)[:, None] // 300 == turns))
+    assert result.labels.tolist() == turns.tolist()
+    assert result.notes == ()
+
+
+def test_rows_in_any_dated_order_give_the_same_mends():
+    returns, _ = draw("Half the assets close earlier", 0)
+    frame = pd.DataFrame(returns, pd.bdate_range("2020-01-01", periods=len(returns)))
+    result, shuffled = (
+        ac.find_clusters(frame),
+        ac.find_clusters(frame.sample(frac=1, random_state=0)),
+    )
+    assert shuffled.notes == result.notes != ()
+    assert shuffled.groups == result.groups
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_levels_are_the_sectors_and_the_industries(seed):
+    returns, sectors, industries = nested_market(seed)
+    result = ac.find_clusters(returns)
+    assert result.levels == (sectors.max() + 1, industries.max() + 1)
+    for k, planted in zip(result.levels, (sectors, industries), strict=True):
+        assert adjusted_rand_score(planted, result.cut(k).labels) == 1
+
+
+def test_a_coarser_resolution_picks_a_coarser_level():
+    returns, sectors, _ = nested_market(0)
+    coarse = attrs.evolve(ac.recommended(), onc=ac.FactorEvidence(resolution=0.3))
+    assert ac.clusterise(coarse, returns).k == sectors.max() + 1
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_where_groups_overlap_the_count_is_that_of_the_sectors(seed):
+    returns, sectors = overlapping_market(seed)
+    result = ac.find_clusters(returns)
+    unmoved = attrs.evolve(ac.recommended(), alg=ac.HClustAlgorithm())
+    # The assets that are tied to nothing may make a cluster or two of their own.
+    assert 6 <= result.k <= 8 < result.levels[-1]
+    assert adjusted_rand_score(sectors, result.labels) > 0.1 + adjusted_rand_score(
+        sectors, ac.clusterise(unmoved, returns).labels
+    )
+    finer = attrs.evolve(ac.recommended(), onc=ac.FactorEvidence(resolution=0.045))
+    assert 12 <= ac.clusterise(finer, returns).k <= 16
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_level_is_a_cut_of_the_tree_whatever_the_order_of_the_columns(seed):
+    returns, _ = overlapping_market(seed)
+    shuffle = np.random.default_rng(seed).permutation(240)
+    result, shuffled = ac.find_clusters(returns), ac.find_clusters(returns[:, shuffle])
+    assert is_monotonic(result.res.linkage_matrix)
+    assert shuffled.levels == result.levels
+    for k in result.levels:
+        cut = fcluster(result.res.linkage_matrix, k, "maxclust")
+        assert adjusted_rand_score(cut, result.cut(k).labels) == 1
+        assert adjusted_rand_score(cut[shuffle], shuffled.cut(k).labels) == 1
+
+
+@pytest.mark.parametrize("kind", ["Weak groups", "Three style factors", "Stale prices"])
+def test_signs_do_not_matter_to_the_absolute_distance(kind):
+    returns, labels = draw(kind, 1)
+    signs = np.random.default_rng(0).choice([-1, 1], labels.size)
+    hedges = attrs.evolve(ac.recommended(), de="absolute")
+    plain, flipped = ac.clusterise(hedges, returns), ac.clusterise(hedges, returns * signs)
+    assert flipped.labels.tolist() == plain.labels.tolist()
+    assert is_right(flipped.labels, labels)
+
+
+@pytest.mark.parametrize("kind", ["Three style factors", "25 unrelated assets"])
+def test_a_ready_matrix_gains_as_far_as_it_can(kind):
+    returns, labels = draw(kind, 0)
+    ready = ac.from_correlation(np.corrcoef(returns.T), n_observations=len(returns))
+    assert is_right(ac.find_clusters(ready).labels, labels)
+
+
+def test_stability_does_not_endorse_clusters_of_stale_prices():
+    returns, labels = draw("Stale prices", 1)
+    together = analysis.stability(returns, n_resamples=10).coassociation
+    assert together[labels[:, None] == labels].mean() > 0.9
+
+
+class TestKnownFactors:
+    @pytest.fixture
+    def market(self):
+        simulated, rng = ac.simulate_market(), np.random.default_rng(1)
+        dates = pd.bdate_range("2020-01-01", periods=500)
+        factors = pd.DataFrame(rng.normal(0, 0.02, (500, 2)), dates, ["value", "size"])
+        returns = factors.to_numpy() @ rng.choice([-1, 1], (2, 33)) + simulated.returns
+        return pd.DataFrame(returns, dates), factors, simulated.labels
+
+    def test_they_are_regressed_out(self, market):
+        returns, factors, labels = market
+        design = np.column_stack([np.ones(500), factors])
+        residuals = returns - design @ np.linalg.lstsq(design, returns, rcond=None)[0]
+        result = ac.find_clusters(returns, factors=factors)
+        np.testing.assert_allclose(result.D, ac.find_clusters(residuals).D, atol=1e-9)
+        np.testing.assert_allclose(result.correlation, returns.corr(), atol=1e-12)
+        assert (
+            result.labels.tolist() == labels.tolist() != ac.find_clusters(returns).labels.tolist()
+        )
+        assert result.notes[0].startswith("2 known factors were removed")
+
+    def test_their_rows_are_matched_by_date(self, market):
+        returns, factors, labels = market
+        result = ac.find_clusters(returns, factors=factors.iloc[:19:-1])
+        assert result.labels.tolist() == labels.tolist()
+        assert "20 rows without them" in result.notes[0]
+
+    def test_faults_are_named(self, market):
+        returns, factors, _ = market
+        for faulty, message in [
+            (factors.to_numpy()[1:], "499 rows of factors for 500"),
+            (factors.shift(900, "B"), "do not cover the same periods"),
+            (factors.assign(carry=np.nan), "'carry'"),
+            (returns[[3]], "explain all of 3"),
+            (100 * (1 + factors).cumprod(), "Cannot use the factors.*price"),
+        ]:
+            with pytest.raises(ac.InputError, match=message):
+                ac.find_clusters(returns, factors=faulty)
