@@ -2,7 +2,7 @@
 
 import argparse
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,8 @@ _HEADER = (
     "Realised / predicted: ours",
     "QIS",
     "Ledoit-Wolf",
+    "Turnover: ours / QIS",
+    "Ours / Ledoit-Wolf",
 )
 
 
@@ -56,10 +58,23 @@ def windows(returns: ac.Floats, count: int) -> Iterator[tuple[ac.Floats, ac.Floa
         yield span[:n_rows], span[n_rows:]
 
 
+def least_variance_weights(covariance: ac.Floats) -> ac.Floats:
+    weights = np.linalg.solve(covariance, np.ones(len(covariance)))
+    return weights / weights.sum()
+
+
+def turnover(
+    estimate: Callable[[ac.Floats], ac.Floats], past: ac.Floats, later: ac.Floats
+) -> float:
+    """The summed change of weights when the window moves on over the later rows."""
+    moved = np.vstack([past, later])[len(later) :]
+    before, after = (least_variance_weights(estimate(rows)) for rows in (past, moved))
+    return np.abs(after - before).sum()
+
+
 def volatilities(covariance: ac.Floats, later: ac.Floats) -> tuple[float, float]:
     """The realised and the predicted volatility of the long-short minimum-variance portfolio."""
-    weights = np.linalg.solve(covariance, np.ones(len(covariance)))
-    weights /= weights.sum()
+    weights = least_variance_weights(covariance)
     return (later @ weights).std(ddof=1), np.sqrt(weights @ covariance @ weights)
 
 
@@ -70,7 +85,12 @@ def bahc_volatilities(past: ac.Floats, later: ac.Floats) -> list[float]:
 
 def log_ratios(returns: ac.Floats, count: int, memory: Memory) -> ac.Floats:
     """The logarithm of each of a panel's figures, as its mean over the windows."""
-    results, orders = [], []
+    results, orders, trades = [], [], []
+    traders = (
+        ac.ClusteredCovariance().cov,
+        risk_peers.quadratic_inverse,
+        risk_peers.linear_shrinkage,
+    )
     for past, later in windows(returns, count):
         ours, shrunk = ac.ClusteredCovariance().cov(past), risk_peers.quadratic_inverse(past)
         rescaling = np.sqrt(ours.diagonal()) / past.std(axis=0, ddof=1)
@@ -83,11 +103,13 @@ def log_ratios(returns: ac.Floats, count: int, memory: Memory) -> ac.Floats:
         )
         results.append([volatilities(matrix, later) for matrix in matrices])
         orders.append(memory.cache(bahc_volatilities)(past, later))
+        trades.append([turnover(estimate, past, later) for estimate in traders])
     realised, predicted = np.log(results).mean(axis=0).T
     ours, linear, shrunk, timeless, rescaled = realised
     best_order = np.log(orders).mean(axis=0).min()
     gains = [ours - linear, ours - shrunk, ours - best_order, timeless - shrunk, ours - rescaled]
-    return np.array([*gains, *(realised - predicted)[[0, 2, 1]]])
+    traded = np.log(trades).mean(axis=0)
+    return np.array([*gains, *(realised - predicted)[[0, 2, 1]], *(traded[0] - traded[1:])])
 
 
 def table(folder: Path, names: tuple[str, ...], count: int, memory: Memory) -> Iterator[str]:

@@ -6,7 +6,7 @@ import pandas as pd
 from skfolio.moments import DenoiseCovariance
 
 import asset_clusters as ac
-from asset_clusters.adapters.covariance_skfolio import Covariance
+from asset_clusters.adapters.skfolio import Covariance
 from benchmarks.harness import Job, market
 from benchmarks.risk_peers import MendedBAHC
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
 import asset_clusters as ac
-from asset_clusters.adapters import covariance as sklearn, covariance_skfolio as skfolio
+from asset_clusters.adapters import skfolio, sklearn
 
 either = pytest.mark.parametrize("adapter", [sklearn.Covariance, skfolio.Covariance])
 
