@@ -92,6 +92,8 @@ OTHER_TABLES = {
     *("minimum_spanning_tree", "Clustering.fit", "Seriation.fit"),
     "AbstractClustersEstimator.cluster",
     "assign",
+    *("Covariance.fit", "Covariance.partial_fit"),
+    *("Tracked.fit", "Tracked.partial_fit", "Tracked.predict"),  # These wrap skfolio's own.
     "report",  # It hands its returns to risk_by_cluster.
 }
 
@@ -104,7 +106,7 @@ def _public_functions():
     for module in (ac, ac.analysis, ac.io, ac.plot, ac.adapters, sklearn, skfolio):
         for name in getattr(module, "__all__", None) or dir(module):
             value = getattr(module, name)
-            if module in (sklearn, skfolio) and getattr(value, "__module__", 0) != module.__name__:
+            if module is sklearn and getattr(value, "__module__", 0) != module.__name__:
                 continue
             members = inspect.getmembers(value) if inspect.isclass(value) else [(name, value)]
             for short_name, member in members:
