@@ -9,6 +9,7 @@ nav:
   - index.md
   - Jobs:
       - classify.md
+      - listings.md
       - portfolio.md
       - backtests.md
       - features.md

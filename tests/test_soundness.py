@@ -107,7 +107,7 @@ def test_matrices_that_cannot_fit_are_refused():
         import asset_clusters as ac
         resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
         try:
-            ac.find_clusters(np.random.default_rng(0).normal(size=(20, 15_000)))
+            ac.Covariance().cor(np.random.default_rng(0).normal(size=(20, 15_000)))
         except ac.InputError as error:
             print(error)
     """

@@ -46,8 +46,8 @@ def assign(
         factors: (n_observations, n_factors) known factors, if the fit was given any.
 
     Returns:
-        The cluster of each column that `result` lacks, or -1 if it fits nowhere. So is an asset
-        that is too short or too still to judge; `screen` gives the reason.
+        The cluster of each column that `result` lacks, or -1 if it fits nowhere. An asset that is
+        too short or too still to judge gets -1 too, and `screen` gives the reason.
 
     Raises:
         InputError: If the table does not hold returns, or has none of the assets of `result`.

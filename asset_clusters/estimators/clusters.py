@@ -112,6 +112,16 @@ class Clusters(AbstractClusteringResult):
 
     Past 10,000 assets, `res`, `order`, `S`, `D` and `correlation` are worked out only on request.
 
+    Args:
+        res: The dendrogram, or the flat partition.
+        S: (N, N) similarity.
+        D: (N, N) distance.
+        levels: The counts at which the data has structure, beside `k`.
+        pearson: Pearson's correlation, if that is not `S`.
+
+    Raises:
+        InputError: If the parts differ in size, or `k` is impossible.
+
     Attributes:
         P: (N, N) pseudo-distance that was clustered in place of `D`, if any.
         k: The number of clusters.

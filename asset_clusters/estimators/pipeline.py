@@ -75,7 +75,10 @@ class AbstractClustersEstimator(Component):
 
     @abstractmethod
     def cluster(self, data: Table | Estimate, axis: int) -> Clusters:
-        """Cluster returns or a ready matrix. `clusterise` adds the branch order."""
+        """Cluster `data`, which is returns or a ready matrix, with observations along `axis`.
+
+        `clusterise` adds the branch order.
+        """
 
     def standard_steps(self) -> Steps:
         """The steps that it has, which by default are its fields of those names and types."""
@@ -93,7 +96,7 @@ class AbstractClustersEstimator(Component):
         )
 
     def with_steps(self, **steps: object) -> Self:
-        """A copy in which some of its `standard_steps` are replaced."""
+        """A copy in which the `steps` that are named replace its `standard_steps`."""
         return attrs.evolve(self, **steps)
 
     def with_count(self, k: int | None = None, max_k: int | None = None) -> Self:
@@ -176,7 +179,7 @@ class ClustersEstimator(AbstractClustersEstimator):
         dependence = measure_dependence(self.de, self.ce, data, axis, measure)
         return cluster_dependence(dependence, self.alg, self.onc, self.factors, ignores_sign)
 
-    def by_sample(self, branchorder: BranchOrder) -> SampledFit | None:
+    def _by_sample(self, branchorder: BranchOrder) -> SampledFit | None:
         """Its way past N x N, if its four steps are of the same kinds as the default's."""
         rule, max_k = self.onc.alg, self.onc.max_k
         k = rule.k if isinstance(rule, StatedCount) and rule.exact else None
@@ -226,6 +229,12 @@ def clusterise(
     Raises:
         InputError: If the table holds prices or cannot be used, or a setting would go unused.
         PluginError: If a part from outside the library breaks its contract.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> estimator = ac.ClustersEstimator(onc="silhouette")
+        >>> ac.clusterise(estimator, ac.simulate_market().returns).k
+        4
     """
     if isinstance(cle, Clusters):
         return cle
@@ -234,7 +243,9 @@ def clusterise(
     if returns is None:
         raise InputError("clusterise needs returns to run an estimator on: pass them second.")
     if isinstance(estimator, ClustersEstimator) and not isinstance(returns, Estimate):
-        table = as_wide_table(returns, axis) if (plan := estimator.by_sample(branchorder)) else None
+        table = (
+            as_wide_table(returns, axis) if (plan := estimator._by_sample(branchorder)) else None
+        )
         if plan and table:
             return attrs.evolve(plan.cluster(table, factors), estimator=estimator)
     if factors is not None:

@@ -20,7 +20,7 @@ from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.placement.centres import NOWHERE
 from asset_clusters.placement.compact import CompactReturns, column_blocks
 from asset_clusters.placement.hierarchy import Hierarchy
-from asset_clusters.placement.rounds import extend, subdivide
+from asset_clusters.placement.rounds import FAIR_SIZE, extend, subdivide
 from asset_clusters.placement.scores import Scores
 from asset_clusters.placement.wide_table import WideTable
 from asset_clusters.preparation.known_factors import remove_known_factors
@@ -32,11 +32,10 @@ SAMPLE_SIZES = (1000, 3000)
 """The assets that are fitted whole: the first number if that gives a few tight groups, since the
 second look finds the rest of those. Otherwise the second, which costs nine times as much."""
 
-_FAIR_SIZE = 8  # If the sample's groups are smaller on average, it has probably missed many.
 
 MEMBERS_PER_CLUSTER = 3  # For a stated count, the sample grows to hold so many for each cluster.
 
-_PASSES = 8  # Over the table in a usual run, which is what the progress bar expects.
+_PASSES = 3  # Over the table in a usual run, which is what the progress bar expects.
 
 
 @attrs.frozen(kw_only=True)
@@ -141,7 +140,7 @@ def _is_plain(fit: Fit) -> bool:
     if search is None or search.overlaps or len(result.levels) > 1:
         return False
     labels, n_assets = result.labels, len(result.assets)
-    if not 1 < result.k <= n_assets / _FAIR_SIZE:
+    if not 1 < result.k <= n_assets / FAIR_SIZE:
         return False
     sizes = np.bincount(labels)[labels]
     closeness = sums_with_own_cluster(1 - 2 * result.D**2, labels) / np.maximum(sizes - 1, 1)

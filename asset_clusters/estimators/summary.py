@@ -149,8 +149,10 @@ class Summary:
         room = max(30, width - sum(widths))
         table = [header]
         for *figures, members in rows:
+            # Wrapping a million names to show two lines of them would take seconds.
+            shown = members if max_lines is None else members[: room * (max_lines + 2)]
             lines = textwrap.wrap(
-                members, room, max_lines=max_lines, placeholder=" ...", break_on_hyphens=False
+                shown, room, max_lines=max_lines, placeholder=" ...", break_on_hyphens=False
             )
             table.append([*figures, "".join(lines[:1])])
             table += [[*[""] * len(figures), line] for line in lines[1:]]

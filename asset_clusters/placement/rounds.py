@@ -19,6 +19,9 @@ from asset_clusters.placement.second_look import (
 from asset_clusters.runtime import memory
 from asset_clusters.tree.grafting import members_by_label
 
+FAIR_SIZE = 8
+"""With fewer members in the sample, a cluster may be a chance part of a larger group."""
+
 _MOST_ROUNDS = 12  # Thousands of groups of five are found in five rounds.
 _MOST_SEEDS = 2000  # Each costs a product with the assets, and many are parts of the same group.
 
@@ -67,17 +70,20 @@ def extend(
         room = memory.MAX_WHOLE - int(np.count_nonzero(centres.sizes > 1))
         if not seeds or room <= 0:
             state = state if round_ else state.moved(state.labels, centres)
-            return Extended(state.labels, bool(seeds))
+            break
         before, state = state, state.grown(seeds[: min(_MOST_SEEDS, room)], n_labels)
         is_new = state.labels >= n_labels
         if not is_new.any():
-            return Extended(state.labels, False)
+            seeds = []
+            break
         n_labels = int(state.placed.labels.max()) + 1
         # A cluster that gave up one group may hold more, so all its members are suspects now.
         has_grown = np.zeros(max(n_labels, has_grown.size), np.bool_)
         has_grown[before.labels[is_new & ~before.fits_nowhere]] = True
         order = rng.permutation(assets.size)  # The suspects are dealt into other blocks.
-    return Extended(state.labels, True)
+    if is_clear:
+        state = state.tidied(np.flatnonzero(np.bincount(start) >= FAIR_SIZE))
+    return Extended(state.labels, is_cut_short=bool(seeds))
 
 
 class _State:
@@ -112,13 +118,21 @@ class _State:
         for label, seed in enumerate(seeds, start=first):
             labels[seed] = label
         state = self.moved(labels)
-        kept = merge_redundant(self._scores, self._assets, state.labels, self._rows, first).copy()
+        kept = merge_redundant(
+            self._scores, self._assets, state.labels, self._rows, np.arange(first)
+        ).copy()
         new = np.flatnonzero(kept >= first)
         new = new[np.argsort(kept[new], kind="stable")]
         for members in np.split(new, np.flatnonzero(np.diff(kept[new])) + 1):
             if members.size and self._is_slight(members):
                 kept[members] = self.labels[members]
         return state if np.array_equal(kept, state.labels) else state.moved(kept)
+
+    def tidied(self, trusted: Ints) -> "_State":
+        """Merge the clusters that are one group after all, and dissolve those of one member."""
+        labels = merge_redundant(self._scores, self._assets, self.labels, self._rows, trusted)
+        has_single = (np.bincount(labels + 1)[1:] == 1).any()
+        return self.moved(labels) if has_single or (labels != self.labels).any() else self
 
     def _is_slight(self, members: Ints) -> bool:
         """Whether a new cluster is too small, or mere copies. Even that is better than loners."""

@@ -67,10 +67,8 @@ class Scores:
             out,
         )
         if self.market is not None:
-            market = self.market.astype(np.float32)
-            slopes = (out @ market) * np.float32(1 - np.sqrt(1 - MARKET_SHARE))
-            out -= np.outer(slopes / columns.coverage[assets], market) * (out != 0)
-            out *= np.sqrt(columns.coverage[assets] / np.einsum("it,it->i", out, out))[:, None]
+            share = 1 - np.sqrt(1 - MARKET_SHARE)
+            _remove_market(out, self.market.astype(np.float32), share, columns.coverage[assets])
         return out
 
     def presence(self, assets: Ints) -> Singles | None:
@@ -138,6 +136,24 @@ def _standardise(
         scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
         for time in range(row.size):
             target[time] *= scale
+
+
+@kernel("reassoc")
+def _remove_market(scores: Singles, market: Singles, share: float, coverage: Floats) -> None:
+    """Take a share of each asset's regression on the market out of it, and restore its length."""
+    zero = np.float32(0)
+    for asset in range(coverage.size):
+        row, product, squares = scores[asset], zero, zero
+        for time in range(row.size):
+            product += row[time] * market[time]
+        slope = np.float32(share * product / coverage[asset])
+        for time in range(row.size):
+            left = row[time] - slope * market[time] if row[time] != 0 else zero
+            row[time] = left
+            squares += left * left
+        scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
+        for time in range(row.size):
+            row[time] *= scale
 
 
 @kernel()

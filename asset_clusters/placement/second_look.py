@@ -81,15 +81,17 @@ def linked_sets(
     return sorted((s for sets in found for s in sets if s.size > 1), key=len, reverse=True)
 
 
-def merge_redundant(scores: Scores, assets: Ints, labels: Ints, rows: Floats, first: int) -> Ints:
-    """Merge each cluster from the label `first` on with its most alike, unless they differ."""
+def merge_redundant(
+    scores: Scores, assets: Ints, labels: Ints, rows: Floats, trusted: Ints
+) -> Ints:
+    """Merge each cluster but the `trusted` with its most alike, unless they differ."""
     cleared = set[tuple[int, int]]()
     while True:
         k = int(labels.max()) + 1
         chosen = first_members(labels, _ENOUGH_MEMBERS)
         members = [chosen[part] for part in members_by_label(labels[chosen])]
         groups = np.flatnonzero(np.bincount(labels[chosen]) > 1)
-        new = groups[groups >= first]
+        new = np.setdiff1d(groups, trusted)
         if new.size == 0 or groups.size < 2:
             return labels
         rivals = _rivals(scores, assets[chosen], labels[chosen], k, groups, new)

@@ -109,8 +109,6 @@ def _refuse_few_rows(n_assets: int, n_rows: int) -> None:
 
 def _refuse_transposed(table: WideTable) -> None:
     """A market gives the assets of one row a common mean. If transposed, it is the columns."""
-    if len(table.assets) <= memory.MAX_ASSETS:
-        return
     corner = table.values[:_CORNER, :_CORNER].astype(np.float64)
     corner = np.nan_to_num(corner, posinf=0, neginf=0)
     with np.errstate(all="ignore"):

@@ -9,7 +9,7 @@ MAX_ASSETS = 50_000
 """The most assets for which an N x N matrix is ever made."""
 
 MAX_WHOLE = 10_000
-"""The most assets that the default method fits whole, which takes about 4 GB. It is a fixed
+"""The most assets that the default method fits whole, which takes about 3 GB. It is a fixed
 number, so that the answer does not depend on the machine."""
 
 _ALWAYS_FITS = 2**27  # Bytes. Asking the system would take longer than a job this small.

@@ -172,11 +172,13 @@ def test_every_block_passes_the_gate(fault, message):
 def test_a_transposed_table_or_a_matrix_is_refused(monkeypatch):
     with pytest.raises(ac.InputError, match="from_correlation"):
         ac.find_clusters(np.corrcoef(RETURNS.T))
-    monkeypatch.setattr(memory, "MAX_ASSETS", 500)
-    for n_assets in (20, 120):
+    for n_assets in (30, 120):
         with pytest.raises(ac.InputError, match="transpose"):
             ac.find_clusters(ac.simulate_market((n_assets // 2,) * 2, 600).returns.T)
     assert ac.find_clusters(RETURNS + 1).k == 6
+    monkeypatch.setattr(memory, "MAX_ASSETS", 500)
+    with pytest.raises(ac.InputError, match="fewer than 100 rows.*transpose"):
+        ac.find_clusters(RETURNS[:99])
 
 
 def test_daily_use_needs_no_matrix(monkeypatch, tmp_path):

@@ -21,7 +21,7 @@ from asset_clusters.analysis import Tracker, Tracking, track
 from asset_clusters.io import load, save
 from tests.support import linkage_from
 
-# Written once, in format 1. Never write them again: every release must open these very bytes.
+# Each was written once, in its format. Never write them again: every release must open them.
 FIXTURES = Path(__file__).parent / "saved"
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions and links")
@@ -194,6 +194,9 @@ def test_format_1_result():
     assert result.order.tolist() == [3, 1, 7, 2, 5, 6, 4, 0, 8]
     assert result.S[0, 1] == pytest.approx(0.11797189182360512)
     assert result.estimator.ce == ac.RobustCovariance(clip=4.0)
+    assert (result.levels, result.notes, result.asset_observations) == ((3,), (), None)
+    assert np.array_equal(result.correlation, result.S)
+    assert result.to_frame()["cluster"].tolist() == result.labels.tolist()
 
 
 def test_format_1_tracker():
@@ -393,3 +396,43 @@ def test_damage_that_numpy_only_warns_of_is_still_an_input_error(path):
         rewrite(file, path, **entries)
         with pytest.raises(ac.InputError, match="damaged"):
             load(path)
+
+
+def test_levels_notes_correlation_and_rows_come_back(path):
+    rng = np.random.default_rng(0)
+    industries = np.arange(54) // 6
+    returns = rng.normal(size=(600, 54)) + 0.7 * rng.normal(size=(600, 9))[:, industries]
+    returns += 0.8 * rng.normal(size=(600, 3))[:, industries // 3]
+    returns[:200, 0], returns[:50, 1] = 0, np.nan
+    result = ac.find_clusters(returns)
+    loaded = again(result.cut(5), path)
+    assert (result.levels, loaded.levels) == ((3, 9), (3, 5, 9))
+    assert loaded.notes == result.notes != ()
+    assert loaded.asset_observations.tolist() == [600, 550] + [600] * 52
+    np.testing.assert_allclose(loaded.correlation, pd.DataFrame(returns).corr(), atol=1e-12)
+    assert loaded.to_frame().equals(result.cut(5).to_frame())
+
+
+def test_format_2_result():
+    result = load(FIXTURES / "format2_result.zip", ac.Clusters)
+    assert result.labels.tolist() == [j // 3 for j in range(24)]
+    assert result.levels == (2, 8)
+    assert result.cut(2).labels.tolist() == [j // 12 for j in range(24)]
+    assert "runs of zeros" in result.notes[0]
+    assert result.asset_observations[:3].tolist() == [300, 290, 300]
+    assert result.correlation[2, 3] == pytest.approx(0.47691941120973574)
+    assert result.estimator.rows == ac.RowPreparation()
+
+
+def test_format_2_result_past_n_by_n():
+    result = load(FIXTURES / "format2_wide.zip", ac.Clusters)
+    assert result.outline is not None
+    assert result.levels == (2, 8)
+    assert result.to_frame()["cluster"].tolist() == [j // 3 for j in range(24)]
+    assert result.correlation[2, 3] == pytest.approx(0.5439310778714417)
+
+
+def test_format_2_tracker():
+    history = load(FIXTURES / "format2_tracker.zip", Tracker).result
+    assert history.labels.tolist() == [[0, 0, 0, 1, 1, 1, 2, 2, 2]] * 3
+    assert history.at(0).order.tolist() == [4, 3, 5, 2, 1, 0, 8, 7, 6]

@@ -20,6 +20,22 @@ def save(obj: Saved, path: str | os.PathLike[str]) -> None:
 
     The file is replaced in one step, so an interrupted save leaves the old one whole. An
     estimator that cannot be written as a config is left out with a warning, and all else is kept.
+
+    Args:
+        obj: What to save.
+        path: The file, to which no suffix is added.
+
+    Raises:
+        InputError: If `obj` or one of its names cannot be saved, or the file cannot be written.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import asset_clusters as ac
+        >>> result = ac.find_clusters(ac.simulate_market().returns)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save(result, pathlib.Path(folder, "clusters.zip"))
+        ...     load(pathlib.Path(folder, "clusters.zip")) == result
+        True
     """
     file = _as_path(path)
     kind = next((name for name, cls in KINDS.items() if isinstance(obj, cls)), None)
@@ -63,6 +79,12 @@ def load(
         kind: The class to expect, which type checkers then know. Any other is an error.
         estimator: Used in place of the saved one. If that cannot be rebuilt, as when its plugin
             is missing, a result loads without it and warns, but a tracker needs this argument.
+
+    Returns:
+        An object equal to the one that was saved.
+
+    Raises:
+        InputError: If the file is missing, damaged, foreign, of another kind or in a newer format.
     """
     file = _as_path(path)
     if kind is not None and kind not in KINDS.values():
