@@ -1,9 +1,9 @@
 """A tree that is carried from window to window, and changes only where the clusters do.
 
 Each cluster has Ward's tree on sqrt((1 - rho) / 2), with the market left in, since an allocator
-bears that risk too. The clusters stand in a row, like beside like, which is halved again and again.
-Ward's tree between them would often set one cluster against all the others, and an allocator that
-splits its budget at each merge would then stake most of it on that one.
+bears that risk too. The clusters stand in a row by their correlation with the market, and the row
+is halved again and again. Ward's tree between them would often set one cluster against all the
+others, and an allocator that splits its budget at each merge would then stake most of it on that.
 """
 
 import numpy as np
@@ -22,18 +22,15 @@ def fresh_tree(labels: Ints, evidence: WindowEvidence) -> Leaves:
     """A tree of which the clusters are a cut."""
     clusters = evidence.numbered(labels)
     members = [np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1)]
-    means = _mean_correlations(clusters, evidence.correlation)
-    sizes = np.bincount(clusters)
-    among = _ward_distances(means, sizes)
-    row = _halved(ward_tree(among).ordered(among).order, means, sizes)
+    row = _halved_row(clusters, evidence.correlation)
     return _joined(row, [_branch(assets, evidence) for assets in members])
 
 
 def revise_tree(tree: Leaves, previous: Ints, labels: Ints, evidence: WindowEvidence) -> Leaves:
     """The tree for the ids in `labels`, from that for the `previous` ones, where -1 is an entrant.
 
-    The clusters of a split or a merger get new branches, and a new cluster stands beside the
-    nearest one. Assets that only move are grafted beside their nearest asset.
+    The clusters of a split or a merger get new branches, and the row is then set out again.
+    Assets that only move are grafted beside their nearest asset.
     """
     stayed, clusters = tree.keep(previous == labels), evidence.numbered(labels)
     if stayed.order.size == 0:
@@ -50,11 +47,7 @@ def revise_tree(tree: Leaves, previous: Ints, labels: Ints, evidence: WindowEvid
     is_first = np.append(True, np.diff(clusters[stayed.order]) != 0)
     row = Leaves(clusters[stayed.order[is_first]], stayed.heights[is_first])
     if row.order.size < len(branches) or is_rebuilt.any():
-        means, sizes = _mean_correlations(clusters, evidence.correlation), np.bincount(clusters)
-        among, order = _ward_distances(means, sizes), row.order
-        for cluster in np.setdiff1d(np.arange(sizes.size), order):
-            order = np.insert(order, among[cluster, order].argmin() + 1, cluster)
-        row = _halved(order, means, sizes)
+        row = _halved_row(clusters, evidence.correlation)
     return _joined(row, branches)
 
 
@@ -93,15 +86,11 @@ def _mean_correlations(clusters: Ints, correlation: Floats) -> Floats:
     return means
 
 
-def _ward_distances(means: Floats, sizes: Ints) -> Floats:
-    """Ward's distance between clusters, from the mean correlation of each block."""
-    apart = np.maximum(np.add.outer(means.diagonal(), means.diagonal()) - 2 * means, 0)
-    distances: Floats = np.sqrt(apart / np.add.outer(2 / sizes, 2 / sizes))
-    return distances
-
-
-def _halved(order: Ints, means: Floats, sizes: Ints) -> Leaves:
-    """The balanced tree on a row of clusters. An odd row is cut where its sides differ more."""
+def _halved_row(clusters: Ints, correlation: Floats) -> Leaves:
+    """The balanced tree on the row of clusters. An odd row is cut where its sides differ more."""
+    means, sizes = _mean_correlations(clusters, correlation), np.bincount(clusters)
+    # With the diversifiers on one side, the halves differ in risk, which an allocator can use.
+    order = np.argsort((means @ sizes).round(9), kind="stable")
     means, sizes, heights = means[order[:, None], order], sizes[order], np.zeros(order.size)
 
     def apart(start: int, middle: int, stop: int) -> float:
