@@ -83,6 +83,8 @@ DOORS = {
     "Tracker.update": _update,
     "AssetClusterer.fit": lambda x, w: sklearn.AssetClusterer().fit(x, sample_weight=w).result_.S,
     "AssetClusterer.transform": lambda x, w: _transform(x),
+    "Covariance.fit": lambda x, w: skfolio.Covariance().fit(x, sample_weight=w).covariance_,
+    "Covariance.partial_fit": lambda x, w: skfolio.Covariance().partial_fit(x).covariance_,
     "Distance.fit": lambda x, w: skfolio.Distance().fit(x, sample_weight=w).distance_,
 }
 # These take prices, features or an N x N matrix, and are tested below or beside their code.
@@ -92,7 +94,6 @@ OTHER_TABLES = {
     *("minimum_spanning_tree", "Clustering.fit", "Seriation.fit"),
     "AbstractClustersEstimator.cluster",
     "assign",
-    *("Covariance.fit", "Covariance.partial_fit"),
     *("Tracked.fit", "Tracked.partial_fit", "Tracked.predict"),  # These wrap skfolio's own.
     "report",  # It hands its returns to risk_by_cluster.
 }
