@@ -9,7 +9,6 @@ nav:
   - index.md
   - Jobs:
       - classify.md
-      - listings.md
       - portfolio.md
       - backtests.md
       - features.md
@@ -21,6 +20,7 @@ nav:
       - command.md
       - pictures.md
       - analysis.md
+      - listings.md
       - tracking.md
       - risk.md
       - embedding.md
