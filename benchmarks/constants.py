@@ -22,7 +22,6 @@ REMOVED = {
     "SIGNIFICANT": 0.0,
     "LEAST_MARGIN": 0.0,
     "MOST_MARGIN": 9.0,
-    "MARKET_SHARE": 1.0,
     "_OVERLAPPING": 1.0,
     "_LEAST_SHARE": 0.0,
     "_SHARPNESS": 1000.0,

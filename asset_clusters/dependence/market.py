@@ -11,16 +11,12 @@ from asset_clusters.runtime.threads import map_row_blocks
 
 _Float = TypeVar("_Float", np.float32, np.float64)
 
-MARKET_SHARE = 0.9
-"""How much of the market is removed. Without the rest, a group that holds most of the assets, and
-so is most of the market, would have nothing left in common."""
 
-
-def market_loadings(correlation: Floats, share: float = 1.0) -> Floats:
-    """(N,) each asset's correlation with the equal-weighted market, times the root of `share`."""
+def market_loadings(correlation: Floats) -> Floats:
+    """(N,) each asset's correlation with the equal-weighted market."""
     totals = correlation @ np.ones(len(correlation))
     # Returns less their mean have no market: its variance, and its loadings, are then near zero.
-    loadings: Floats = totals * np.sqrt(share / max(totals.sum(), len(correlation)))
+    loadings: Floats = totals / np.sqrt(max(totals.sum(), len(correlation)))
     return loadings
 
 

@@ -39,16 +39,22 @@ def representatives(correlation: Floats, order: Ints) -> Ints:
 
 def related_few(correlation: Floats, rows: Floats) -> Bools | None:
     """The assets that correlate with any others, if they are few enough to drown in the rest."""
-    n_assets = rows.size
+    n_others = rows.size - 1
     squares = np.einsum("ij,ij->i", correlation, correlation) - 1
-    bar = n_assets - 1 + SIGNIFICANT * np.sqrt(2 * (n_assets - 1))
-    is_related: Bools = squares * rows > bar
-    if 2 * is_related.sum() < n_assets:
-        # Strategies that trade on different rows show less noise than their few rows suggest.
-        noise = np.median(np.square(correlation)) / _MEDIAN_SQUARE
-        is_related |= squares > bar * noise
-    # Chance alone relates about one asset in two hundred.
-    return is_related if 3 + n_assets / 50 < is_related.sum() < n_assets / 2 else None
+
+    def z_scores(noise: Floats) -> Floats:
+        scores: Floats = (squares / noise - n_others) / np.sqrt(2 * n_others + 1e-9)
+        return scores
+
+    noise = 1 / np.maximum(rows - 1, 1)
+    if not 3 < np.count_nonzero(z_scores(noise) > SIGNIFICANT) < rows.size / 2:
+        return None
+    # Strategies that trade on different rows show less noise than their few rows suggest.
+    scores = z_scores(noise.clip(1e-12, np.median(np.square(correlation)) / _MEDIAN_SQUARE + 1e-12))
+    is_related = scores > SIGNIFICANT
+    # A faint market lifts a few assets just past the bar, whereas groups clear it by far.
+    is_clear = np.median(scores[is_related]) > 2 * SIGNIFICANT
+    return is_related if is_clear and is_related.sum() < rows.size / 2 else None
 
 
 def join_nearest(correlation: Floats, labels: Ints, rows: Floats) -> Ints:

@@ -86,9 +86,9 @@ class Mover:
         Moves can arrange pure noise in clusters that differ pair by pair, but not in ones that pay.
         """
         sums, sizes, blocks = self._sums(labels)
-        between = max((sums.sum() - blocks.sum()) / (labels.size**2 - sizes @ sizes), 0)
+        usual = (sums.sum() - labels.size) / (labels.size * (labels.size - 1))
         within = (blocks - sizes) / np.maximum(sizes * (sizes - 1), 1)
-        excess = ((within - between) / (1 - between)).clip(0, 1 - 1e-9)
+        excess = ((within - usual) / (1 - usual + 1e-9)).clip(0, 1 - 1e-9)
         determinants = np.log1p((sizes - 1) * excess) + (sizes - 1) * np.log1p(-excess)
         gain = -determinants @ (np.bincount(labels, rows) / sizes) / 2
         symmetries = sum(math.lgamma(count + 1) for count in (*sizes, sizes.size))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.dependence.market import MARKET_SHARE, market_loadings, without_factor
+from asset_clusters.dependence.market import market_loadings, without_factor
 from asset_clusters.grouping.evidence import Weigher
 from asset_clusters.grouping.finest import distinct_groups, finest_groups, ward_tree
 from asset_clusters.grouping.loners import (
@@ -86,8 +86,8 @@ class GroupSearch:
 
     @cached_property
     def residual(self) -> Singles:
-        """The correlation with most of the market removed."""
-        market = market_loadings(self.correlation, MARKET_SHARE)
+        """The correlation with the market removed."""
+        market = market_loadings(self.correlation)
         return without_factor(self.correlation, market, np.float32)
 
     @cached_property
@@ -216,7 +216,7 @@ class GroupSearch:
             return None
         rescale_to_correlation(among)
         rows = (np.bincount(labels, self.rows) / sizes)[groups]
-        residual = without_factor(among, market_loadings(among, MARKET_SHARE), np.float64)
+        residual = without_factor(among, market_loadings(among), np.float64)
         search = GroupSearch(among, rows, np.sqrt((1 - residual) / 2))
         if not search._finest.any():
             return None

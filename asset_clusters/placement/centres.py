@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.dependence.market import MARKET_SHARE
 from asset_clusters.grouping.moves import Singles
 from asset_clusters.placement.compact import map_blocks
 from asset_clusters.placement.scores import Scores
@@ -72,9 +71,8 @@ class Centres:
         position = np.full(self.sizes.size + 1, NOWHERE)
         position[open_labels] = np.arange(open_labels.size)
         sums, market = self.sums[open_labels], self._market / (np.linalg.norm(self._market) + 1e-9)
-        explained = np.outer(sums @ market, market)
-        targets = np.vstack([sums - MARKET_SHARE * explained, market]).T.astype(np.float32, "C")
-        left = sums - (1 - np.sqrt(1 - MARKET_SHARE)) * explained
+        left = sums - np.outer(sums @ market, market)
+        targets = np.vstack([left, market]).T.astype(np.float32, "C")
         squares = np.square(left).T.astype(np.float32)
         whole = squares.sum(axis=0, keepdims=True)
 
@@ -90,7 +88,6 @@ class Centres:
                 whole if presence is None else presence @ squares,
                 position[self._label_of[chosen]],
                 self._scores.columns.coverage[chosen],
-                MARKET_SHARE,
                 best,
                 lead,
             )
@@ -163,7 +160,6 @@ def _choose(
     squares: Singles,
     own: Ints,
     coverage: Floats,
-    share: float,
     best: Ints,
     lead: Floats,
 ) -> None:
@@ -175,7 +171,7 @@ def _choose(
             fits[cluster] = row[cluster] / np.sqrt(square[cluster] + np.float32(1e-6))
         home = own[asset]
         if home >= 0:
-            itself = coverage[asset] - share * row[fits.size] ** 2
+            itself = coverage[asset] - row[fits.size] ** 2
             rest = square[home] - 2 * row[home] + itself
             fits[home] = (row[home] - itself) / np.sqrt(max(rest, 1e-3))
         first = second = np.float32(-np.inf)

@@ -4,7 +4,6 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.dependence.market import MARKET_SHARE
 from asset_clusters.grouping.moves import Singles
 from asset_clusters.placement.compact import CompactReturns, map_blocks
 from asset_clusters.runtime.jit import kernel
@@ -67,8 +66,7 @@ class Scores:
             out,
         )
         if self.market is not None:
-            share = 1 - np.sqrt(1 - MARKET_SHARE)
-            _remove_market(out, self.market.astype(np.float32), share, columns.coverage[assets])
+            _remove_market(out, self.market.astype(np.float32), columns.coverage[assets])
         return out
 
     def presence(self, assets: Ints) -> Singles | None:
@@ -139,14 +137,14 @@ def _standardise(
 
 
 @kernel("reassoc")
-def _remove_market(scores: Singles, market: Singles, share: float, coverage: Floats) -> None:
-    """Take a share of each asset's regression on the market out of it, and restore its length."""
+def _remove_market(scores: Singles, market: Singles, coverage: Floats) -> None:
+    """Take each asset's regression on the market out of it, and restore its length."""
     zero = np.float32(0)
     for asset in range(coverage.size):
         row, product, squares = scores[asset], zero, zero
         for time in range(row.size):
             product += row[time] * market[time]
-        slope = np.float32(share * product / coverage[asset])
+        slope = np.float32(product / coverage[asset])
         for time in range(row.size):
             left = row[time] - slope * market[time] if row[time] != 0 else zero
             row[time] = left

@@ -135,7 +135,7 @@ def _add_products(scores: NDArray[np.float32], sums: NDArray[np.float32]) -> flo
         for asset in range(row.size):
             late[asset] += row[asset] * past_market
             early[asset] += (last[asset] * has_last + older[asset] * half) * market
-        market_squares += market * market
+        market_squares += float(market * market)
         last_market, past_market = market, market + last_market / np.float32(2)
     return market_squares
 

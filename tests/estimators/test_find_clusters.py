@@ -107,9 +107,7 @@ def test_loading_distance_is_that_of_the_returns_hedged_for_the_market():
     scores = (returns - returns.mean(axis=0)) / returns.std(axis=0)
     market = scores.mean(axis=1, keepdims=True)
     explained = market @ np.linalg.lstsq(market, scores, rcond=None)[0]
-    # This leaves a tenth of the market's variance.
-    hedged = scores - (1 - 0.1**0.5) * explained
-    np.testing.assert_allclose(1 - 2 * distance**2, np.corrcoef(hedged.T), atol=1e-12)
+    np.testing.assert_allclose(1 - 2 * distance**2, np.corrcoef((scores - explained).T), atol=1e-12)
     np.testing.assert_allclose(rho, np.corrcoef(returns.T))
     assert np.array_equal(distance, distance.T)
 
@@ -138,6 +136,14 @@ def test_little_data_invents_no_groups(n_rows, gaps):
     returns = ac.simulate_market([60], n_rows, group=0).returns
     returns[np.random.default_rng(0).random(returns.shape) < gaps] = np.nan
     assert ac.find_clusters(returns).k == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_faint_market_is_one_cluster(seed):
+    assert (
+        ac.find_clusters(ac.simulate_market([40], 100, market=0.3, group=0, seed=seed).returns).k
+        == 1
+    )
 
 
 def test_copies_and_near_copies_found_no_group():

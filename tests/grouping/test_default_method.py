@@ -13,10 +13,8 @@ from benchmarks.flawed_markets import FLAWED, FURTHER, draw, is_right
 
 # These are right in under nine of ten markets; docs/accuracy.md has the shares.
 HARD = {
-    "A currency behind 40% of the assets",
-    "Betas from 0 to 1.5",
+    "Eight style factors",
     "Earlier closes, and no market",
-    "Parameter sweeps",
 }
 
 
@@ -64,7 +62,7 @@ def test_flawed_markets(kind):
         ("Overlapping returns", {"rows": ac.RowPreparation(smoothing=False)}, "autocorrelation"),
         ("Stale prices", {"rows": ac.RowPreparation(lags=False)}, "assets lag the rest"),
         ("Most pairs never overlap", {"rows": ac.RowPreparation(short_histories=False)}, "pooled"),
-        ("One strong style factor", {"factors": None}, "1 factor that cuts across"),
+        ("One strong style factor", {"factors": None}, "across the groups"),
     ],
 )
 def test_each_step_is_needed_and_says_what_it_did(kind, without, note):

@@ -75,7 +75,9 @@ def correlate(
             "that counts, so it has no correlation. Drop it, or spread the weights over more rows."
         )
     if kept.has_gaps:
-        rescale_on_shared_rows(matrix, deviations, sample, recentre=recentre)
+        rescale_on_shared_rows(
+            matrix, np.asarray(deviations, np.float64), sample, recentre=recentre
+        )
     else:
         rescale_to_correlation(matrix)
     return matrix, squares
