@@ -55,6 +55,9 @@ class DBHTDendrogram(Dendrogram):
         groups: (N,) DBHT's own partition, numbered by each group's first member.
         edges: (2, 3 N - 6) pairs of assets that the TMFG links.
         similarity: The (N, N) matrix that the TMFG was grown on; the result's `S`.
+
+    Raises:
+        InputError: If those do not fit the number of assets in the tree.
     """
 
     groups: Ints = attrs.field(kw_only=True, converter=_groups)

@@ -1,7 +1,7 @@
 """The four hooks through which built-ins and plugins register their classes."""
 
 from collections.abc import Callable, Mapping
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, Protocol, TypeAlias, TypeVar
 
 import pluggy
 
@@ -53,25 +53,21 @@ def kind_of(cls: type) -> Kind:
     return next(special, "components")
 
 
-class HookSpecs:
+class HookSpecs(Protocol):
     """Each hook takes no argument and returns a mapping from names to classes."""
 
     @_hookspec
     def asset_clusters_linkages(self) -> Mapping[str, type[Component]]:
         """Subclasses of `AbstractLinkage`."""
-        raise NotImplementedError
 
     @_hookspec
     def asset_clusters_preorder_strategies(self) -> Mapping[str, type[Component]]:
         """Subclasses of `AbstractPreorderBy`."""
-        raise NotImplementedError
 
     @_hookspec
     def asset_clusters_selection_rules(self) -> Mapping[str, type[Component]]:
         """Subclasses of `AbstractOptimalNumberClustersAlgorithm`."""
-        raise NotImplementedError
 
     @_hookspec
     def asset_clusters_components(self) -> Mapping[str, type[Component]]:
         """Any other part: measures, covariance estimators, distances, algorithms, estimators."""
-        raise NotImplementedError

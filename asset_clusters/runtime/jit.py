@@ -36,9 +36,6 @@ class _Kernel:
     def __call__(self, *arguments: object) -> object:
         return self.compiled(*arguments)
 
-    def __reduce__(self) -> str:
-        return self.function.__qualname__
-
     @functools.cached_property
     def compiled(self) -> Callable[..., object]:
         code, scope = self.function.__code__, dict(self.function.__globals__)

@@ -27,6 +27,12 @@ class Candidates:
 
     Any k from 1 to `n_assets` can be inspected, but only those up to `max_k` may be scored.
     Flat fits are made on first request and remembered. Asking about any other k is an `InputError`.
+    The library builds this object, and hands it to a rule's `scores`.
+
+    Args:
+        partitions: A tree, or flat partitions.
+        similarity: The (N, N) correlation, if known.
+        search: The search that `group_search` gives, if one was made already.
 
     Attributes:
         distance: The (N, N) matrix that was clustered, read-only.

@@ -59,9 +59,7 @@ class ClusterNode:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ClusterNode):
             return NotImplemented
-        if self is other or (self.id, self.level) != (other.id, other.level):
-            return self is other
-        return self._records() == other._records()
+        return self is other or (hash(self) == hash(other) and self._records() == other._records())
 
     def __hash__(self) -> int:
         return hash((self.id, self.height, self.level))
