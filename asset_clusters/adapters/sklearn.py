@@ -25,7 +25,7 @@ from asset_clusters.estimators.pipeline import AbstractClustersEstimator, cluste
 from asset_clusters.estimators.recommended import estimator_or_default
 from asset_clusters.runtime.jit import kernel
 
-__all__ = ["AssetClusterer"]
+__all__ = ["AssetClusterer", "Covariance"]
 
 
 class AssetClusterer(TransformerMixin, Adapter):
