@@ -285,6 +285,15 @@ def _sweeps(rng: Rng) -> Market:
     return Market(returns.reshape(800, -1), np.arange(n_families).repeat(25))
 
 
+def _listings(rng: Rng) -> Market:
+    """A third of the assets list late, and a sixth leave early."""
+    market = _plain(rng)
+    rows, fate = np.arange(len(market.returns))[:, None], rng.random(market.labels.size)
+    day = rng.integers(120, rows.size - 120, fate.size)
+    market.returns[((fate < 1 / 3) & (rows < day)) | ((fate > 5 / 6) & (rows > day))] = np.nan
+    return market
+
+
 FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Smoothed returns": lambda rng: _filtered(rng, 0.4, [0.5], [1, -0.5]),
     "A third of the assets a day late": lambda rng: _filtered(rng, 0.33, [0, 1], [1]),
@@ -298,6 +307,7 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Assets with the market alone": _market_only,
     "A dominant market": lambda rng: _plain(rng, market=2.5),
     "100 rows": lambda rng: _plain(rng, n_rows=100, group=0.9),
+    "Listings and delistings": _listings,
     "Pure noise": _noise,
     "Two leveraged funds on some assets": _leveraged_funds,
     "A vendor's outage, filled with zeros": _outage,

@@ -46,7 +46,7 @@ class CommonFactors(Component):
     def find(self, search: GroupSearch) -> Floats:
         """(n_factors, N) the loadings of the assets on each factor that is found, if any."""
         n_assets, (eigenvalues, eigenvectors) = search.rows.size, search.spectrum
-        edge = noise_edge(n_assets, search.rows.mean())
+        edge = noise_edge(n_assets, 1 / np.mean(1 / search.rows))
         k = min(1 + int(np.count_nonzero(eigenvalues > edge)), n_assets // 3)
         none = np.empty((0, search.distinct_of.size))
         if k < 2:

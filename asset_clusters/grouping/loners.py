@@ -52,9 +52,13 @@ def related_few(correlation: Floats, rows: Floats) -> Bools | None:
     # Strategies that trade on different rows show less noise than their few rows suggest.
     scores = z_scores(noise.clip(1e-12, np.median(np.square(correlation)) / _MEDIAN_SQUARE + 1e-12))
     is_related = scores > SIGNIFICANT
-    # A faint market lifts a few assets just past the bar, whereas groups clear it by far.
-    is_clear = np.median(scores[is_related]) > 2 * SIGNIFICANT
-    return is_related if is_clear and is_related.sum() < rows.size / 2 else None
+    # Chance lifts a few assets just past the bar, whereas groups clear it by far.
+    if is_related.sum() >= rows.size / 2 or np.median(scores[is_related]) < 2 * SIGNIFICANT:
+        return None
+    # So does a faint market for its closest followers, but the rest then follow them too.
+    ties = correlation @ is_related
+    error = np.sqrt(abs(ties[is_related].sum()) * noise[~is_related].sum())
+    return is_related if ties[~is_related].sum() < SIGNIFICANT * error else None
 
 
 def join_nearest(correlation: Floats, labels: Ints, rows: Floats) -> Ints:

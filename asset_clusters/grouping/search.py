@@ -169,7 +169,11 @@ class GroupSearch:
         if not finest.any() or self.mover.border_share(finest, self.rows) <= _OVERLAPPING:
             return False
         # Weak members lie near borders too, but groups that share nothing have no coarser level.
-        return self._groups_of_groups(finest) is not None
+        return self._groups_of_groups(finest, self._borrowed) is not None
+
+    @cached_property
+    def _borrowed(self) -> Ints:
+        return self.mover.borrowed(self._finest, self.rows)
 
     @cached_property
     def _related(self) -> Bools | None:
@@ -187,8 +191,10 @@ class GroupSearch:
             loners = np.flatnonzero(labels < 0)
         else:
             labels = self._finest.copy()
-            if 0 < (borrowed := self.mover.borrowed(labels, self.rows)).size < _count(labels):
-                labels = distinct_groups(self._weigher, self.mover, labels, 0 * labels, borrowed)
+            if 0 < self._borrowed.size < _count(labels):
+                labels = distinct_groups(
+                    self._weigher, self.mover, labels, 0 * labels, self._borrowed
+                )
             loners = np.flatnonzero(find_loners(self.correlation, labels, self.rows))
         if loners.size:
             links = link_loners(self.correlation[loners[:, None], loners], self.rows[loners])
@@ -204,10 +210,13 @@ class GroupSearch:
         coarser = self._groups_of_groups(labels)
         return [labels] if coarser is None else [*self._with_coarser(coarser), labels]
 
-    def _groups_of_groups(self, labels: Ints) -> Ints | None:
+    def _groups_of_groups(self, labels: Ints, ignored: Ints | None = None) -> Ints | None:
         """The same search on the clusters' mean returns, if it finds more than one group."""
         k, sizes = _count(labels), np.bincount(labels)
-        groups = np.flatnonzero(sizes > 1)
+        is_group = sizes > 1
+        if ignored is not None:
+            is_group[ignored] = False
+        groups = np.flatnonzero(is_group)
         if groups.size < 4:
             return None
         blocks = cluster_sums(cluster_sums(self.correlation, labels, k).T, labels, k)
@@ -223,7 +232,7 @@ class GroupSearch:
         parents = np.arange(k) + k
         parents[groups] = search._clear_groups[search.distinct_of]
         coarser = compact(parents)[labels]
-        return coarser if _LEVEL_RATIO * _count(coarser) <= k else None
+        return coarser if _LEVEL_RATIO * np.unique(parents[groups]).size <= groups.size else None
 
 
 def _count(labels: Ints) -> int:

@@ -22,7 +22,8 @@ from asset_clusters.preparation.short_histories import pool_pairs
 _LEAST_ROWS = 40  # Fewer rows cannot tell a flaw of timing from chance.
 
 _LEAST_OVERLAP = 0.6
-"""Pairs are pooled once the mean pair shares less than this of its two assets' rows."""
+"""Pairs are pooled once the mean pair shares less than this of its rows, or any pair less than half
+as much. The chance correlation of a few shared rows would otherwise make two assets a group."""
 
 
 @attrs.define
@@ -48,7 +49,7 @@ class RowPreparation(Component):
         holidays: Add the rows on which some markets are closed to the next row.
         smoothing: Filter out the autocorrelation that most assets share, as overlapping returns do.
         lags: Realign the assets that follow the market late, as stale prices and time zones make.
-        short_histories: Pool the correlations within and between groups if most pairs of assets
+        short_histories: Pool the correlations within and between groups if some pairs of assets
             share few rows.
     """
 
@@ -82,16 +83,19 @@ class RowPreparation(Component):
         if rows is not None and not panel.is_features:
             # A row on which an asset stands still says nothing about what moves it.
             rows = rows * (1 - panel.summary.n_zeros / panel.summary.n_values) / inflation
-        overlap = _mean_overlap(panel)
-        if rows is not None and self.short_histories and overlap.mean() < _LEAST_OVERLAP:
-            pooled = _pooled(estimate, panel, signs, rows.mean())
-            estimate = attrs.evolve(estimate, correlation=pooled, is_psd=False)
-            notes.append(
-                "Most pairs of assets share few rows, so their correlations were pooled with those "
-                "of similar assets."
-            )
-        elif rows is not None:
-            rows = rows * overlap
+        if rows is not None and panel.has_gaps:
+            presence = _mean_presence(panel)
+            overlap = _scant_overlap(panel, presence) if self.short_histories else None
+            if overlap is None:
+                rows = rows * presence
+            else:
+                flips = 1.0 if signs is None else np.outer(signs, signs)
+                pooled = flips * pool_pairs(flips * estimate.correlation, overlap, rows.mean())
+                estimate = attrs.evolve(estimate, correlation=pooled, is_psd=False)
+                notes.append(
+                    "Some pairs of assets share few rows, so their correlations were pooled with "
+                    "those of similar assets."
+                )
         count = estimate.n_observations and estimate.n_observations / inflation
         return attrs.evolve(
             estimate, notes=tuple(notes), independent_rows=rows, n_observations=count
@@ -169,19 +173,20 @@ def _in_place_of(returns: Panel, mended: _Mended, signs: Floats | None) -> Panel
     return returns if unusable_assets(panel) else panel
 
 
-def _mean_overlap(panel: Panel) -> Floats:
-    """(N,) the mean share of an asset's rows on which another asset is present."""
-    if not panel.has_gaps:
-        return np.ones(panel.n_assets)
+def _mean_presence(panel: Panel) -> Floats:
+    """(N,) the mean share of the assets that are present on an asset's rows."""
     is_present = panel.values == panel.values
     shares: Floats = is_present.mean(axis=1) @ is_present / panel.summary.n_values
     return shares
 
 
-def _pooled(estimate: Estimate, panel: Panel, signs: Floats | None, n_rows: float) -> Floats:
+def _scant_overlap(panel: Panel, presence: Floats) -> Floats | None:
+    """(N, N) the share of the shorter history that each pair shares, if that calls for pooling."""
     counts = panel.summary.n_values
+    if 2 * counts.min() - panel.n_observations > _LEAST_OVERLAP * counts.min():
+        return None
     histories = Histories.of(panel)
     overlap = histories.shared_counts()[np.ix_(histories.of_asset, histories.of_asset)]
-    overlap /= np.sqrt(np.outer(counts, counts))
-    flips = 1.0 if signs is None else np.outer(signs, signs)
-    return flips * pool_pairs(flips * estimate.correlation, overlap, n_rows)
+    overlap /= np.minimum.outer(counts, counts)
+    is_scant = presence.mean() < _LEAST_OVERLAP or overlap.min() < _LEAST_OVERLAP / 2
+    return overlap if is_scant else None

@@ -14,8 +14,8 @@ _ROUNDS = 3
 def pool_pairs(correlation: Floats, overlap: Floats, n_rows: float) -> Floats:
     """Draw each pair towards the mean correlation of their two rough groups.
 
-    A pair keeps the share `overlap` of its own value: its shared rows over the geometric mean of
-    the two assets' rows. Otherwise assets that live at the same time would look like a group.
+    A pair keeps the share `overlap` of its own value: its shared rows over those of the shorter
+    history. Otherwise assets that live at the same time would look like a group.
     `n_rows` is the number of independent rows that the mean asset has.
     """
     n_assets = len(correlation)

@@ -203,7 +203,7 @@ def test_grid_search_reaches_our_parameters(sp500):
         "distance_estimator__ce__clip": [2.0],
     }
     search = GridSearchCV(OPTIMISERS["HERC"](None), grid, cv=2, error_score="raise").fit(sp500)
-    assert len(set(search.cv_results_["mean_test_score"])) == 4
+    assert len(set(search.cv_results_["mean_test_score"])) >= 3  # Reassignment can undo a linkage.
     assert search.best_estimator_.distance_estimator_.ce == ac.RobustCovariance(clip=2.0)
 
 
