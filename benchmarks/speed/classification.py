@@ -26,7 +26,7 @@ def _jobs(n_assets: int, n_rows: int) -> Iterator[Job]:
     groups = pd.Series(result.labels, returns.columns)
     known = pd.Series(rng.integers(11, size=n_assets), returns.columns).map("Sector {}".format)
     signal = pd.Series(rng.normal(size=n_assets), returns.columns)
-    correlation = returns.corr()
+    correlation = pd.DataFrame(np.corrcoef(returns.T), returns.columns, returns.columns)
     job = partial(Job, size=f"{n_assets:,} assets", peer_name="pandas")
     yield job(
         name="`neutralise`, a table",
