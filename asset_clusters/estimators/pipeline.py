@@ -237,16 +237,16 @@ def clusterise(
         4
     """
     if isinstance(cle, Clusters):
+        if factors is not None:
+            raise InputError("factors cannot apply to a finished result. Pass its estimator.")
         return cle
     estimator = as_estimator(cle)
     check_branch_order(branchorder)
     if returns is None:
         raise InputError("clusterise needs returns to run an estimator on: pass them second.")
     if isinstance(estimator, ClustersEstimator) and not isinstance(returns, Estimate):
-        table = (
-            as_wide_table(returns, axis) if (plan := estimator._by_sample(branchorder)) else None
-        )
-        if plan and table:
+        plan = estimator._by_sample(branchorder)
+        if plan and (table := as_wide_table(returns, axis)):
             return attrs.evolve(plan.cluster(table, factors), estimator=estimator)
     if factors is not None:
         return _without_factors(estimator, returns, factors, branchorder, axis)

@@ -48,6 +48,11 @@ def test_a_result_passes_through(result):
     assert ac.clusterise(result) is ac.clusterise(result, [[1]], branchorder="r") is result
 
 
+def test_factors_are_refused_for_a_finished_result(result, planted):
+    with pytest.raises(ac.InputError, match="finished result"):
+        ac.clusterise(result, planted.returns, factors=planted.returns[:, :1])
+
+
 def test_observations_may_be_columns(planted):
     names = list("abcdefghijkl")
     frame = pd.DataFrame(planted.returns, columns=names, index=pd.date_range("2020", periods=250))
