@@ -18,7 +18,6 @@ from asset_clusters.data.labelled import Columns, Labelled, Matrix, Tables
 from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.dependence.ready import similarity_from_distance
 from asset_clusters.estimators.groups import nested_codes
-from asset_clusters.estimators.outline import Outline
 from asset_clusters.estimators.summary import (
     AssetRow,
     Summary,
@@ -26,6 +25,7 @@ from asset_clusters.estimators.summary import (
     cluster_rows,
     sums_with_own_cluster,
 )
+from asset_clusters.placement.outline import Outline
 from asset_clusters.selection.choice import best_first
 from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.dendrogram import Dendrogram, as_dendrogram

@@ -13,13 +13,13 @@ from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.outline import Outline
 from asset_clusters.estimators.steps import Fit
 from asset_clusters.estimators.summary import sums_with_own_cluster
 from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.placement.centres import NOWHERE
 from asset_clusters.placement.compact import CompactReturns, column_blocks
 from asset_clusters.placement.hierarchy import Hierarchy
+from asset_clusters.placement.outline import Outline
 from asset_clusters.placement.rounds import FAIR_SIZE, extend, subdivide
 from asset_clusters.placement.scores import Scores
 from asset_clusters.placement.wide_table import WideTable
@@ -128,7 +128,7 @@ class SampledFit:
             levels = [sample.cut(count).labels for count in sample.levels if count <= self.k]
             found = Hierarchy.of(scores, assets, labels, rows, levels)
         if n_loners := int(np.count_nonzero(labels == NOWHERE)):
-            notes.append(f"{counted(n_loners, 'asset')} fit in no group, and each stands alone.")
+            notes.append(f"No group was found for {counted(n_loners, 'asset')}.")
         if sample.k in counts[:-1]:
             return found, min(found.levels, key=lambda k: abs(np.log(k / sample.k))), notes
         return found, found.levels[-1], notes

@@ -67,7 +67,7 @@ def test_levels_loners_and_a_small_industry():
     assert result.labels.tolist() == [*labels, *range(12, 17)]
     assert result.cut(8).labels.tolist() == [*labels % 3, *range(3, 8)]
     assert result.cut(4).labels.tolist() == [*labels % 3, *[3] * 5]
-    assert "5 assets fit in no group" in str(result)
+    assert "No group was found for 5 assets" in str(result)
 
 
 def test_noise_is_one_cluster():

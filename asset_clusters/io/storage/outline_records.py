@@ -5,9 +5,9 @@ from typing import cast
 import numpy as np
 
 from asset_clusters.core.weights import ObsWeights, WeightKind
-from asset_clusters.estimators.outline import Outline
 from asset_clusters.io.storage.archive import Record
 from asset_clusters.placement.compact import CompactReturns
+from asset_clusters.placement.outline import Outline
 from asset_clusters.placement.scores import Scores
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.ordering import BranchOrder
