@@ -28,8 +28,8 @@ from asset_clusters.analysis.row_checks import (
     is_any_skewed,
     random_signs,
 )
-from asset_clusters.analysis.sharpe import Singles, StandardisedTrials, trial_blocks
-from asset_clusters.core.arrays import Bools, Floats
+from asset_clusters.analysis.sharpe import StandardisedTrials, trial_blocks
+from asset_clusters.core.arrays import Bools, Floats, Singles
 from asset_clusters.runtime.parallel import parallel_map
 
 _LEVEL = 0.05  # Of the critical value behind the effective count.

@@ -2,17 +2,15 @@
 
 import math
 from statistics import NormalDist
-from typing import Self, TypeAlias
+from typing import Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.runtime.memory import require_memory
 from asset_clusters.runtime.threads import thread_map
-
-Singles: TypeAlias = NDArray[np.float32]
 
 _NORMAL = NormalDist()
 _BLOCK_CELLS = 2**18  # The temporary arrays of one block take a few megabytes.

@@ -12,6 +12,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 """A NumPy array of int64, of any shape."""
 
+Singles: TypeAlias = NDArray[np.float32]
 Indices: TypeAlias = NDArray[np.uint64]  # Unsigned, so kernels skip the test for negative ones.
 Bools: TypeAlias = NDArray[np.bool_]
 

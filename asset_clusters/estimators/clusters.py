@@ -310,7 +310,7 @@ class Clusters(AbstractClusteringResult):
             k = 1 + int(np.count_nonzero(outline.tree.heights > height))
             return attrs.evolve(self, res=outline, k=k, levels=(), notes=notes)
         pearson = self.correlation
-        merges = agglomerate(1 - pearson, "complete") if len(pearson) > 1 else np.empty((0, 4))
+        merges = agglomerate(1 - pearson, "complete")
         return attrs.evolve(
             self,
             res=Dendrogram(merges).ordered(self.D),

@@ -16,11 +16,12 @@ from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.steps import Fit
 from asset_clusters.estimators.summary import sums_with_own_cluster
 from asset_clusters.grouping.evidence import chance_bar
+from asset_clusters.placement.blocks import column_blocks
 from asset_clusters.placement.centres import NOWHERE
-from asset_clusters.placement.compact import CompactReturns, column_blocks
+from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.hierarchy import Hierarchy
 from asset_clusters.placement.outline import Outline
-from asset_clusters.placement.rounds import FAIR_SIZE, extend, subdivide
+from asset_clusters.placement.rounds import TRUSTED_SIZE, extend, subdivide
 from asset_clusters.placement.scores import Scores
 from asset_clusters.placement.wide_table import WideTable
 from asset_clusters.preparation.known_factors import remove_known_factors
@@ -31,7 +32,6 @@ from asset_clusters.tree.ordering import BranchOrder
 SAMPLE_SIZES = (1000, 3000)
 """The assets that are fitted whole: the first number if that gives a few tight groups, since the
 second look finds the rest of those. Otherwise the second, which costs nine times as much."""
-
 
 MEMBERS_PER_CLUSTER = 3  # For a stated count, the sample grows to hold so many for each cluster.
 
@@ -62,11 +62,11 @@ class SampledFit:
         with progress_bar("Clustering", _PASSES * n_blocks):
             returns, _ = _read(table, self.ce.w, None)
             columns, notes = (returns, []) if factors is None else _read(table, self.ce.w, factors)
-            assets = _fullest_first(columns)
+            assets = _longest_histories_first(columns)
             for size in SAMPLE_SIZES:
                 sample = assets[: max(size, MEMBERS_PER_CLUSTER * (self.k or 0))]
                 fit = self.fit(columns.panel(sample, table.dates, is_features=table.is_features))
-                if sample.size >= SAMPLE_SIZES[-1] or _is_plain(fit):
+                if sample.size >= SAMPLE_SIZES[-1] or _has_tight_groups(fit):
                     break
             scores = Scores.of(columns, sample, self.ce.clip)
             # The order of a sum in BLAS may depend on its threads.
@@ -134,20 +134,20 @@ class SampledFit:
         return found, found.levels[-1], notes
 
 
-def _is_plain(fit: Fit) -> bool:
+def _has_tight_groups(fit: Fit) -> bool:
     """Whether a sample has one level of groups, whose pairs correlate well beyond chance."""
     result, search = fit.result, fit.search
     if search is None or search.overlaps or len(result.levels) > 1:
         return False
     labels, n_assets = result.labels, len(result.assets)
-    if not 1 < result.k <= n_assets / FAIR_SIZE:
+    if not 1 < result.k <= n_assets / TRUSTED_SIZE:
         return False
     sizes = np.bincount(labels)[labels]
     closeness = sums_with_own_cluster(1 - 2 * result.D**2, labels) / np.maximum(sizes - 1, 1)
     return bool(np.quantile(closeness / chance_bar(n_assets, search.rows).mean(), 0.1) > 1)
 
 
-def _fullest_first(columns: CompactReturns) -> Ints:
+def _longest_histories_first(columns: CompactReturns) -> Ints:
     """A random order, but with the longer half of the histories first, to be sampled.
 
     Short histories blur the sample's groups. A group of their own is found by the second look.

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.grouping.moves import Singles
-from asset_clusters.placement.compact import map_blocks
+from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
+from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.scores import Scores
 from asset_clusters.runtime.jit import kernel
 

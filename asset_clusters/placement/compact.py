@@ -1,45 +1,20 @@
 """A table of any width, checked block by block and kept in single precision."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from asset_clusters.core.arrays import Floats, Indices, Ints
+from asset_clusters.core.arrays import Floats, Indices, Ints, Singles
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.measures.robust import trimmed_moments
 from asset_clusters.dependence.pairwise.sample import Sample
-from asset_clusters.grouping.moves import Singles
-from asset_clusters.runtime.blas import one_blas_thread
+from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.memory import require_memory
-from asset_clusters.runtime.progress import count_progress
-from asset_clusters.runtime.threads import thread_map
-
-_R = TypeVar("_R")
-
-_BLOCK_CELLS = 2**18  # A block and its working copies stay in the processor's cache.
-_LEAST_BLOCK = 64  # The checks on a table compare its columns, so they need a fair number.
-
-
-def column_blocks(n_assets: int, n_rows: int) -> list[slice]:
-    """Runs of assets of about equal length, which depend on the shape alone."""
-    n_blocks = max(1, n_assets // max(_LEAST_BLOCK, _BLOCK_CELLS // n_rows))
-    edges = [n_assets * block // n_blocks for block in range(n_blocks + 1)]
-    return list(map(slice, edges, edges[1:]))
-
-
-def map_blocks(function: Callable[[slice], _R], n_assets: int, n_rows: int) -> list[_R]:
-    """Call `function` on each of the `column_blocks`, on all cores, and advance any bar."""
-    blocks = column_blocks(n_assets, n_rows)
-    if len(blocks) == 1:
-        return [function(blocks[0])]
-    with one_blas_thread():
-        return thread_map(count_progress(function, len(blocks)), blocks)
 
 
 @attrs.frozen(kw_only=True, eq=False)

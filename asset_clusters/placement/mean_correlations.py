@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.grouping.moves import Singles, compact
-from asset_clusters.placement.compact import map_blocks
+from asset_clusters.core.arrays import Floats, Ints, Singles
+from asset_clusters.grouping.moves import compact
+from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.scores import Scores
 
 

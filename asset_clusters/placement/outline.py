@@ -21,12 +21,10 @@ from asset_clusters.runtime.gram import gram, rescale_to_correlation
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.runtime.progress import with_progress
 from asset_clusters.tree.agglomeration import agglomerate
-from asset_clusters.tree.dendrogram import Dendrogram
-from asset_clusters.tree.grafting import graft, members_by_label
+from asset_clusters.tree.dendrogram import CLEARANCE, Dendrogram
+from asset_clusters.tree.grafting import graft
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
-from asset_clusters.tree.partitions import as_labels, number_by_first_member
-
-_CLEARANCE = 1.05  # How far the merges of groups stand above those within them.
+from asset_clusters.tree.partitions import as_labels, members_by_label, number_by_first_member
 
 
 @attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
@@ -86,7 +84,7 @@ class Outline:
             return self.whole
         branches, top = self._within_groups(link), self.top.linkage_matrix
         highest = max((merges[:, 2].max() for merges in branches.values()), default=0)
-        top[:, 2] += max(_CLEARANCE * highest - top[:, 2].min(initial=np.inf), 0)
+        top[:, 2] += max(CLEARANCE * highest - top[:, 2].min(initial=np.inf), 0)
         return graft(top, self.groups, branches)
 
     def by_complete_linkage(self) -> "Outline":

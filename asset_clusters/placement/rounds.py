@@ -17,9 +17,9 @@ from asset_clusters.placement.second_look import (
     suspect_blocks,
 )
 from asset_clusters.runtime import memory
-from asset_clusters.tree.grafting import members_by_label
+from asset_clusters.tree.partitions import members_by_label
 
-FAIR_SIZE = 8
+TRUSTED_SIZE = 8
 """With fewer members in the sample, a cluster may be a chance part of a larger group."""
 
 _MOST_ROUNDS = 12  # Thousands of groups of five are found in five rounds.
@@ -58,7 +58,7 @@ def extend(
     n_labels, sample, rng = int(start.max()) + 1, assets[: start.size], np.random.default_rng(0)
     centres = Centres(scores, sample, start)
     factors = common_factors(centres, sample, start, n_factors)
-    state = _State(scores, assets, rows, centres.place(assets))
+    state = _Placement(scores, assets, rows, centres.place(assets))
     order, has_grown = np.arange(assets.size), np.zeros(n_labels, np.bool_)
     for round_ in range(_MOST_ROUNDS):
         centres, is_suspect = Centres(scores, assets, state.labels), state.fits_nowhere
@@ -69,9 +69,9 @@ def extend(
         seeds = linked_sets(centres, assets, nearest, rows, [order[b] for b in blocks], factors)
         room = memory.MAX_WHOLE - int(np.count_nonzero(centres.sizes > 1))
         if not seeds or room <= 0:
-            state = state if round_ else state.moved(state.labels, centres)
+            state = state if round_ else state.placed_again(state.labels, centres)
             break
-        before, state = state, state.grown(seeds[: min(_MOST_SEEDS, room)], n_labels)
+        before, state = state, state.with_seeds(seeds[: min(_MOST_SEEDS, room)], n_labels)
         is_new = state.labels >= n_labels
         if not is_new.any():
             seeds = []
@@ -82,11 +82,11 @@ def extend(
         has_grown[before.labels[is_new & ~before.fits_nowhere]] = True
         order = rng.permutation(assets.size)  # The suspects are dealt into other blocks.
     if is_clear:
-        state = state.tidied(np.flatnonzero(np.bincount(start) >= FAIR_SIZE))
+        state = state.merged(np.flatnonzero(np.bincount(start) >= TRUSTED_SIZE))
     return Extended(state.labels, is_cut_short=bool(seeds))
 
 
-class _State:
+class _Placement:
     """Every asset's best cluster, and how well it fits there."""
 
     def __init__(self, scores: Scores, assets: Ints, rows: Floats, placed: Placed) -> None:
@@ -98,7 +98,7 @@ class _State:
         # The members of many small groups, each met once, make a cluster with no factor of its own.
         self.is_weak: Bools = placed.own < np.median(usual.own[sizes > 0]) / 2
 
-    def moved(self, labels: Ints, centres: Centres | None = None) -> "_State":
+    def placed_again(self, labels: Ints, centres: Centres | None = None) -> "_Placement":
         """The state at the centres of `labels`. Only the assets in doubt are placed again."""
         centres = centres or Centres(self._scores, self._assets, labels)
         is_changed = np.zeros(self.placed.labels.max() + 1, np.bool_)
@@ -110,32 +110,32 @@ class _State:
         again = centres.place(self._assets[doubtful])
         for part, new_part in zip(placed, again, strict=True):
             part[doubtful] = new_part
-        return _State(self._scores, self._assets, self._rows, placed)
+        return _Placement(self._scores, self._assets, self._rows, placed)
 
-    def grown(self, seeds: list[Ints], first: int) -> "_State":
+    def with_seeds(self, seeds: list[Ints], first: int) -> "_Placement":
         """Let each seed draw in its members, as a cluster from `first` on; keep those that last."""
         labels = self.labels.copy()
         for label, seed in enumerate(seeds, start=first):
             labels[seed] = label
-        state = self.moved(labels)
+        state = self.placed_again(labels)
         kept = merge_redundant(
             self._scores, self._assets, state.labels, self._rows, np.arange(first)
         ).copy()
         new = np.flatnonzero(kept >= first)
         new = new[np.argsort(kept[new], kind="stable")]
         for members in np.split(new, np.flatnonzero(np.diff(kept[new])) + 1):
-            if members.size and self._is_slight(members):
+            if members.size and self._is_spurious(members):
                 kept[members] = self.labels[members]
-        return state if np.array_equal(kept, state.labels) else state.moved(kept)
+        return state if np.array_equal(kept, state.labels) else state.placed_again(kept)
 
-    def tidied(self, trusted: Ints) -> "_State":
+    def merged(self, trusted: Ints) -> "_Placement":
         """Merge the clusters that are one group after all, and dissolve those of one member."""
         labels = merge_redundant(self._scores, self._assets, self.labels, self._rows, trusted)
         has_single = (np.bincount(labels + 1)[1:] == 1).any()
-        return self.moved(labels) if has_single or (labels != self.labels).any() else self
+        return self.placed_again(labels) if has_single or (labels != self.labels).any() else self
 
-    def _is_slight(self, members: Ints) -> bool:
-        """Whether a new cluster is too small, or mere copies. Even that is better than loners."""
+    def _is_spurious(self, members: Ints) -> bool:
+        """Whether a new cluster is too small or mere copies, unless it was made of loners."""
         if members.size > 1 and (self.labels[members] == NOWHERE).all():
             return False
         return members.size < _LEAST_NEW or is_one_asset(self._scores, self._assets[members])

@@ -3,13 +3,14 @@
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.grouping.moves import Singles
-from asset_clusters.placement.compact import CompactReturns, map_blocks
+from asset_clusters.core.arrays import Floats, Ints, Singles
+from asset_clusters.placement.blocks import map_blocks
+from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.runtime.jit import kernel
 
-# As in `RobustCovariance`, each row has imaginary average assets, and no score counts beyond 5.
-_STEADYING, _MOST_SQUARE = 4.0, 25.0
+# These two must match `RobustCovariance`, or the sample and the rest are on different scales.
+_CALM_ASSETS = 4.0  # Imaginary average assets in every row.
+_OUTLIER = 5.0  # A larger score counts as this much in the scale of its row.
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -32,7 +33,7 @@ class Scores:
     @classmethod
     def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> "Scores":
         """Scale each row by its root mean square over a sample of the assets."""
-        counts, totals = np.full((2, columns.values.shape[1]), _STEADYING, np.float32)
+        counts, totals = np.full((2, columns.values.shape[1]), _CALM_ASSETS, np.float32)
         _add_squares(columns.values, sample, columns.centre, columns.unit, counts, totals)
         return cls(columns=columns, row_scale=np.sqrt(counts / totals, dtype=np.float64), clip=clip)
 
@@ -97,7 +98,7 @@ class Scores:
 def _add_squares(
     values: Singles, assets: Ints, centre: Floats, unit: Floats, counts: Singles, totals: Singles
 ) -> None:
-    zero, one, most = np.float32(0), np.float32(1), np.float32(_MOST_SQUARE)
+    zero, one, most = np.float32(0), np.float32(1), np.float32(_OUTLIER**2)
     for asset in assets:
         row, mean, scale = values[asset], np.float32(centre[asset]), np.float32(unit[asset])
         for time in range(row.size):
@@ -126,9 +127,8 @@ def _standardise(
         for time in range(row.size):
             score = (row[time] - mean) * scale * row_scale[time]
             score = score if score == score else zero
-            score = (clip if score > clip else (-clip if score < -clip else score)) * root_shares[
-                time
-            ]
+            score = clip if score > clip else (-clip if score < -clip else score)
+            score *= root_shares[time]
             target[time] = score
             squares += score * score
         scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))

@@ -9,27 +9,26 @@ from itertools import pairwise
 
 import numpy as np
 
-from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.grouping.evidence import Weigher, chance_bar
 from asset_clusters.grouping.loners import representatives
-from asset_clusters.grouping.moves import Singles
+from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed, first_members
-from asset_clusters.placement.compact import map_blocks
 from asset_clusters.placement.scores import Scores
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.gram import rescale_to_correlation
 from asset_clusters.runtime.progress import count_progress
 from asset_clusters.runtime.threads import thread_map
-from asset_clusters.tree.grafting import members_by_label
+from asset_clusters.tree.partitions import members_by_label
 
 _BLOCK = 2048  # The most assets that are compared with each other at once.
 
-_WORST = 192
+_N_WORST_MEMBERS = 192
 """So many members of each cluster are suspected even if they fit. A small industry that the sample
 missed is among the worst-fitting members of its nearest neighbour."""
 
 _POWER_STEPS = 6  # A factor that is worth removing stands so clear that it is found in these.
-_ENOUGH_MEMBERS = 32  # More members of a cluster hardly sharpen the test against its rival.
+_TESTED_MEMBERS = 32  # More members of a cluster hardly sharpen the test against its rival.
 
 
 def suspect_blocks(placed: Placed, is_suspect: Bools, with_worst: bool) -> list[Ints]:
@@ -42,7 +41,7 @@ def suspect_blocks(placed: Placed, is_suspect: Bools, with_worst: bool) -> list[
     # A fit is between -1 and 1, so one sort orders by cluster and then by fit.
     others = others[np.argsort(3 * labels[others] + placed.own[others])]
     edges = np.append(0, np.bincount(labels[others]).cumsum()).tolist()
-    blocks += [others[start:stop][:_WORST] for start, stop in pairwise(edges)]
+    blocks += [others[start:stop][:_N_WORST_MEMBERS] for start, stop in pairwise(edges)]
     return [block for block in blocks if block.size > 1]
 
 
@@ -88,7 +87,7 @@ def merge_redundant(
     cleared = set[tuple[int, int]]()
     while True:
         k = int(labels.max()) + 1
-        chosen = first_members(labels, _ENOUGH_MEMBERS)
+        chosen = first_members(labels, _TESTED_MEMBERS)
         members = [chosen[part] for part in members_by_label(labels[chosen])]
         groups = np.flatnonzero(np.bincount(labels[chosen]) > 1)
         new = np.setdiff1d(groups, trusted)
@@ -113,7 +112,7 @@ def merge_redundant(
 def is_one_asset(scores: Scores, assets: Ints) -> bool:
     """Whether a cluster holds only copies of one asset, or its two share classes."""
     # Rounding makes copies in other units, which single precision parts, correlate at exactly 1.
-    correlation = _correlation(scores, assets[:_ENOUGH_MEMBERS]).round(9)
+    correlation = _correlation(scores, assets[:_TESTED_MEMBERS]).round(9)
     return not representatives(correlation, np.arange(len(correlation))).any()
 
 
@@ -122,9 +121,8 @@ def _rivals(scores: Scores, assets: Ints, labels: Ints, k: int, groups: Ints, ne
     sums = scores.sums(assets, labels, k)
     sizes = np.bincount(labels, minlength=k)
     pairs = np.square(sums).sum(axis=1) - np.bincount(labels, scores.columns.coverage[assets], k)
-    sums /= np.sqrt(np.maximum(pairs, 1e-2) * np.maximum(sizes, 1) / np.maximum(sizes - 1, 1))[
-        :, None
-    ]
+    shared_variance = np.maximum(pairs, 1e-2) * np.maximum(sizes, 1) / np.maximum(sizes - 1, 1)
+    sums /= np.sqrt(shared_variance)[:, None]
     others = sums[groups].T.astype(np.float32)
 
     def nearest(block: slice) -> Ints:

@@ -12,6 +12,8 @@ def agglomerate(distance: Floats, method: str, *, is_squared: bool = False) -> F
     """The linkage matrix under one of SciPy's methods; `is_squared` takes the root first."""
     import fastcluster
 
+    if len(distance) == 1:
+        return np.empty((0, 4))
     pairs = _Condensed(read_only(distance), is_squared)
     try:
         return interruptible(

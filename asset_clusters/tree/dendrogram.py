@@ -18,6 +18,10 @@ from asset_clusters.tree.partitions import (
 )
 from asset_clusters.tree.splits import Splits, as_linkage_matrix, read_splits
 
+CLEARANCE = 1.05
+"""Where trees are stacked, the upper merges are lifted to this multiple of the highest below them,
+so that the cut between the two is not tied."""
+
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Dendrogram(AbstractPartitions):

@@ -6,11 +6,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.tree.dendrogram import Dendrogram
-
-
-def members_by_label(labels: Ints) -> list[Ints]:
-    """The positions that have each label, in rising order."""
-    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+from asset_clusters.tree.partitions import members_by_label
 
 
 def graft(top: Floats, labels: Ints, branches: Mapping[int, Floats]) -> Dendrogram:

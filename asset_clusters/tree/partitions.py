@@ -134,11 +134,21 @@ def groups_of(labels: Ints, names: Sequence[_Name]) -> dict[int, list[_Name]]:
     return dict(sorted(groups.items()))
 
 
+def members_by_label(labels: Ints) -> list[Ints]:
+    """The positions that have each label, in rising order."""
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+
+
 def cluster_sums(rows: Floats, labels: Ints, k: int) -> Floats:
     """Add up the rows of a matrix by label, giving k rows."""
     sums = np.zeros((k, rows.shape[1]))
     _add_rows(read_only(rows), read_only(labels), sums)
     return sums
+
+
+def block_sums(matrix: Floats, labels: Ints, k: int) -> Floats:
+    """(k, k) the sum of a symmetric matrix over the block of each two clusters."""
+    return cluster_sums(cluster_sums(matrix, labels, k).T, labels, k)
 
 
 @kernel()

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 import asset_clusters as ac
 from asset_clusters.estimators import sampled
 from asset_clusters.io import load, save
-from asset_clusters.placement import compact
+from asset_clusters.placement import blocks
 from asset_clusters.runtime import memory, progress
 
 MARKET = ac.simulate_market((300, 200, 150, 100, 45, 4), 300, seed=4)
@@ -26,7 +26,7 @@ NAMES = [f"S{j}" for j in range(RETURNS.shape[1])]
 def small_limits(monkeypatch):
     monkeypatch.setattr(memory, "MAX_WHOLE", 400)
     monkeypatch.setattr(sampled, "SAMPLE_SIZES", (120, 240))
-    monkeypatch.setattr(compact, "_BLOCK_CELLS", 2**15)
+    monkeypatch.setattr(blocks, "_BLOCK_CELLS", 2**15)
 
 
 @pytest.fixture

@@ -30,8 +30,8 @@ class WindowEvidence:
     def numbered(self, labels: Ints) -> Ints:
         """The same clusters, numbered from 0 by their first members in `order`."""
         numbers = np.empty_like(labels)
-        compact = np.unique(labels, return_inverse=True)[1]
-        numbers[self.order] = number_by_first_member(compact[self.order])
+        positions = np.unique(labels, return_inverse=True)[1]
+        numbers[self.order] = number_by_first_member(positions[self.order])
         return numbers
 
     def strength(self, first: Ints, second: Ints) -> float:

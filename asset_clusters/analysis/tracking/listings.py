@@ -11,14 +11,14 @@ from asset_clusters.core.errors import InputError, listing
 from asset_clusters.data.panel import Panel
 
 
-def without(state: TrackerState, assets: Iterable[Hashable]) -> TrackerState:
+def with_delisted(state: TrackerState, assets: Iterable[Hashable]) -> TrackerState:
     """The state in which some more assets are delisted."""
     if isinstance(assets, str) or not isinstance(assets, Iterable):
         raise InputError(f"delist takes a list of names, such as [{assets!r}].")
     return attrs.evolve(state, delisted=state.delisted | {_known(state, name) for name in assets})
 
 
-def renamed(state: TrackerState, names: Mapping[Hashable, Hashable]) -> TrackerState:
+def with_new_names(state: TrackerState, names: Mapping[Hashable, Hashable]) -> TrackerState:
     """The state in which some assets have new names, throughout their history."""
     if not isinstance(names, Mapping):
         raise InputError(f"rename takes a dict such as {{'FB': 'META'}}; got {names!r}.")

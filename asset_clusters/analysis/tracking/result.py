@@ -25,7 +25,7 @@ from asset_clusters.core.text import (
 )
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
-from asset_clusters.data.labelled import html_table
+from asset_clusters.data.labelled import MOST_SHOWN, html_table
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import build_frame
@@ -45,7 +45,6 @@ INERTIA = 2.5
 
 _MOST_ROWS = 10**9
 _MOST_INERTIA = 1000
-_MOST_SHOWN = 50  # The clusters that a notebook lists.
 
 
 def _labels(labels: Ints) -> Ints:
@@ -276,7 +275,7 @@ class Tracking:
     def _repr_html_(self) -> str:
         cells = self._cells()
         lines = [*self._headlines(), *self._set_aside_lines()]
-        return html_table(lines, cells[: _MOST_SHOWN + 1], len(cells) - 1)
+        return html_table(lines, cells[: MOST_SHOWN + 1], len(cells) - 1)
 
     def _headlines(self) -> list[str]:
         if len(self.labels) == 0:

@@ -12,18 +12,16 @@ from asset_clusters.analysis.tracking.events import changes
 from asset_clusters.analysis.tracking.evidence import WindowEvidence
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.grouping.finest import ward_tree
+from asset_clusters.tree.dendrogram import CLEARANCE
 from asset_clusters.tree.leaves import Leaves
-from asset_clusters.tree.partitions import cluster_sums
-
-_CLEARANCE = 1.05  # How far a merge is lifted above those below it, so that no cut is tied.
+from asset_clusters.tree.partitions import block_sums, members_by_label
 
 
 def fresh_tree(labels: Ints, evidence: WindowEvidence) -> Leaves:
     """A tree of which the clusters are a cut."""
     clusters = evidence.numbered(labels)
-    members = [np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1)]
     row = _halved_row(clusters, evidence.correlation)
-    return _joined(row, [_branch(assets, evidence) for assets in members])
+    return _joined(row, [_branch(assets, evidence) for assets in members_by_label(clusters)])
 
 
 def revise_tree(tree: Leaves, previous: Ints, labels: Ints, evidence: WindowEvidence) -> Leaves:
@@ -81,7 +79,7 @@ def _distances(correlations: Floats) -> Floats:
 
 def _mean_correlations(clusters: Ints, correlation: Floats) -> Floats:
     sizes = np.bincount(clusters)
-    blocks = cluster_sums(cluster_sums(correlation, clusters, sizes.size).T, clusters, sizes.size)
+    blocks = block_sums(correlation, clusters, sizes.size)
     means: Floats = (blocks + blocks.T) / (2 * np.outer(sizes, sizes))
     return means
 
@@ -122,4 +120,4 @@ def _joined(row: Leaves, branches: list[Leaves]) -> Leaves:
 
 
 def _above(height: float) -> float:
-    return _CLEARANCE * height + 1e-9
+    return CLEARANCE * height + 1e-9

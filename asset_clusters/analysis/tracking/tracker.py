@@ -9,7 +9,11 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.inputs import estimator_and_weights, observations
 from asset_clusters.analysis.tracking.events import Event, read_events
-from asset_clusters.analysis.tracking.listings import renamed, under_current_names, without
+from asset_clusters.analysis.tracking.listings import (
+    under_current_names,
+    with_delisted,
+    with_new_names,
+)
 from asset_clusters.analysis.tracking.result import INERTIA, Tracking
 from asset_clusters.analysis.tracking.rows import join_rows
 from asset_clusters.analysis.tracking.state import TrackerState, advance, empty_state
@@ -191,7 +195,7 @@ class Tracker:
         Raises:
             InputError: If an old name is unknown, or a new one belongs to another asset.
         """
-        self._state = renamed(self._state, names)
+        self._state = with_new_names(self._state, names)
 
     def delist(self, assets: Iterable[Hashable]) -> None:
         """Take assets out of `groups` at once, and out of every window to come.
@@ -202,7 +206,7 @@ class Tracker:
         Raises:
             InputError: If a name is unknown.
         """
-        self._state = without(self._state, assets)
+        self._state = with_delisted(self._state, assets)
 
     def update(
         self, rows: Table, *, n_jobs: int | None = None, progress: bool | None = None

@@ -15,9 +15,7 @@ from asset_clusters.data.gate import Observations
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import min_overlap, unusable_assets
 from asset_clusters.estimators.clusters import Clusters
-from asset_clusters.estimators.pipeline import (
-    AbstractClustersEstimator,
-)
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.estimators.recommended import recommended
 from asset_clusters.grouping.signs import aligning_signs
 from asset_clusters.runtime.parallel import parallel_map
