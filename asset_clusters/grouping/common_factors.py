@@ -44,7 +44,14 @@ class CommonFactors(Component):
     max_factors: int = attrs.field(default=10, validator=whole(1))
 
     def find(self, search: GroupSearch) -> Floats:
-        """(n_factors, N) the loadings of the assets on each factor that is found, if any."""
+        """Find the factors. `ClustersEstimator` calls this, and then removes them.
+
+        Args:
+            search: The library's search for groups in the correlation matrix.
+
+        Returns:
+            (n_factors, N) the loadings of the assets on each factor; no rows if there is none.
+        """
         n_assets, (eigenvalues, eigenvectors) = search.rows.size, search.spectrum
         edge = noise_edge(n_assets, 1 / np.mean(1 / search.rows))
         k = min(1 + int(np.count_nonzero(eigenvalues > edge)), n_assets // 3)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
+from asset_clusters.dependence.market import market_loadings
 from asset_clusters.grouping.evidence import SIGNIFICANT, chance_bar
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.tree.partitions import cluster_sums
@@ -75,6 +76,7 @@ def join_nearest(correlation: Floats, labels: Ints, rows: Floats) -> Ints:
 def find_loners(correlation: Floats, labels: Ints, rows: Floats) -> Bools:
     """The assets whose correlation with their cluster is near zero, and clearly below its usual.
 
+    Near zero is enough for an asset that has one partner far closer than is usual.
     A single cluster whose mean correlation is not significant holds nothing but loners.
     """
     totals, nearest = np.zeros((2, labels.size))
@@ -91,8 +93,26 @@ def find_loners(correlation: Floats, labels: Ints, rows: Floats) -> Bools:
     # Leaving out the nearest mate keeps two bonds among stocks from vouching for each other.
     fits = (totals - nearest * (sizes[labels] > 3)) / spreads
     noise = SIGNIFICANT / np.sqrt(rows)
-    are_loners: Bools = (fits < noise) & (fits < usual / 2 - noise)
+    has_partner = (sizes[labels] > 3) & (nearest > usual + noise)
+    are_loners: Bools = (fits < noise) & ((fits < usual / 2 - noise) | has_partner)
     return are_loners
+
+
+def with_outsiders(correlation: Floats, labels: Ints, rows: Floats) -> Ints:
+    """Labels with up to two more clusters: the loners that have a partner, and the unrelated.
+
+    This is for overlapping groups, where a cluster for each loner would come and go daily. So would
+    one for the loners that merely follow the market weakly, which therefore stay where they are.
+    """
+    loners, k = np.flatnonzero(find_loners(correlation, labels, rows)), labels.max() + 1
+    if loners.size == 0:
+        return labels
+    links = link_loners(correlation[loners[:, None], loners], rows[loners])
+    z_scores = np.abs(market_loadings(correlation)[loners]) * np.sqrt(rows[loners])
+    extended = labels.copy()
+    extended[loners[z_scores < SIGNIFICANT - 1]] = k
+    extended[loners[np.bincount(links)[links] > 1]] = k + 1
+    return extended
 
 
 def link_loners(correlation: Floats, rows: Floats) -> Ints:

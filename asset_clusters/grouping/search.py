@@ -15,6 +15,7 @@ from asset_clusters.grouping.loners import (
     link_loners,
     related_few,
     representatives,
+    with_outsiders,
 )
 from asset_clusters.grouping.moves import Mover, Singles, compact
 from asset_clusters.grouping.spectrum import count_factors, leading_ritz_pairs
@@ -125,9 +126,7 @@ class GroupSearch:
         n_factors = 1 + count_factors(self.spectrum[0], self.rows.size, self.rows.mean())
         k = max(round(fineness * n_factors), 1)
         k = k if _LEVEL_RATIO * k < _count(self._finest) else _count(self._finest)
-        labels = self._moved(k)
-        # One cluster holds all loners here, since a cluster for each would come and go daily.
-        labels = compact(np.where(find_loners(self.correlation, labels, self.rows), k, labels))
+        labels = compact(with_outsiders(self.correlation, self._moved(k), self.rows))
         self._sectors[_count(labels)] = labels
         return _count(labels)
 

@@ -136,6 +136,13 @@ def test_where_groups_overlap_the_count_is_that_of_the_sectors(seed):
     assert 12 <= ac.clusterise(finer, returns).k <= 16
 
 
+def test_two_bonds_among_overlapping_groups_are_a_cluster():
+    rng = np.random.default_rng(5)
+    bonds = rng.normal(0, 0.003, (700, 1)) + rng.normal(0, 0.002, (700, 2))
+    result = ac.find_clusters(np.hstack([overlapping_market(0)[0], bonds]))
+    assert result.groups[result.labels[-1]] == [240, 241]
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_every_level_is_a_cut_of_the_tree_whatever_the_order_of_the_columns(seed):
     returns, _ = overlapping_market(seed)
