@@ -298,6 +298,8 @@ class Clusters(AbstractClusteringResult):
             >>> result.cut(correlation=0.7).groups
             {0: [0, 1], 1: [2]}
         """
+        if isinstance(k, float) and abs(k) < 1:
+            raise InputError(f"k is a count. For a threshold, use cut(correlation={k:g}).")
         if k is not None and correlation is None:
             return attrs.evolve(self, res=self.outline or as_dendrogram(self.res), k=k)
         if correlation is None or k is not None:

@@ -89,6 +89,7 @@ def test_a_threshold_on_one_asset(returns):
     [
         ({}, "one of k and correlation"),
         ({"k": 2, "correlation": 0.5}, "one of k and correlation"),
+        ({"k": 0.7}, r"use cut\(correlation=0.7\)"),
         ({"correlation": 70}, "correlation must be"),
         ({"correlation": np.nan}, "correlation must be"),
     ],
