@@ -97,6 +97,21 @@ def test_before_the_first_window():
     assert result.to_frame("windows").empty
 
 
+def test_a_late_value_fills_its_gap_until_a_window_has_used_the_row():
+    returns = restless(3).fillna(0.001)
+    early = returns[:105].copy()
+    early.iloc[[99, 100], 4] = np.nan
+    tracker = Tracker(40, 10)
+    tracker.update(early)
+    with pytest.raises(ac.InputError, match="had a gap"):
+        tracker.update(returns[99:105])
+    assert tracker.update(returns[100:101]) == ()
+    tracker.update(returns[105:])
+    returns.iloc[99, 4] = np.nan
+    np.testing.assert_array_equal(tracker.state.rows.values, returns)
+    assert tracker.result == track(returns, 40, 10)
+
+
 def test_a_refused_update_changes_nothing():
     returns, tracker = restless(3), Tracker(40, 10)
     tracker.update(returns[:100])

@@ -21,7 +21,7 @@ _ROUND_OFF = 1e-12  # What a return may lose on its way through a text file or a
 
 
 def join_rows(state: TrackerState, new: Panel) -> Panel:
-    """The rows held and the `new` ones, aligned by name and date; `state.rows` if none is new.
+    """The rows held and the `new` ones, aligned by name and date; `state.rows` if nothing is new.
 
     New assets come last, and all others keep their place.
     """
@@ -45,8 +45,12 @@ def join_rows(state: TrackerState, new: Panel) -> Panel:
 
     epsilon, cells = max(held.epsilon, new.epsilon), np.ix_(new_rows, columns)
     is_repeat = np.isin(new_rows, old_rows)[:, None] & (columns < held.n_assets)
+    # A value that comes late may fill its gap, until a window has been clustered without it.
+    is_late = is_repeat & np.isnan(values[cells]) & ~np.isnan(new.values)
+    is_late &= (new_rows >= _n_clustered(state))[:, None]
+    is_repeat &= ~is_late
     _require_same_values(new, np.where(is_repeat, values[cells], new.values), epsilon)
-    if values.shape == held.values.shape:
+    if values.shape == held.values.shape and not is_late.any():
         return held
     values[cells] = np.where(is_repeat, values[cells], new.values)
     dates: list[Hashable] | None = None
@@ -67,6 +71,12 @@ def join_rows(state: TrackerState, new: Panel) -> Panel:
     return joined
 
 
+def _n_clustered(state: TrackerState) -> int:
+    """How many of the rows that are held come before the end of the last window."""
+    ends = state.result.ends
+    return int(ends[-1]) - state.archive.first_row if ends.size else 0
+
+
 def _line_up(state: TrackerState, new: Panel) -> tuple[Panel, Ints, Ints]:
     """The new rows that count, and where the old and the new ones go among them all."""
     held, n_held = state.rows, state.rows.n_observations
@@ -83,14 +93,13 @@ def _line_up(state: TrackerState, new: Panel) -> tuple[Panel, Ints, Ints]:
         n_dropped = sum(time < old_times[0] for time in new_times)
         new, new_times = new.take_rows(slice(n_dropped, None)), new_times[n_dropped:]
     row_of = {time: row for row, time in enumerate(sorted({*old_times, *new_times}))}
-    if len(state.result.labels):
-        last = int(state.result.ends[-1]) - state.archive.first_row - 1
-        if row_of[old_times[last]] != last:
-            raise InputError(
-                f"The row of {date_text(min({*new_times} - {*old_times}))} is new, but the window "
-                f"that ends at {date_text(held.dates[last])} was clustered without it. Leave the "
-                "row out, or start a new tracker on all rows."
-            )
+    last = _n_clustered(state) - 1
+    if last >= 0 and row_of[old_times[last]] != last:
+        raise InputError(
+            f"The row of {date_text(min({*new_times} - {*old_times}))} is new, but the window "
+            f"that ends at {date_text(held.dates[last])} was clustered without it. Leave the "
+            "row out, or start a new tracker on all rows."
+        )
     old_rows, new_rows = ([row_of[time] for time in side] for side in (old_times, new_times))
     return new, np.array(old_rows), np.array(new_rows, np.int64)
 

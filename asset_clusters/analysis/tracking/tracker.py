@@ -215,7 +215,8 @@ class Tracker:
 
         Args:
             rows: (n_new, n_assets) returns. Columns are matched by name: a new name is a new
-                asset, and a missing one has gaps. Dated rows that were given before change nothing.
+                asset, and a missing one has gaps. Dated rows that were given before change nothing,
+                except to fill gaps after the last window.
             n_jobs: As for `track`.
             progress: As for `track`.
 
