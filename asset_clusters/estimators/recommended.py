@@ -69,6 +69,13 @@ def find_clusters(
     Raises:
         InputError: If the table holds prices or a faulty value or date, an asset is too short or
             constant, or `k` is impossible.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> market = ac.simulate_market((12, 9, 7), n_observations=500)
+        >>> result = ac.find_clusters(market.returns)
+        >>> result.k, sorted(len(members) for members in result.groups.values())
+        (3, [7, 9, 12])
     """
     estimator = recommended().with_count(k, max_k)
     if weights is not None:

@@ -22,9 +22,21 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 def to_dict(part: Component) -> dict[str, object]:
-    """An estimator, or any part of one, as nested dicts, lists, text and numbers.
+    """Describe an estimator by nested dicts, lists, text and numbers.
 
-    Each part is a dict of its settings, with its registered name under "type".
+    Args:
+        part: An estimator, or any part of one.
+
+    Returns:
+        A dict of its settings, with its registered name under "type". So is each part within it.
+
+    Raises:
+        InputError: If a class in it is not registered, or a setting cannot be written as data.
+
+    Example:
+        >>> import asset_clusters as ac
+        >>> to_dict(ac.HClustAlgorithm(linkage="average"))["type"]
+        'hierarchical'
     """
     with reporting("write the config"):
         if not isinstance(part, Component):
@@ -33,32 +45,84 @@ def to_dict(part: Component) -> dict[str, object]:
 
 
 def to_json(part: Component) -> str:
-    """The text of `to_dict(part)` in JSON."""
+    """Write an estimator as JSON.
+
+    Args:
+        part: An estimator, or any part of one.
+
+    Returns:
+        The text of `to_dict(part)`, which `from_json` reads back.
+
+    Raises:
+        InputError: If a class in it is not registered, or a setting cannot be written as data.
+    """
     return json.dumps(to_dict(part), indent=2) + "\n"
 
 
 def to_toml(part: Component) -> str:
-    """The text of `to_dict(part)` in TOML, where None is the part named "none"."""
+    """Write an estimator as TOML.
+
+    Args:
+        part: An estimator, or any part of one.
+
+    Returns:
+        The text of `to_dict(part)`. TOML has no null, so None is written as the part named "none".
+
+    Raises:
+        InputError: If a class in it is not registered, or a setting cannot be written as data.
+    """
     return tomli_w.dumps({key: _spell_none(value) for key, value in to_dict(part).items()})
 
 
 def from_dict(data: Mapping[str, object]) -> Component:
-    """The estimator or part that `data` describes; with no "type", a `ClustersEstimator`.
+    """Build an estimator, or any part of one, from a dict. Only registered classes are built.
 
-    Only registered classes are built. Unknown keys and wrong types are errors that give the path.
+    Args:
+        data: The settings, in the form that `to_dict` gives.
+
+    Returns:
+        The estimator or part. With no "type" at the top, it is a `ClustersEstimator`.
+
+    Raises:
+        InputError: If a key or a name is unknown, or a value has the wrong type. The message says
+            where it stands.
     """
     with reporting("read the config"):
         return _build(data, Component)
 
 
 def from_json(text: str) -> Component:
-    """`from_dict` for JSON text."""
+    """Build an estimator, or any part of one, from JSON.
+
+    Args:
+        text: The config itself. For a file, use `read_config`.
+
+    Returns:
+        The estimator or part. With no "type" at the top, it is a `ClustersEstimator`.
+
+    Raises:
+        InputError: If the text is not valid JSON, or `from_dict` would refuse what it holds.
+    """
     with reporting("read the JSON config"):
         return _build(_parse_json(text), Component)
 
 
 def from_toml(text: str) -> Component:
-    """`from_dict` for TOML text."""
+    """Build an estimator, or any part of one, from TOML.
+
+    Args:
+        text: The config itself. For a file, use `read_config`.
+
+    Returns:
+        The estimator or part. With no "type" at the top, it is a `ClustersEstimator`.
+
+    Raises:
+        InputError: If the text is not valid TOML, or `from_dict` would refuse what it holds.
+
+    Example:
+        >>> from_toml("onc.max_k = 5").onc.max_k
+        5
+    """
     with reporting("read the TOML config"):
         return _build(_parse_toml(text), Component)
 
