@@ -146,7 +146,7 @@ class GroupSearch:
                 sizes = np.bincount(self._clear_groups[self.distinct_of])
                 if n_loners := np.count_nonzero(sizes == 1):
                     verb = "assets correlate" if n_loners > 1 else "asset correlates"
-                    notes.append(f"{n_loners:,} {verb} with no group, and each stands alone.")
+                    notes.append(f"{n_loners:,} {verb} with no group.")
         partitions[:1] = self._with_coarser(partitions[0])
         return Levels([labels[self.distinct_of] for labels in partitions], notes)
 

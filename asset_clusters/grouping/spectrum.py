@@ -5,7 +5,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats
 from asset_clusters.grouping.moves import Singles
 
-_LEAST_SHARE = 0.025
+_LEAST_SHARE = 0.022
 """The share that a factor must hold to be counted. Without it the count would grow with the length
 of the history, which reveals ever smaller industries."""
 
