@@ -5,6 +5,7 @@ around the optimiser, where the training rows can be seen.
 """
 
 from bisect import bisect_right
+from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
@@ -77,7 +78,7 @@ class Tracked(BaseOptimization):
             InputError: If no window ends by the last row, the history stops a step or more before
                 it, an asset is not in the history, or the optimiser cannot take the clusters.
         """
-        slot, result = self._slot(), self._clusters(X)
+        slot, result = self._slot(), self._clusters(X, late=[])
         adapter = Seriation(result) if slot == "seriation_estimator" else Clustering(result)
         self.optimiser_ = clone(self.optimiser).set_params(**{slot: adapter})
         return self._finish(self.optimiser_.fit(X, y, **fit_params))
@@ -91,7 +92,7 @@ class Tracked(BaseOptimization):
         if self._slot() != "seriation_estimator":
             name = type(self.optimiser).__name__
             raise InputError(f"{name} cannot learn online. Use cross_val_predict with WalkForward.")
-        result = self._clusters(X)
+        result = self._clusters(X, getattr(self, "_late", []))
         if hasattr(self, "optimiser_"):
             self.optimiser_.seriation_estimator_.set_params(estimator=result)
         else:
@@ -144,7 +145,8 @@ class Tracked(BaseOptimization):
             raise InputError(f"The history takes the place of {name}'s {taken[0]}. Leave it out.")
         return slots[0]
 
-    def _clusters(self, X: Table) -> Clusters:
+    def _clusters(self, X: Table, late: list[datetime]) -> Clusters:
+        """The clusters for `X`. `late` has the dates of earlier rows past the last window."""
         check_type("history", self.history, Tracking)
         rows = check_data(X, oldest_first=True, min_rows=1).panel
         tracked = set(self.history.assets)
@@ -153,7 +155,7 @@ class Tracked(BaseOptimization):
                 f"The history has no asset {listing(unknown, most=5)}. Track the same columns "
                 "that the optimiser gets."
             )
-        self.window_ = _latest_window(self.history, rows)
+        self.window_, self._late = _latest_window(self.history, rows, late)
         result = self.history.at(self.window_)
         return rearranged(result, _stand_ins(result, rows), rows.assets)
 
@@ -164,8 +166,10 @@ class Tracked(BaseOptimization):
         return self
 
 
-def _latest_window(history: Tracking, rows: Panel) -> int:
-    """The last window that holds no row after the last of `rows`."""
+def _latest_window(
+    history: Tracking, rows: Panel, late: list[datetime]
+) -> tuple[int, list[datetime]]:
+    """The last window with no row after `rows`, and the dates so far that no window holds."""
     if (
         history.dates
         and rows.dates is not None
@@ -175,7 +179,8 @@ def _latest_window(history: Tracking, rows: Panel) -> int:
         ends, times = as_times(history.dates), as_times(rows.dates)
         if (ends[0].tzinfo is None) != (times[0].tzinfo is None):
             raise InputError("Give both the returns and the history a time zone, or neither.")
-        if sum(time > ends[-1] for time in times) >= history.step:
+        late = [time for time in (*late, *times) if time > ends[-1]]
+        if len(late) >= history.step:
             raise InputError(
                 f"The returns run to {date_text(rows.dates[-1])}, but the history's last window "
                 f"ends at {date_text(history.dates[-1])}. Track the later rows too."
@@ -188,7 +193,7 @@ def _latest_window(history: Tracking, rows: Panel) -> int:
             f"The training rows end before the history's first window of {history.window} rows. "
             "Train on at least as many, or track with a shorter window."
         )
-    return n_windows - 1
+    return n_windows - 1, late
 
 
 def _rows_seen(history: Tracking, rows: Panel) -> int:

@@ -172,3 +172,11 @@ def test_the_adapters_mend_rows_and_reassign_as_find_clusters_does():
     assert hrp.seriation_estimator_.ordering_.tolist() == expected.order.tolist()
     plain = Distance(rows=None).fit(returns).codependence_
     np.testing.assert_allclose(plain, ac.RobustCovariance().cor(returns))
+
+
+def test_an_online_run_stops_a_step_past_its_history(regrouping):
+    history = ac.analysis.track(regrouping.iloc[:200], 100, 20)
+    model = Tracked(online_hrp(), history).partial_fit(regrouping.iloc[:200])
+    model.partial_fit(regrouping.iloc[200:212])
+    with pytest.raises(ac.InputError, match="Track the later rows"):
+        model.partial_fit(regrouping.iloc[212:224])
