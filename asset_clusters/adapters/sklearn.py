@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from asset_clusters.adapters.base import Adapter
 from asset_clusters.adapters.covariance import Covariance as Covariance
-from asset_clusters.core.arrays import Floats, Ints, read_only
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import as_features, check_data
@@ -21,9 +21,9 @@ from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import Table, as_panel
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.factory import factory
+from asset_clusters.estimators.group_means import group_means
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator, clusterise
 from asset_clusters.estimators.recommended import estimator_or_default
-from asset_clusters.runtime.jit import kernel
 
 __all__ = ["AssetClusterer", "Covariance"]
 
@@ -126,9 +126,7 @@ class AssetClusterer(TransformerMixin, Adapter):
                 f"X has {returns.n_assets} features, but {type(self).__name__} is expecting "
                 f"{labels.size} features as input. Give one column for each asset that it fitted."
             )
-        means = np.empty((returns.n_observations, self.n_clusters_))
-        _cluster_means(returns.values, read_only(labels), means)
-        return means
+        return group_means(returns.values, labels, self.n_clusters_)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """Name the columns that `transform` gives.
@@ -176,18 +174,3 @@ def _positions(given: tuple[Hashable, ...], fitted: tuple[Hashable, ...]) -> lis
             "of NaN, or fit again."
         )
     return columns
-
-
-@kernel()
-def _cluster_means(values: Floats, labels: Ints, means: Floats) -> None:
-    counts = np.empty(means.shape[1])
-    for index in range(len(values)):
-        row, sums = values[index], means[index]
-        for label in range(sums.size):
-            sums[label] = counts[label] = 0.0
-        for asset in range(row.size):
-            if row[asset] == row[asset]:
-                sums[labels[asset]] += row[asset]
-                counts[labels[asset]] += 1.0
-        for label in range(sums.size):
-            sums[label] = sums[label] / counts[label] if counts[label] else np.nan

@@ -1,21 +1,28 @@
 """Each group's mean return, and signals less the mean of their group."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import attrs
 import numpy as np
 
 from asset_clusters.analysis.by_asset import read_numbers
-from asset_clusters.core.arrays import Floats
+from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.extras import require
+from asset_clusters.data.dates import are_dates
 from asset_clusters.data.gate import as_features, check_data
 from asset_clusters.data.labelled import text_names
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.tables import TableT, replace_rows
 from asset_clusters.estimators.group_means import group_means, less_group_means
-from asset_clusters.estimators.groups import Grouping, Groups, read_groups
+from asset_clusters.estimators.groups import (
+    Groups,
+    is_typed_series,
+    number_series,
+    read_groups,
+)
 
 _Values = TypeVar("_Values")
 
@@ -24,9 +31,10 @@ def neutralise(values: _Values, groups: Groups) -> _Values:
     """Subtract from each value the mean of its group on the same date.
 
     Args:
-        values: One signal, as a dict or a pandas Series by asset name, or as a vector for assets
-            0 to N - 1. Or a (n_dates, n_assets) table of signals. Gaps are NaN, and count in no
-            mean. Signals are features, so they may be levels, ranks or indicators.
+        values: One signal, as a dict or a pandas Series by asset name, as a dataframe of names
+            and values, or as a vector for assets 0 to N - 1. Or a (n_dates, n_assets) table of
+            signals. Gaps are NaN, and count in no mean. Signals are features, so they may be
+            levels, ranks or indicators.
         groups: A `Clusters`, or any mapping or series from asset to group.
 
     Returns:
@@ -34,25 +42,30 @@ def neutralise(values: _Values, groups: Groups) -> _Values:
         asset that is alone in its group gets 0, and one that is in no group gets NaN.
 
     Raises:
-        InputError: If a value is infinite or not a number, or `groups` does not list an asset.
+        InputError: If a value is infinite or not a number, or if `groups` holds fractions or does
+            not list an asset.
 
     Example:
         >>> sectors = {"JPM": "Banks", "BAC": "Banks", "XOM": "Oil"}
         >>> neutralise({"JPM": 3, "BAC": 1, "XOM": 5}, sectors)
         {'JPM': 1.0, 'BAC': -1.0, 'XOM': 0.0}
     """
+    if _share_assets(values, groups):
+        # A faulty value is found again below, where the error can name its asset.
+        with suppress(InputError):
+            return cast(_Values, _neutralise_by_position(values, groups))
     grouping = read_groups(groups)
     if _is_table(values):
         table: Any = values
         panel = check_data(as_features(table), min_rows=1).panel
-        neutral = _less_group_means(panel.values, grouping.match(panel.assets))
+        neutral = _less_group_means(panel.values, *grouping.match(panel.assets)[1:])
         if isinstance(values, Panel):
             return cast(_Values, attrs.evolve(values, values=neutral))
         if _is_indexed_by_date(table, panel):
             return cast(_Values, type(table)(neutral, table.index, table.columns, copy=False))
         return cast(_Values, replace_rows(table, panel, np.arange(len(neutral)), neutral))
     assets, signal = read_numbers(values, "values")
-    neutral = _less_group_means(signal[None], grouping.match(assets))[0]
+    neutral = _less_group_means(signal[None], *grouping.match(assets)[1:])[0]
     return cast(_Values, _vector_like(values, assets, neutral))
 
 
@@ -82,8 +95,27 @@ def cluster_returns(groups: Groups, returns: TableT) -> TableT:
     return cast(TableT, _table_like(returns, panel, grouping.names, means))
 
 
-def _less_group_means(values: Floats, grouping: Grouping) -> Floats:
-    return less_group_means(values, grouping.labels, len(grouping.names))
+def _share_assets(signal: Any, groups: Any) -> bool:
+    """Whether two pandas Series list the same assets in one order, so that no name need be read."""
+    if not (is_typed_series(signal) and is_typed_series(groups) and signal.dtype == np.float64):
+        return False
+    return bool(groups.index.is_unique and signal.index.equals(groups.index))
+
+
+def _neutralise_by_position(signal: Any, groups: Any) -> object:
+    row = check_data(as_features(signal.to_numpy()[None]), min_rows=1).panel
+    neutral = _less_group_means(row.values, *number_series(groups))[0]
+    return type(signal)(neutral, index=signal.index, name=signal.name, copy=False)
+
+
+def _less_group_means(values: Floats, labels: Ints, names: list[Hashable]) -> Floats:
+    # Every asset would be alone in its group, and the signal would come back as zeros.
+    if fractions := [name for name in names if isinstance(name, float) and name % 1]:
+        raise InputError(
+            f"groups holds fractions such as {fractions[0]:.4g}, which look like a signal. Pass "
+            "the signal first and the groups second, and name groups by text or whole numbers."
+        )
+    return less_group_means(values, labels, len(names))
 
 
 def _is_indexed_by_date(source: Any, panel: Panel) -> bool:
@@ -92,7 +124,20 @@ def _is_indexed_by_date(source: Any, panel: Panel) -> bool:
 
 
 def _is_table(values: Any) -> bool:
-    return isinstance(values, Panel) or hasattr(values, "columns") or np.ndim(values) > 1
+    if hasattr(values, "columns"):
+        return not _lists_assets(values)
+    return isinstance(values, Panel) or np.ndim(values) > 1
+
+
+def _lists_assets(table: Any) -> bool:
+    """Whether a dataframe is one signal: a column of names that are not dates, and one other."""
+    if len(table.columns) != 2:
+        return False
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    names = frame[:3, 0].to_list() if isinstance(frame, nw.DataFrame) else []
+    return bool(names) and isinstance(names[0], str) and not are_dates(names)
 
 
 def _vector_like(source: Any, assets: tuple[Hashable, ...], values: Floats) -> object:
@@ -100,6 +145,12 @@ def _vector_like(source: Any, assets: tuple[Hashable, ...], values: Floats) -> o
         return dict(zip(assets, values.tolist(), strict=True))
     if isinstance(source, list | tuple):
         return type(source)(values.tolist())
+    if hasattr(source, "columns"):
+        import narwhals.stable.v2 as nw
+
+        frame = nw.from_native(source, eager_only=True)
+        signal = nw.new_series(frame.columns[1], values, backend=frame.implementation)
+        return frame.with_columns(signal).to_native()
     if hasattr(source, "index"):
         return type(source)(values, index=source.index, name=source.name)
     return type(source)(source.name, values) if hasattr(source, "name") else values

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError, listing
+from asset_clusters.data.float_frames import is_pandas
 
 NO_GROUP = -1
 
@@ -65,7 +66,9 @@ class Grouping(NamedTuple):
 
     def match(self, assets: Sequence[Hashable]) -> "Grouping":
         """`take`, but every asset must be listed, since a misspelt name would drop out unseen."""
-        if assets != self.assets and (unlisted := set(assets).difference(self.assets)):
+        if assets == self.assets:
+            return self._replace(assets=assets)
+        if unlisted := set(assets).difference(self.assets):
             missing = [asset for asset in assets if asset in unlisted]
             raise InputError(
                 f"Assets {listing(missing)} are in no cluster or group. Assets are matched by "
@@ -81,7 +84,27 @@ def read_groups(groups: Groups, argument: str = "groups") -> Grouping:
     Raises:
         InputError: If `groups` is not one group for each asset. The message calls it `argument`.
     """
+    if is_typed_series(groups):
+        return Grouping(_series_assets(groups, argument), *number_series(groups, argument))
     assets, values = read_by_asset(groups, argument)
+    return Grouping(assets, *_number(values, argument))
+
+
+def is_typed_series(source: Any) -> bool:
+    """Whether `source` is a pandas Series of numbers, text or categories, to be read as a whole."""
+    return is_pandas(source, "Series") and (
+        source.dtype.kind in "biuf" or source.dtype.name in ("str", "string", "category")
+    )
+
+
+def number_series(groups: Any, argument: str = "groups") -> tuple[Ints, list[Hashable]]:
+    """The labels and names that `read_groups` gives, for a Series that `is_typed_series`."""
+    codes, distinct = groups.array.factorize(use_na_sentinel=False)
+    labels, names = _number(distinct.tolist(), argument)
+    return labels[codes], names
+
+
+def _number(values: list[Any], argument: str) -> tuple[Ints, list[Hashable]]:
     try:
         names = [name for name in dict.fromkeys(values) if not _is_no_group(name)]
     except TypeError:
@@ -93,7 +116,7 @@ def read_groups(groups: Groups, argument: str = "groups") -> Grouping:
         names = sorted(names)
     label_of = {name: label for label, name in enumerate(names)}
     labels = np.fromiter(map(label_of.get, values, repeat(NO_GROUP)), np.int64, len(values))
-    return Grouping(assets, labels, names)
+    return labels, names
 
 
 def nested_codes(levels: Iterable[Ints]) -> list[str]:
@@ -119,12 +142,12 @@ def nested_codes(levels: Iterable[Ints]) -> list[str]:
 
 def read_by_asset(source: Any, argument: str) -> tuple[tuple[Hashable, ...], list[Any]]:
     """The asset names and the value of each, from any of the types that `Groups` lists."""
+    if is_pandas(source, "Series"):
+        return _series_assets(source, argument), source.tolist()
     if isinstance(source, Clustering):
         return source.assets, source.labels.tolist()
     if hasattr(source, "columns"):
         assets, values = _read_frame(source, argument)
-    elif hasattr(source, "items") and hasattr(source, "index"):
-        assets, values = source.index.tolist(), source.tolist()
     elif hasattr(source, "items"):
         pairs = list(source.items())
         assets, values = [asset for asset, _ in pairs], [value for _, value in pairs]
@@ -135,10 +158,21 @@ def read_by_asset(source: Any, argument: str) -> tuple[tuple[Hashable, ...], lis
             f"{argument} must give one value for each asset, as a dict or a pandas Series by "
             f"asset name does; got {type(source).__name__}."
         )
+    _require_once(assets, argument)
+    return tuple(assets), values
+
+
+def _series_assets(series: Any, argument: str) -> tuple[Hashable, ...]:
+    assets = series.index.tolist()
+    if not series.index.is_unique:
+        _require_once(assets, argument)
+    return tuple(assets)
+
+
+def _require_once(assets: list[Hashable], argument: str) -> None:
     if len(set(assets)) < len(assets):
         repeated = [asset for asset, times in Counter(assets).items() if times > 1]
         raise InputError(f"{argument} lists {listing(repeated)} more than once. Keep one of each.")
-    return tuple(assets), values
 
 
 def _read_frame(table: Any, argument: str) -> tuple[list[Hashable], list[Any]]:

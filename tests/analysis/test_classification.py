@@ -138,6 +138,39 @@ def test_neutralise_one_signal_keeps_its_type():
         assert (type(found), [*found]) == (type(kind([1.0])), [-1, 0, 1])
 
 
+@pytest.mark.parametrize("dtype", ["str", "string", "category", "object", "Int64", "float64"])
+def test_neutralise_series_on_one_index_equal_pandas(dtype):
+    groups = pd.Series([7, 2, None, 7, 2, 7], [*"abcdef"], "Int64").astype(dtype)
+    signal = pd.Series([1.0, 5, 3, np.nan, 2, 4], groups.index, name="value")
+    expected = signal - signal.groupby(groups, observed=True).transform("mean")
+    pd.testing.assert_series_equal(analysis.neutralise(signal, groups), expected)
+    pd.testing.assert_series_equal(analysis.neutralise(signal, groups[::-1]), expected)
+
+
+def test_neutralise_series_on_one_index_are_still_checked():
+    groups = pd.Series([0, 0, 1], [*"abc"])
+    for fault, message in ((np.inf, "'b' has an infinite"), (-999.0, "'b' holds -999")):
+        with pytest.raises(ac.InputError, match=message):
+            analysis.neutralise(pd.Series([1, fault, 2], groups.index), groups)
+    twice = groups.set_axis([*"aac"])
+    with pytest.raises(ac.InputError, match="more than once"):
+        analysis.neutralise(twice * 1.0, twice)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_neutralise_a_dataframe_of_names_and_values(kind):
+    signal = kind({"asset": [*"cba"], "value": [3.0, 5.0, 1.0]})
+    found = analysis.neutralise(signal, {"a": "x", "b": "y", "c": "x"})
+    assert found.equals(kind({"asset": [*"cba"], "value": [1.0, 0.0, -1.0]}))
+
+
+def test_neutralise_refuses_swapped_arguments(returns):
+    result, signal = ac.find_clusters(returns), returns.iloc[0]
+    for groups in (result, pd.Series(result.labels, signal.index, float)):
+        with pytest.raises(ac.InputError, match="signal first"):
+            analysis.neutralise(groups, signal)
+
+
 def test_cluster_returns_equal_pandas(returns, known):
     known.iloc[0] = None
     returns = with_gaps(returns, 0.5)
