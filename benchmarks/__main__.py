@@ -4,6 +4,8 @@ import argparse
 import importlib
 import pkgutil
 import re
+import sys
+import time
 import warnings
 
 from benchmarks import speed
@@ -25,11 +27,12 @@ def main() -> None:
     warnings.simplefilter("ignore")
     print(*_table_head(), sep="\n")
     for suite in options.suites or suites:
-        rows = []
+        rows, start = [], time.perf_counter()
         for job in importlib.import_module(f"{speed.__name__}.{suite}").jobs():
             if re.search(options.only, f"{job.name}, {job.size}"):
                 rows.append(markdown_row(_cells(job, measure(job))))
                 print(rows[-1], flush=True)
+        print(f"{suite}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
         if options.write:
             replace_section("benchmarks.md", suite, [*_table_head(), *rows])
 

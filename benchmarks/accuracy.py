@@ -160,9 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("table", choices=["flawed", "planted", "real"])
     parser.add_argument("--panels", type=Path, help="the real panels' folder")
-    parser.add_argument(
-        "--repeats", type=int, help="markets of a kind, or windows of a panel"
-    )
+    parser.add_argument("--repeats", type=int, help="markets of a kind, or windows of a panel")
     parser.add_argument("--write", action="store_true", help="update docs/accuracy.md")
     options = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -7,10 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 import asset_clusters as ac
 
-_SECONDS_EACH = 1.0
+_SECONDS_EACH = 0.3
+_SLOW_PEER = (
+    1.0  # A peer that takes more seconds than this runs once, and its memory is not traced.
+)
 _MAX_REPEATS = 200
 
 
@@ -43,13 +47,14 @@ class Timing:
 
 
 def measure(job: Job) -> Timing:
-    """The best of as many runs as fit in a second, after the kernels have been loaded."""
-    our_peak = _peak(job.ours, warm=True)
-    ours = _best(job.ours, at_least=2)
+    """The best of as many runs as fit in `_SECONDS_EACH`, after a first run that loads code."""
+    _seconds(job.ours)
+    ours, our_peak = _best(job.ours), _peak(job.ours)
     if job.peer is None:
         return Timing(ours=ours, peer=None, our_peak=our_peak, peer_peak=None)
-    peer = _best(job.peer, at_least=1)
-    peer_peak = _peak(job.peer, warm=False) if peer < _SECONDS_EACH else None
+    peer, peer_peak = _seconds(job.peer), None
+    if peer < _SLOW_PEER:
+        peer, peer_peak = min(peer, _best(job.peer)), _peak(job.peer)
     return Timing(ours=ours, peer=peer * job.peer_scale, our_peak=our_peak, peer_peak=peer_peak)
 
 
@@ -76,19 +81,46 @@ def listings(n_assets: int) -> ac.Floats:
     return returns
 
 
-def _best(run: Callable[[], object], at_least: int) -> float:
+def overlapping_market(n_assets: int, n_observations: int = 1260) -> ac.Floats:
+    """Industries within sectors, crossed by three styles, as real stocks are.
+
+    Members are tied to their groups by anything from nothing to a lot, and a fifth of them follow
+    a second industry too. No level is clear-cut, so the search for k takes its longest way.
+    """
+    rng = np.random.default_rng([0, n_assets])
+    industries, assets = np.arange(n_assets) // 6, np.arange(n_assets)
+    n_industries, ties = industries[-1] + 1, rng.uniform(0.05, 1.4, n_assets)
+    on_industries = 0.45 * ties * (industries == np.arange(n_industries)[:, None])
+    second = rng.integers(n_industries, size=n_assets)
+    on_industries[second, assets] += 0.3 * (rng.random(n_assets) < 0.2)
+    on_sectors = 0.6 * ties * (industries // 4 == np.arange(industries[-1] // 4 + 1)[:, None])
+    on_market, on_styles = rng.uniform(0.6, 1.4, n_assets), rng.normal(0, 0.25, (3, n_assets))
+    loadings = np.vstack([on_market, on_styles, on_sectors, on_industries])
+    common = rng.normal(size=(n_observations, len(loadings))) @ loadings
+    return (common + rng.standard_t(5, common.shape)) / 100
+
+
+def dated(returns: ac.Floats) -> pd.DataFrame:
+    """Returns as users hold them in pandas, with dates and named assets."""
+    dates = pd.date_range("1990-01-01", periods=len(returns), freq="h", name="date")
+    return pd.DataFrame(returns, dates).add_prefix("A")
+
+
+def _seconds(run: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
+def _best(run: Callable[[], object]) -> float:
     times: list[float] = []
     gc.collect()
-    while len(times) < at_least or (sum(times) < _SECONDS_EACH and len(times) < _MAX_REPEATS):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
+    while sum(times) < _SECONDS_EACH and len(times) < _MAX_REPEATS:
+        times.append(_seconds(run))
     return min(times)
 
 
-def _peak(run: Callable[[], object], *, warm: bool) -> int:
-    if warm:
-        run()
+def _peak(run: Callable[[], object]) -> int:
     tracemalloc.start()
     try:
         run()

@@ -10,7 +10,7 @@ from skfolio.seriation import HierarchicalSeriation
 from sklearn.cluster import FeatureAgglomeration
 
 import asset_clusters as ac
-from asset_clusters.adapters.skfolio import Clustering, Distance, Seriation
+from asset_clusters.adapters.skfolio import Clustering, Distance, Seriation, Tracked
 from asset_clusters.adapters.sklearn import AssetClusterer
 from benchmarks.harness import Job, market
 
@@ -21,7 +21,8 @@ def jobs() -> Iterator[Job]:
         yield from _scikit_learn(returns)
         yield from _distances(returns)
         yield from _trees(returns)
-        yield _risk_parity(returns)
+    for n_assets in (50, 300):
+        yield from _risk_parity(pd.DataFrame(market(n_assets)).add_prefix("asset "))
 
 
 def _size(returns: pd.DataFrame) -> str:
@@ -81,12 +82,19 @@ def _trees(returns: pd.DataFrame) -> Iterator[Job]:
     )
 
 
-def _risk_parity(returns: pd.DataFrame) -> Job:
-    return Job(
-        name="skfolio's HRP with `Seriation`",
-        size=_size(returns),
-        ours=lambda: HierarchicalRiskParity(seriation_estimator=Seriation()).fit(returns),
-        peer_name="without",
-        peer=lambda: HierarchicalRiskParity().fit(returns),
-        target=None,  # Most of what remains is skfolio's own allocation.
-    )
+def _risk_parity(returns: pd.DataFrame) -> Iterator[Job]:
+    for name, model in (
+        ("with `Seriation`", HierarchicalRiskParity(seriation_estimator=Seriation())),
+        (
+            "in `Tracked`",
+            Tracked(HierarchicalRiskParity(), ac.analysis.track(returns, progress=False)),
+        ),
+    ):
+        yield Job(
+            name=f"skfolio's HRP {name}",
+            size=_size(returns),
+            ours=lambda model=model: model.fit(returns),
+            peer_name="without",
+            peer=lambda: HierarchicalRiskParity().fit(returns),
+            target=None,  # Most of what remains is skfolio's own allocation.
+        )

@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import asset_clusters as ac
 from asset_clusters import analysis
+from asset_clusters.adapters.caps import group_caps
 from benchmarks.harness import Job, market
 
 
@@ -27,6 +28,7 @@ def _jobs(n_assets: int, n_rows: int) -> Iterator[Job]:
     known = pd.Series(rng.integers(11, size=n_assets), returns.columns).map("Sector {}".format)
     signal = pd.Series(rng.normal(size=n_assets), returns.columns)
     correlation = pd.DataFrame(np.corrcoef(returns.T), returns.columns, returns.columns)
+    array, labels = np.ascontiguousarray(returns), result.labels
     job = partial(Job, size=f"{n_assets:,} assets", peer_name="pandas")
     yield job(
         name="`neutralise`, a table",
@@ -42,6 +44,21 @@ def _jobs(n_assets: int, n_rows: int) -> Iterator[Job]:
         name="`cluster_returns`",
         ours=lambda: analysis.cluster_returns(groups, returns),
         peer=lambda: returns.T.groupby(groups).mean().T,
+    )
+    yield job(
+        name="`neutralise`, a NumPy table",
+        ours=lambda: analysis.neutralise(array, labels),
+        peer=lambda: array.T - pd.DataFrame(array.T, copy=False).groupby(labels).transform("mean"),
+    )
+    yield job(
+        name="`cluster_returns`, NumPy",
+        ours=lambda: analysis.cluster_returns(labels, array),
+        peer=lambda: pd.DataFrame(array.T, copy=False).groupby(labels).mean(),
+    )
+    yield job(
+        name="`group_caps`",
+        ours=lambda: group_caps(groups, 0.6, returns.columns),
+        peer=lambda: pd.get_dummies(groups.loc[returns.columns], dtype=float).to_numpy().T,
     )
     yield job(
         name="`risk_by_cluster`",

@@ -1,11 +1,11 @@
-"""The command as a whole process, beside a five-line skfolio script."""
+"""The command as a whole process, beside a short skfolio script."""
 
 import compileall
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,21 @@ import sys, pandas as pd
 from skfolio.cluster import HierarchicalClustering
 from skfolio.distance import PearsonDistance
 returns = pd.read_csv(sys.argv[1], index_col=0).pct_change().dropna()
-print(HierarchicalClustering().fit(PearsonDistance().fit(returns).distance_).labels_)
+def labels(rows):
+    return HierarchicalClustering().fit(PearsonDistance().fit(rows).distance_).labels_
+"""
+_FIT = "print(labels(returns))"
+_TRACK = "print([labels(returns[end - 252 : end]) for end in range(252, len(returns) + 1, 21)])"
+_TRIALS = """
+import numpy as np
+zeros, rng = np.zeros(returns.shape[1]), np.random.default_rng(0)
+draws = rng.multivariate_normal(zeros, np.corrcoef(returns.T), 2000, method="eigh")
+print(labels(returns), draws.max(axis=1).mean())
+"""
+_DESK = """
+found = pd.Series(labels(returns), returns.columns)
+known, book = (pd.read_csv(path, index_col=0).squeeze() for path in sys.argv[2:])
+print(pd.crosstab(found, known), (book * (returns.cov() @ book)).groupby(found).sum())
 """
 
 
@@ -28,11 +42,23 @@ def jobs() -> Iterator[Job]:
     with tempfile.TemporaryDirectory() as folder:
         for n_assets, n_rows in ((20, 250), (3000, 2520), (471, 1440)):
             path = _prices(Path(folder), n_assets, n_rows)
-            yield _fit(path, f"{n_assets:,} assets x {n_rows:,} rows")
+            size = f"{n_assets:,} assets x {n_rows:,} rows"
+            yield _job("`asset-clusters fit`, gzipped CSV", size, ["fit", path], _FIT, [path])
+        yield _job("`asset-clusters track`", size, ["track", path], _TRACK, [path])
+        yield _job("`asset-clusters trials`", size, ["trials", path], _TRIALS, [path])
+        groups, book = _groups_and_book(Path(folder), n_assets)
+        arguments = ["fit", path, "--groups", groups, "--book", book]
+        name = "`asset-clusters fit --groups --book`"
+        yield _job(name, size, arguments, _DESK, [path, groups, book])
+        yield Job(
+            name="`asset-clusters fit --report`",
+            size=size,
+            ours=lambda: _command("fit", path, "--report", f"{folder}/report.html"),
+        )
         yield Job(name="`asset-clusters --help`", size="", ours=lambda: _command("--help"))
         yield Job(
             name="`asset-clusters fit`, first run, compiling",
-            size="471 assets x 1,440 rows",
+            size=size,
             ours=lambda: _command("fit", path, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)),
         )
 
@@ -45,13 +71,24 @@ def _prices(folder: Path, n_assets: int, n_rows: int) -> str:
     return str(path)
 
 
-def _fit(path: str, size: str) -> Job:
+def _groups_and_book(folder: Path, n_assets: int) -> tuple[str, str]:
+    rng, assets = (
+        np.random.default_rng(0),
+        pd.Index(map("S{}".format, range(n_assets)), name="asset"),
+    )
+    groups, book = f"{folder}/groups.csv", f"{folder}/book.csv"
+    pd.Series(rng.choice([*"ABCDEFGHIJK"], n_assets), assets, name="sector").to_csv(groups)
+    pd.Series(rng.dirichlet(np.ones(n_assets)), assets, name="weight").to_csv(book)
+    return groups, book
+
+
+def _job(name: str, size: str, arguments: Sequence[str], script: str, files: Sequence[str]) -> Job:
     return Job(
-        name="`asset-clusters fit`, gzipped CSV",
+        name=name,
         size=size,
-        ours=lambda: _command("fit", path),
+        ours=lambda: _command(*arguments),
         peer_name="skfolio script",
-        peer=lambda: _python("-c", _SCRIPT, path),
+        peer=lambda: _python("-c", _SCRIPT + script, *files),
     )
 
 

@@ -36,13 +36,26 @@ def jobs() -> Iterator[Job]:
             size=f"{n_assets:,} assets",
             ours=partial(_cluster_and_draw, plot.report, returns),
         )
+    returns = pd.DataFrame(market(500)).add_prefix("A")
+    result = ac.find_clusters(returns)
+    for draw, source in (
+        (plot.scores, result),
+        (plot.silhouettes, result),
+        (plot.coassociation, ac.analysis.stability(returns, n_resamples=20, progress=False)),
+        (plot.membership, ac.analysis.track(returns, progress=False)),
+    ):
+        yield Job(
+            name=f"Result to rendered `{draw.__name__}`",
+            size="500 assets",
+            ours=partial(_render, draw, source),
+        )
 
 
 def _cluster_and_draw(draw: Callable[[ac.Clusters], object], returns: pd.DataFrame) -> object:
     return draw(ac.find_clusters(returns))
 
 
-def _render(draw: Callable[[pd.DataFrame], object], returns: pd.DataFrame) -> None:
-    draw(returns)
+def _render(draw: Callable[..., object], source: object) -> None:
+    draw(source)
     pyplot.gcf().canvas.draw()
     pyplot.close("all")

@@ -8,21 +8,21 @@ import polars as pl
 from skfolio.cluster import HierarchicalClustering
 
 import asset_clusters as ac
-from benchmarks.harness import Job, listings, market
+from benchmarks.harness import Job, dated, listings, market, overlapping_market
 from benchmarks.peers import skfolio_labels
-
-
-def _pandas(returns: ac.Floats) -> pd.DataFrame:
-    dates = pd.date_range("1990-01-01", periods=len(returns), freq="h")
-    return pd.DataFrame(returns, index=dates).add_prefix("asset")
 
 
 def jobs() -> Iterator[Job]:
     for n_assets in (50, 500, 2000, 5000):
         yield _job("NumPy", market(n_assets, seed=2))
-    for door, wrap in (("pandas", _pandas), ("polars", pl.from_numpy)):
+    for door, wrap in (("pandas", dated), ("polars", pl.from_numpy)):
         for n_assets in (30, 300, 3000):
             yield _job(door, market(n_assets, 750, seed=2), wrap)
+    for n_assets in (60, 480):
+        returns = overlapping_market(n_assets)
+        yield _job("overlapping groups and styles, NumPy", returns)
+        yield _job("overlapping groups and styles, pandas", returns, dated)
+        yield _known_factors(returns)
     yield _job("100,000 rows", market(100, 100_000))
     yield _job("more assets than rows", market(3000, 120))
     yield _many_calls(market(10, 250))
@@ -47,13 +47,25 @@ def _job(door: str, returns: ac.Floats, wrap: Callable[[ac.Floats], object] = np
     )
 
 
+def _known_factors(returns: ac.Floats) -> Job:
+    factors = np.random.default_rng(0).normal(0, 0.01, (len(returns), 3))
+    exposed = returns + factors @ np.random.default_rng(1).normal(0, 0.5, (3, returns.shape[1]))
+    return Job(
+        name="`find_clusters`, 3 known factors",
+        size=_size(returns),
+        ours=lambda: ac.find_clusters(exposed, factors=factors).labels,
+        peer_name="`lstsq` + skfolio",
+        peer=lambda: skfolio_labels(exposed - factors @ np.linalg.lstsq(factors, exposed)[0]),
+    )
+
+
 def _many_calls(returns: ac.Floats) -> Job:
     return Job(
-        name="`find_clusters`, 10,000 calls",
+        name="`find_clusters`, 1,000 calls",
         size=_size(returns),
-        ours=lambda: [ac.find_clusters(returns).k for _ in range(10_000)],
+        ours=lambda: [ac.find_clusters(returns).k for _ in range(1000)],
         peer_name="skfolio",
-        peer=lambda: [skfolio_labels(returns).max() for _ in range(1000)],
+        peer=lambda: [skfolio_labels(returns).max() for _ in range(100)],
         peer_scale=10,
     )
 

@@ -8,7 +8,7 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.neighbors import KNeighborsClassifier
 
 import asset_clusters as ac
-from benchmarks.harness import Job, market
+from benchmarks.harness import Job, dated, market
 
 
 def planted(n_assets: int, n_rows: int, dtype: type[np.floating]) -> tuple[np.ndarray, ac.Ints]:
@@ -51,6 +51,15 @@ def jobs() -> Iterator[Job]:
             ours=partial(ac.assign, result, returns),
             peer_name="`KNeighborsClassifier`",
             peer=partial(_neighbours, result, returns),
+        )
+        frame = dated(returns)
+        named = ac.find_clusters(frame.iloc[:, : n_assets * 9 // 10])
+        yield Job(
+            name="`assign`, a tenth new, pandas",
+            size=f"{n_assets:,} x 1,260",
+            ours=partial(ac.assign, named, frame),
+            peer_name="`KNeighborsClassifier`",
+            peer=partial(_neighbours, named, frame),
         )
     for n_assets, n_rows, dtype in [
         (20_000, 1000, np.float64),
