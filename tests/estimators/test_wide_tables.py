@@ -34,6 +34,13 @@ def result():
     return ac.find_clusters(RETURNS)
 
 
+def test_a_window_of_a_wide_history_has_its_matrices():
+    window = ac.analysis.track(RETURNS, len(RETURNS)).at(0)
+    assert ac.analysis.compare(window, TRUTH).agreement == 1
+    assert window.D.shape == window.S.shape == (len(TRUTH), len(TRUTH))
+    np.testing.assert_allclose(window.correlation, np.corrcoef(RETURNS.T), atol=1e-6)
+
+
 def sectors(sizes, n_loners=0, n_rows=600):
     """Industries in three sectors, then unrelated series; and each series' industry."""
     rng = np.random.default_rng(0)

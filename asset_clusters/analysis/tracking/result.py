@@ -29,6 +29,7 @@ from asset_clusters.data.labelled import MOST_SHOWN, html_table
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import build_frame
+from asset_clusters.dependence.deferred import DeferredCorrelation
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.tree.leaves import Leaves
@@ -179,6 +180,9 @@ class Tracking:
         tree = Leaves(order, kept.heights[window, columns[order]])
         if (places == ABSENT).any():
             tree = fresh_tree(labels, Proposal.of(result, self.estimator, data.panel).evidence())
+        if result.outline:  # It supplies the matrices, and the tree is about to replace it.
+            pearson = DeferredCorrelation(result.correlation)
+            result = attrs.evolve(result, S=result.S, D=result.D, pearson=pearson)
         return attrs.evolve(
             result,
             res=tree.to_dendrogram(),
