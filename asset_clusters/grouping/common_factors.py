@@ -5,11 +5,10 @@ from typing import final
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import Floats, Ints, Singles
 from asset_clusters.core.component import Component
 from asset_clusters.core.options import whole
 from asset_clusters.dependence.market import market_loadings, without_factor
-from asset_clusters.grouping.moves import Singles
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.spectrum import leading_ritz_pairs, noise_edge
 from asset_clusters.runtime.jit import kernel
@@ -58,7 +57,7 @@ class CommonFactors(Component):
         none = np.empty((0, search.distinct_of.size))
         if k < 2:
             return none
-        labels = search.mover.follow(search.tree.splits.labels(k))
+        labels = search.mover.move_by_correlation(search.tree.splits.labels(k))
         market = market_loadings(search.correlation)
         if np.square(_demeaned(market[None], labels)).sum() > _MOST_SCATTER * (market @ market):
             market = np.zeros(n_assets)

@@ -12,7 +12,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Indices, Ints, read_only
 from asset_clusters.runtime.jit import kernel
-from asset_clusters.tree.partitions import cluster_sums
+from asset_clusters.tree.partitions import block_sums, cluster_sums
 from asset_clusters.tree.splits import Splits
 
 SIGNIFICANT = 3.0
@@ -48,7 +48,7 @@ class _Side(NamedTuple):
     noise: float  # The sum of one over each member's independent rows.
 
 
-class Weigher:
+class SplitTest:
     """Tests on a correlation matrix whose assets have `rows` independent observations each."""
 
     def __init__(self, correlation: Floats, rows: Floats) -> None:
@@ -80,7 +80,7 @@ class Weigher:
         gives by label. No cluster decides the fate of more than one other.
         """
         k = parents.size
-        blocks = cluster_sums(cluster_sums(self._correlation, labels, k).T, labels, k)
+        blocks = block_sums(self._correlation, labels, k)
         sides = cluster_sums(self._assets, labels, k)
         sides[:, 1] = blocks.diagonal()
         rivals, likeness = np.full(k, -1), np.zeros(k)

@@ -3,22 +3,16 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.grouping.evidence import Weigher
-from asset_clusters.grouping.moves import Mover, compact
-from asset_clusters.tree.agglomeration import agglomerate
-from asset_clusters.tree.dendrogram import Dendrogram
-from asset_clusters.tree.partitions import number_by_first_member
+from asset_clusters.grouping.evidence import SplitTest
+from asset_clusters.grouping.moves import Mover
+from asset_clusters.tree.dendrogram import Dendrogram, ward_tree
+from asset_clusters.tree.partitions import compact, number_by_first_member
 
 _LEAST_DIVISIBLE = 4  # Each side needs two members to show a factor.
 _NONE = np.empty(0, np.int64)
 
 
-def ward_tree(distance: Floats) -> Dendrogram:
-    """Ward's tree on a distance matrix."""
-    return Dendrogram(agglomerate(distance, "ward") if len(distance) > 1 else np.empty((0, 4)))
-
-
-def finest_groups(weigher: Weigher, mover: Mover, distance: Floats, tree: Dendrogram) -> Ints:
+def finest_groups(split_test: SplitTest, mover: Mover, distance: Floats, tree: Dendrogram) -> Ints:
     """Divide the tree wherever the evidence allows, then let the assets settle.
 
     If any asset moved, each cluster gets a tree of its own and the same is done once more.
@@ -26,22 +20,22 @@ def finest_groups(weigher: Weigher, mover: Mover, distance: Floats, tree: Dendro
     everything = np.zeros(tree.n_assets, np.int64)
     if tree.n_assets < _LEAST_DIVISIBLE:
         return everything
-    divided = weigher.divide(tree.splits, np.arange(tree.n_assets))
-    labels = distinct_groups(weigher, mover, divided, everything)
+    divided = split_test.divide(tree.splits, np.arange(tree.n_assets))
+    labels = distinct_groups(split_test, mover, divided, everything)
     is_changed = np.bincount(labels) != np.bincount(divided)[divided[_first_members(labels)]]
     is_changed[labels[divided != divided[_first_members(labels)][labels]]] = True
     finer = labels.copy()
     for label in np.flatnonzero(is_changed & (np.bincount(labels) >= _LEAST_DIVISIBLE)):
         members = np.flatnonzero(labels == label)
-        parts = weigher.divide(ward_tree(distance[members[:, None], members]).splits, members)
+        parts = split_test.divide(ward_tree(distance[members[:, None], members]).splits, members)
         finer[members] = np.where(parts == 0, label, finer.max() + parts)
     if finer.max() > labels.max():
-        labels = distinct_groups(weigher, mover, finer, everything)
+        labels = distinct_groups(split_test, mover, finer, everything)
     return number_by_first_member(labels)
 
 
 def distinct_groups(
-    weigher: Weigher, mover: Mover, labels: Ints, coarser: Ints, dissolved: Ints = _NONE
+    split_test: SplitTest, mover: Mover, labels: Ints, coarser: Ints, dissolved: Ints = _NONE
 ) -> Ints:
     """Move assets and dissolve clusters until each cluster differs from all of its siblings.
 
@@ -50,12 +44,12 @@ def distinct_groups(
     swallow others.
     """
     while labels.any():
-        settled = compact(mover.settle(labels, coarser[_first_members(labels)], dissolved))
+        settled = compact(mover.move_to_nearest(labels, coarser[_first_members(labels)], dissolved))
         if dissolved.size and settled.max() == labels.max():
             # Clusters of one have no centre to move to, so they join the first of them.
             settled = compact(_joined(settled, dissolved[0], coarser))
         labels = settled
-        dissolved = weigher.redundant(labels, coarser[_first_members(labels)])
+        dissolved = split_test.redundant(labels, coarser[_first_members(labels)])
         if dissolved.size == 0:
             break
     return labels

@@ -16,7 +16,7 @@ _MOST_CLASSES = 4  # More near copies than this are a group.
 _MEDIAN_SQUARE = 0.455  # Of a standard normal variable.
 
 
-def representatives(correlation: Floats, order: Ints) -> Ints:
+def first_copies(correlation: Floats, order: Ints) -> Ints:
     """For each asset, the first in `order` among its exact duplicates or its share classes."""
     first = np.arange(order.size)
     n_near = np.zeros(order.size, np.int64)
@@ -38,7 +38,7 @@ def representatives(correlation: Floats, order: Ints) -> Ints:
     return first[first]
 
 
-def related_few(correlation: Floats, rows: Floats) -> Bools | None:
+def related_minority(correlation: Floats, rows: Floats) -> Bools | None:
     """The assets that correlate with any others, if they are few enough to drown in the rest."""
     n_others = rows.size - 1
     squares = np.einsum("ij,ij->i", correlation, correlation) - 1

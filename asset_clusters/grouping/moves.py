@@ -1,29 +1,21 @@
 """Let assets move to the cluster where they fit, since a tree cannot undo an early merge."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.runtime.jit import kernel
 
-Singles: TypeAlias = NDArray[np.float32]
-
 _SHARPNESS = 30.0
-"""In `blend`, a cluster that correlates with an asset by 1/30 more gets e times the share of it.
+"""A cluster that correlates with an asset by 1/30 more gets e times the share of it in a soft move.
 Whole moves from the start would let the last row of data decide between close partitions."""
 
 _MOST_ROUNDS = 25
-_MOST_BLENDED = 50  # A round of `blend` costs a matrix product with a column for each cluster.
-
-
-def compact(labels: Ints) -> Ints:
-    """The same clusters in the same order, numbered without holes."""
-    numbers: Ints = (np.bincount(labels) > 0).cumsum() - 1
-    return numbers[labels]
+_MOST_BLENDED = (
+    50  # A round of `move_softly` costs a matrix product with a column for each cluster.
+)
 
 
 class Mover:
@@ -32,7 +24,7 @@ class Mover:
     def __init__(self, residual: Singles, order: Ints) -> None:
         self._residual, self._order = residual, order
 
-    def settle(self, labels: Ints, parents: Ints, dissolved: Ints) -> Ints:
+    def move_to_nearest(self, labels: Ints, parents: Ints, dissolved: Ints) -> Ints:
         """Move each asset to the nearest centre among the clusters with its cluster's parent.
 
         Clusters of one, and those that are `dissolved`, have no centre and lose their members.
@@ -41,17 +33,17 @@ class Mover:
         is_open[dissolved] = False
         return self._moved(labels, parents, is_open, False)
 
-    def follow(self, labels: Ints) -> Ints:
+    def move_by_correlation(self, labels: Ints) -> Ints:
         """Move each asset to the cluster whose mean return it correlates with most.
 
-        Unlike `settle`, this puts a noisy stock in its sector and not among other noisy stocks.
-        It keeps the number of clusters.
+        Unlike `move_to_nearest`, this puts a noisy stock in its sector and not among other noisy
+        stocks. It keeps the number of clusters.
         """
         k = int(labels.max()) + 1
         return self._moved(labels, np.zeros(k, np.int64), np.ones(k, np.bool_), True)
 
-    def blend(self, labels: Ints) -> Ints:
-        """`follow`, with each asset shared among the clusters until the last round."""
+    def move_softly(self, labels: Ints) -> Ints:
+        """`move_by_correlation`, with each asset shared among the clusters until the last round."""
         k = int(labels.max()) + 1
         if k <= _MOST_BLENDED:
             shares = (labels == np.arange(k)[:, None]).astype(np.float32)
@@ -65,9 +57,9 @@ class Mover:
             blended: Ints = shares.argmax(axis=0)
             if np.bincount(blended, minlength=k).all():
                 return blended
-        return self.follow(labels)
+        return self.move_by_correlation(labels)
 
-    def borrowed(self, labels: Ints, rows: Floats) -> Ints:
+    def leftover_clusters(self, labels: Ints, rows: Floats) -> Ints:
         """The clusters of which at least half correlate more, and beyond chance, with another.
 
         The weakest members of several groups can pass for a group, since none is near its centre.
@@ -145,7 +137,7 @@ def _sweep(
     # Each cluster's fit is its sum times a slope, less an offset. Only a move changes the two.
     slopes, offsets = np.empty(sizes.size), np.empty(sizes.size)
     for c in range(sizes.size):
-        slopes[c], offsets[c] = _line(sizes[c], blocks[c], is_open[c], by_correlation)
+        slopes[c], offsets[c] = _slope_and_offset(sizes[c], blocks[c], is_open[c], by_correlation)
     n_moves = 0
     for asset in order:
         own = best = labels[asset]
@@ -166,13 +158,17 @@ def _sweep(
                 target[other] += row[other]
             sizes[own], sizes[best], labels[asset] = sizes[own] - 1, sizes[best] + 1, best
             for c in (own, best):
-                slopes[c], offsets[c] = _line(sizes[c], blocks[c], is_open[c], by_correlation)
+                slopes[c], offsets[c] = _slope_and_offset(
+                    sizes[c], blocks[c], is_open[c], by_correlation
+                )
             n_moves += 1
     return n_moves
 
 
 @kernel()
-def _line(size: float, block: float, is_open: bool, by_correlation: bool) -> tuple[float, float]:
+def _slope_and_offset(
+    size: float, block: float, is_open: bool, by_correlation: bool
+) -> tuple[float, float]:
     if by_correlation:
         return 1 / np.sqrt(max(block, 1e-9)), 0.0
     if is_open and size > 1:

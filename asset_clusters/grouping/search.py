@@ -5,24 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.dependence.market import market_loadings, without_factor
-from asset_clusters.grouping.evidence import Weigher
-from asset_clusters.grouping.finest import distinct_groups, finest_groups, ward_tree
+from asset_clusters.grouping.evidence import SplitTest
+from asset_clusters.grouping.finest import distinct_groups, finest_groups
 from asset_clusters.grouping.loners import (
     find_loners,
+    first_copies,
     join_nearest,
     link_loners,
-    related_few,
-    representatives,
+    related_minority,
     with_outsiders,
 )
-from asset_clusters.grouping.moves import Mover, Singles, compact
+from asset_clusters.grouping.moves import Mover
 from asset_clusters.grouping.spectrum import count_factors, leading_ritz_pairs
 from asset_clusters.runtime.gram import rescale_to_correlation
 from asset_clusters.runtime.memory import require_matrices
-from asset_clusters.tree.dendrogram import Dendrogram
-from asset_clusters.tree.partitions import cluster_sums
+from asset_clusters.tree.dendrogram import Dendrogram, ward_tree
+from asset_clusters.tree.partitions import block_sums, compact
 
 _OVERLAPPING = 0.13
 """Groups overlap once this share of the assets is near a border. The finest partition of such a
@@ -72,7 +72,7 @@ class GroupSearch:
     ) -> None:
         # Taking the assets by their place in the data keeps the order of the columns out of it.
         order = np.argsort(-market_loadings(correlation).round(12), kind="stable")
-        self._first: Ints = earlier.first if earlier else representatives(correlation, order)
+        self._first: Ints = earlier.first if earlier else first_copies(correlation, order)
         self._known_spectrum = earlier and earlier.spectrum
         is_distinct = self._first == np.arange(order.size)
         self.distinct_of: Ints = (is_distinct.cumsum() - 1)[self._first]
@@ -119,10 +119,7 @@ class GroupSearch:
         """
         if not self.overlaps:
             wanted = fineness * _count(self._clear_groups)
-            levels = (
-                self._with_coarser(self._clear_groups) if fineness < 1 else [self._clear_groups]
-            )
-            return min(map(_count, levels), key=lambda count: abs(np.log(count / wanted)))
+            return min(map(_count, self._clear_levels), key=lambda n: abs(np.log(n / wanted)))
         n_factors = 1 + count_factors(self.spectrum[0], self.rows.size, self.rows.mean())
         k = max(round(fineness * n_factors), 1)
         k = k if _LEVEL_RATIO * k < _count(self._finest) else _count(self._finest)
@@ -135,28 +132,27 @@ class GroupSearch:
         notes = []
         if self.overlaps and k <= self.rows.size:
             chosen = self._sectors[k] if k in self._sectors else self._moved(k)
-            partitions = [chosen]
+            partitions = self._with_coarser(chosen)
             cells = compact(chosen * _count(self._finest) + self._finest)
             if k < _count(self._finest):
-                finer = distinct_groups(self._weigher, self.mover, cells, chosen)
+                finer = distinct_groups(self._split_test, self.mover, cells, chosen)
                 partitions += [finer] if _count(finer) >= _LEVEL_RATIO * k else []
         else:
-            partitions = [self._clear_groups]
+            partitions = self._clear_levels
             if _count(self._clear_groups) > 1:
                 sizes = np.bincount(self._clear_groups[self.distinct_of])
                 if n_loners := np.count_nonzero(sizes == 1):
                     verb = "assets correlate" if n_loners > 1 else "asset correlates"
                     notes.append(f"{n_loners:,} {verb} with no group.")
-        partitions[:1] = self._with_coarser(partitions[0])
         return Levels([labels[self.distinct_of] for labels in partitions], notes)
 
     @cached_property
-    def _weigher(self) -> Weigher:
-        return Weigher(self.correlation, self.rows)
+    def _split_test(self) -> SplitTest:
+        return SplitTest(self.correlation, self.rows)
 
     @cached_property
     def _finest(self) -> Ints:
-        labels = finest_groups(self._weigher, self.mover, self._distance, self.tree)
+        labels = finest_groups(self._split_test, self.mover, self._distance, self.tree)
         return labels if labels.any() and self.mover.beats_chance(labels, self.rows) else 0 * labels
 
     @cached_property
@@ -168,15 +164,15 @@ class GroupSearch:
         if not finest.any() or self.mover.border_share(finest, self.rows) <= _OVERLAPPING:
             return False
         # Weak members lie near borders too, but groups that share nothing have no coarser level.
-        return self._groups_of_groups(finest, self._borrowed) is not None
+        return self._groups_of_groups(finest, self._leftover_clusters) is not None
 
     @cached_property
-    def _borrowed(self) -> Ints:
-        return self.mover.borrowed(self._finest, self.rows)
+    def _leftover_clusters(self) -> Ints:
+        return self.mover.leftover_clusters(self._finest, self.rows)
 
     @cached_property
     def _related(self) -> Bools | None:
-        return related_few(self.correlation, self.rows)
+        return related_minority(self.correlation, self.rows)
 
     @cached_property
     def _clear_groups(self) -> Ints:
@@ -190,9 +186,9 @@ class GroupSearch:
             loners = np.flatnonzero(labels < 0)
         else:
             labels = self._finest.copy()
-            if 0 < self._borrowed.size < _count(labels):
+            if 0 < self._leftover_clusters.size < _count(labels):
                 labels = distinct_groups(
-                    self._weigher, self.mover, labels, 0 * labels, self._borrowed
+                    self._split_test, self.mover, labels, 0 * labels, self._leftover_clusters
                 )
             loners = np.flatnonzero(find_loners(self.correlation, labels, self.rows))
         if loners.size:
@@ -201,8 +197,12 @@ class GroupSearch:
                 labels[loners] = _count(labels) + links
         return compact(labels)
 
+    @cached_property
+    def _clear_levels(self) -> list[Ints]:
+        return self._with_coarser(self._clear_groups)
+
     def _moved(self, k: int) -> Ints:
-        return self.mover.blend(self.tree.splits.labels(k))
+        return self.mover.move_softly(self.tree.splits.labels(k))
 
     def _with_coarser(self, labels: Ints) -> list[Ints]:
         """A partition after all the levels above it."""
@@ -218,7 +218,7 @@ class GroupSearch:
         groups = np.flatnonzero(is_group)
         if groups.size < 4:
             return None
-        blocks = cluster_sums(cluster_sums(self.correlation, labels, k).T, labels, k)
+        blocks = block_sums(self.correlation, labels, k)
         among = (blocks + blocks.T)[groups[:, None], groups]
         if among.diagonal().min() <= 0:
             return None

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from asset_clusters.core.arrays import Floats
-from asset_clusters.grouping.moves import Singles
+from asset_clusters.core.arrays import Floats, Singles
 
 _LEAST_SHARE = 0.022
 """The share that a factor must hold to be counted. Without it the count would grow with the length

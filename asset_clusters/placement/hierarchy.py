@@ -7,15 +7,14 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.grouping.finest import ward_tree
-from asset_clusters.grouping.moves import compact
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.placement.centres import NOWHERE, Centres
 from asset_clusters.placement.scores import Scores
 from asset_clusters.runtime.gram import gram, rescale_to_correlation
-from asset_clusters.tree.dendrogram import Dendrogram
+from asset_clusters.tree.dendrogram import Dendrogram, ward_tree
 from asset_clusters.tree.grafting import chain, graft
 from asset_clusters.tree.nesting import nest
+from asset_clusters.tree.partitions import compact
 
 _LEAST_DIVISIBLE = 4  # Each side of a split needs two members to show a factor.
 _COARSER = 0.75  # A level with more than this share of the finest count is the same level.

@@ -3,9 +3,9 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints, Singles
-from asset_clusters.grouping.moves import compact
 from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.scores import Scores
+from asset_clusters.tree.partitions import compact
 
 
 def with_own_cluster(scores: Scores, labels: Ints) -> Floats:

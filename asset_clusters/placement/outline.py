@@ -12,8 +12,6 @@ from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.dependence.pairwise.pearson import pearson
-from asset_clusters.grouping.finest import ward_tree
-from asset_clusters.grouping.moves import compact
 from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.mean_correlations import with_nearest_cluster, with_own_cluster
 from asset_clusters.placement.scores import Scores
@@ -21,10 +19,15 @@ from asset_clusters.runtime.gram import gram, rescale_to_correlation
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.runtime.progress import with_progress
 from asset_clusters.tree.agglomeration import agglomerate
-from asset_clusters.tree.dendrogram import CLEARANCE, Dendrogram
+from asset_clusters.tree.dendrogram import CLEARANCE, Dendrogram, ward_tree
 from asset_clusters.tree.grafting import graft
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
-from asset_clusters.tree.partitions import as_labels, members_by_label, number_by_first_member
+from asset_clusters.tree.partitions import (
+    as_labels,
+    compact,
+    members_by_label,
+    number_by_first_member,
+)
 
 
 @attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
-from asset_clusters.grouping.evidence import Weigher, chance_bar
-from asset_clusters.grouping.loners import representatives
+from asset_clusters.grouping.evidence import SplitTest, chance_bar
+from asset_clusters.grouping.loners import first_copies
 from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed, first_members
 from asset_clusters.placement.scores import Scores
@@ -113,7 +113,7 @@ def is_one_asset(scores: Scores, assets: Ints) -> bool:
     """Whether a cluster holds only copies of one asset, or its two share classes."""
     # Rounding makes copies in other units, which single precision parts, correlate at exactly 1.
     correlation = _correlation(scores, assets[:_TESTED_MEMBERS]).round(9)
-    return not representatives(correlation, np.arange(len(correlation))).any()
+    return not first_copies(correlation, np.arange(len(correlation))).any()
 
 
 def _rivals(scores: Scores, assets: Ints, labels: Ints, k: int, groups: Ints, new: Ints) -> Ints:
@@ -136,7 +136,7 @@ def _rivals(scores: Scores, assets: Ints, labels: Ints, k: int, groups: Ints, ne
 
 def _are_two_groups(scores: Scores, assets: Ints, rows: Floats, n_first: int) -> bool:
     positions = np.arange(assets.size)
-    evidence = Weigher(_correlation(scores, assets), rows).weigh(*np.split(positions, [n_first]))
+    evidence = SplitTest(_correlation(scores, assets), rows).weigh(*np.split(positions, [n_first]))
     return evidence.gain > evidence.cost
 
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.grouping.finest import ward_tree
-from asset_clusters.grouping.moves import compact
-from asset_clusters.tree.partitions import cluster_sums
+from asset_clusters.tree.dendrogram import ward_tree
+from asset_clusters.tree.partitions import block_sums, cluster_sums, compact
 
 _PIECE_SIZE, _MOST_PIECES = 5, 200
 _ROUNDS = 3
@@ -70,5 +69,5 @@ def _merged(excess: Floats, weights: Floats, labels: Ints, naming_cost: float) -
 
 def _block_sums(matrix: Floats, labels: Ints) -> Floats:
     k = int(labels.max()) + 1
-    blocks = cluster_sums(cluster_sums(matrix, labels, k).T, labels, k)
+    blocks = block_sums(matrix, labels, k)
     return (blocks + blocks.T) / 2

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.arrays import Floats, Ints, read_only, read_only_floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_whole
+from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order, leaf_order
 from asset_clusters.tree.partitions import (
     AbstractPartitions,
@@ -159,3 +160,8 @@ def as_dendrogram(tree: TreeLike) -> Dendrogram:
             "HClustAlgorithm or DBHT."
         )
     return tree if isinstance(tree, Dendrogram) else Dendrogram(tree)
+
+
+def ward_tree(distance: Floats) -> Dendrogram:
+    """Ward's tree on a distance matrix."""
+    return Dendrogram(agglomerate(distance, "ward"))

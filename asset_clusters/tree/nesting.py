@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.tree.dendrogram import Dendrogram
-from asset_clusters.tree.partitions import cluster_sums, number_by_first_member
-
-_CLEARANCE = 1.05  # How far a level's merges stand above those below, so that no cut is tied.
+from asset_clusters.tree.dendrogram import CLEARANCE, Dendrogram
+from asset_clusters.tree.partitions import (
+    block_sums,
+    members_by_label,
+    number_by_first_member,
+)
 
 
 def nest(
@@ -34,7 +36,7 @@ def nest(
     among, squares, n_nodes, top = distance, np.square(distance), n_assets, 0.0
     for labels in [*reversed(partitions), np.zeros(n_assets, np.int64)]:
         parents, k, level = labels[examples], int(labels.max()) + 1, []
-        members = np.split(np.argsort(parents, kind="stable"), np.bincount(parents).cumsum()[:-1])
+        members = members_by_label(parents)
         firsts = np.array([children[0] for children in members])
         roots = nodes[firsts]
         for label, children in enumerate(members):
@@ -47,10 +49,10 @@ def nest(
         if level:
             blocks.append(np.concatenate(level))
             heights = blocks[-1][:, 2]
-            heights += max(_CLEARANCE * top - heights.min(), 0)
+            heights += max(CLEARANCE * top - heights.min(), 0)
             top = heights.max()
         nodes, examples = roots, examples[firsts]
-        squares = cluster_sums(cluster_sums(squares, parents, k).T, parents, k)
+        squares = block_sums(squares, parents, k)
         among = _ward_distances(squares, np.bincount(labels).astype(np.float64))
     return Dendrogram(_sorted_with_sizes(np.concatenate(blocks)))
 

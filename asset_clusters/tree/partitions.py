@@ -125,6 +125,12 @@ def number_by_first_member(labels: Ints) -> Ints:
     return renamed
 
 
+def compact(labels: Ints) -> Ints:
+    """The same clusters in the same order, numbered without holes."""
+    numbers: Ints = (np.bincount(labels) > 0).cumsum() - 1
+    return numbers[labels]
+
+
 def groups_of(labels: Ints, names: Sequence[_Name]) -> dict[int, list[_Name]]:
     """The names under each label, in rising order of label. A negative label is no group."""
     groups: dict[int, list[_Name]] = {}

@@ -6,11 +6,11 @@ from scipy.cluster.hierarchy import to_tree
 from scipy.special import gammaln
 
 import asset_clusters as ac
-from asset_clusters.grouping.evidence import Weigher
-from asset_clusters.grouping.finest import ward_tree
+from asset_clusters.grouping.evidence import SplitTest
 from asset_clusters.grouping.moves import Mover
 from asset_clusters.grouping.spectrum import leading_ritz_pairs
 from asset_clusters.runtime.gram import gram
+from asset_clusters.tree.dendrogram import ward_tree
 
 
 def evidence(rho, rows, first, second):
@@ -49,14 +49,14 @@ def market(seed, **options):
 @pytest.mark.parametrize("beta", [0, 1, 3])
 def test_the_evidence_for_any_two_sets_of_assets(beta):
     rho, rows, labels = market(0, market=beta)
-    rng, weigher, gains = np.random.default_rng(0), Weigher(rho, rows), []
+    rng, split_test, gains = np.random.default_rng(0), SplitTest(rho, rows), []
     for _ in range(60):
         # Sets that follow the groups loosely give both large gains and none.
         order = np.argsort(rng.permutation(5)[labels] + rng.normal(0, 0.3, 36))
         middle, stop = np.sort(rng.choice(np.arange(1, 37), 2, replace=False))
         first, second = order[:middle], order[middle:stop]
         expected = evidence(rho, rows, first, second)
-        assert weigher.weigh(first, second) == pytest.approx(expected, abs=1e-7)
+        assert split_test.weigh(first, second) == pytest.approx(expected, abs=1e-7)
         gains.append(expected[0] > expected[1])
     assert 0 < sum(gains) < 60
 
@@ -73,7 +73,7 @@ def test_a_tree_is_divided_above_every_significant_split(seed):
         gain, cost, _ = evidence(rho, rows, node.left.pre_order(), node.right.pre_order())
         return below if len(below) > 2 or gain > cost else [node.pre_order()]
 
-    labels = Weigher(rho, rows).divide(tree.splits, np.arange(36))
+    labels = SplitTest(rho, rows).divide(tree.splits, np.arange(36))
     found = {frozenset(np.flatnonzero(labels == label).tolist()) for label in labels}
     assert found == set(map(frozenset, pieces(to_tree(tree.linkage_matrix))))
     assert len(found) > 1
@@ -83,7 +83,9 @@ def test_after_following_no_asset_correlates_more_with_another_clusters_mean():
     returns = ac.simulate_market((14, 9, 6), 80, market=0, group=0.5).returns
     scores = (returns - returns.mean(axis=0)) / returns.std(axis=0)
     start = np.arange(29) % 3
-    labels = Mover(np.corrcoef(scores.T).astype(np.float32), np.arange(29)).follow(start)
+    labels = Mover(np.corrcoef(scores.T).astype(np.float32), np.arange(29)).move_by_correlation(
+        start
+    )
     assert (labels != start).any()
     for asset in range(29):
         others = np.arange(29) != asset

@@ -6,7 +6,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.dependence.market import market_loadings
-from asset_clusters.grouping.evidence import Weigher
+from asset_clusters.grouping.evidence import SplitTest
 from asset_clusters.tree.partitions import cluster_sums, number_by_first_member
 
 _LEAST_VARIANCE = 1e-9  # This keeps round-off from counting as evidence among copies of one asset.
@@ -39,7 +39,7 @@ class WindowEvidence:
 
         Either each has a factor of its own, or one has drifted away from the other's.
         """
-        gain, cost, _ = self._weigher.weigh(first, second)
+        gain, cost, _ = self._split_test.weigh(first, second)
         return max(gain, self._detachment(first, second), self._detachment(second, first)) / cost
 
     def likeness(self, labels: Ints) -> Floats:
@@ -76,8 +76,8 @@ class WindowEvidence:
         return market_loadings(self.correlation)
 
     @cached_property
-    def _weigher(self) -> Weigher:
-        return Weigher(self.correlation, self._rows)
+    def _split_test(self) -> SplitTest:
+        return SplitTest(self.correlation, self._rows)
 
     def _without_market(self, labels: Ints) -> tuple[Floats, Floats]:
         """The residual covariances of each cluster's sum: (N, k) with the assets, and (k, k)."""
@@ -89,7 +89,7 @@ class WindowEvidence:
     def _detachment(self, strays: Ints, group: Ints) -> float:
         """The log-likelihood ratio that `strays` follow a group under half as well as its members.
 
-        `Weigher` sees no evidence in a side that has no factor, such as a single asset.
+        `SplitTest` sees no evidence in a side that has no factor, such as a single asset.
         """
         if group.size < 2:
             return 0.0

@@ -11,8 +11,7 @@ import numpy as np
 from asset_clusters.analysis.tracking.events import changes
 from asset_clusters.analysis.tracking.evidence import WindowEvidence
 from asset_clusters.core.arrays import Bools, Floats, Ints
-from asset_clusters.grouping.finest import ward_tree
-from asset_clusters.tree.dendrogram import CLEARANCE
+from asset_clusters.tree.dendrogram import CLEARANCE, ward_tree
 from asset_clusters.tree.leaves import Leaves
 from asset_clusters.tree.partitions import block_sums, members_by_label
 
