@@ -13,8 +13,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import asset_clusters as ac
-from asset_clusters.analysis.multiple_testing import max_sharpe_test
-from asset_clusters.analysis.sharpe import StandardisedTrials
+from asset_clusters.analysis.trials.multiple_testing import max_sharpe_test
+from asset_clusters.analysis.trials.sharpe import StandardisedTrials
 from benchmarks.pages import markdown_row, replace_section
 
 _LEVEL = 0.05

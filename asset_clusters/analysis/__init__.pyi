@@ -10,5 +10,5 @@ from .tracking.tracker import (
     Tracking as Tracking,
     track as track,
 )
-from .trials import Trials as Trials, effective_trials as effective_trials
+from .trials.effective import Trials as Trials, effective_trials as effective_trials
 from .within_groups import cluster_returns as cluster_returns, neutralise as neutralise

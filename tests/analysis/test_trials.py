@@ -8,9 +8,9 @@ from scipy import stats
 
 import asset_clusters as ac
 from asset_clusters.analysis import effective_trials
-from asset_clusters.analysis.autocorrelation import cosine_t_test
-from asset_clusters.analysis.multiple_testing import max_sharpe_test
-from asset_clusters.analysis.sharpe import StandardisedTrials
+from asset_clusters.analysis.trials.autocorrelation import cosine_t_test
+from asset_clusters.analysis.trials.multiple_testing import max_sharpe_test
+from asset_clusters.analysis.trials.sharpe import StandardisedTrials
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from asset_clusters.analysis.autocorrelation import lag_products
-from asset_clusters.analysis.sharpe import StandardisedTrials, trial_blocks
+from asset_clusters.analysis.trials.autocorrelation import lag_products
+from asset_clusters.analysis.trials.sharpe import StandardisedTrials, trial_blocks
 from asset_clusters.core.arrays import Floats, Singles
 from asset_clusters.runtime.blas import one_blas_thread
 

@@ -8,7 +8,7 @@ it can use. With all of them, this is the ordinary t-test.
 
 import numpy as np
 
-from asset_clusters.analysis.sharpe import StandardisedTrials, trial_blocks
+from asset_clusters.analysis.trials.sharpe import StandardisedTrials, trial_blocks
 from asset_clusters.core.arrays import Floats, Singles
 
 # A trial with a correlation time of m rows uses a share of 0.21 / sqrt(m^2 - 1) of the cosines.

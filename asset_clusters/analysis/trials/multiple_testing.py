@@ -21,14 +21,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.analysis.autocorrelation import cosine_t_test, whiten
-from asset_clusters.analysis.row_checks import (
+from asset_clusters.analysis.trials.autocorrelation import cosine_t_test, whiten
+from asset_clusters.analysis.trials.row_checks import (
     TINY,
     is_any_autocorrelated,
     is_any_skewed,
     random_signs,
 )
-from asset_clusters.analysis.sharpe import StandardisedTrials, trial_blocks
+from asset_clusters.analysis.trials.sharpe import StandardisedTrials, trial_blocks
 from asset_clusters.core.arrays import Bools, Floats, Singles
 from asset_clusters.runtime.parallel import parallel_map
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from asset_clusters.analysis.inputs import estimator_and_weights, observations
-from asset_clusters.analysis.multiple_testing import max_sharpe_test
-from asset_clusters.analysis.sharpe import (
+from asset_clusters.analysis.trials.multiple_testing import max_sharpe_test
+from asset_clusters.analysis.trials.sharpe import (
     StandardisedTrials,
     expected_max_sharpe,
     probabilistic_sharpe_ratio,

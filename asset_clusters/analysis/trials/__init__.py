@@ -1,0 +1,1 @@
+"""How many backtests were really tried, and whether the best of them has skill."""
