@@ -64,7 +64,7 @@ class Centres:
         return total
 
     def place(self, assets: Ints, open_labels: Ints | None = None) -> Placed:
-        """Put each asset in the cluster that it correlates with most; by default, of two or more."""
+        """Put each asset in the cluster it correlates with most; by default, of two or more."""
         if open_labels is None:
             open_labels = np.flatnonzero(self.sizes >= min(2, self.sizes.max()))
         position = np.full(self.sizes.size + 1, NOWHERE)

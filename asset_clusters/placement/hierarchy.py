@@ -64,7 +64,7 @@ class Hierarchy(NamedTuple):
         groups, n_loners = np.empty_like(labels), int(np.count_nonzero(is_loner))
         groups[~is_loner], groups[is_loner] = members, n_groups + np.arange(n_loners)
         if n_loners:
-            top = _with_loners(top, n_loners, counts[0])
+            top = _with_loners(top, n_loners, counts[0], n_loners < members.size / counts[0] / 2)
         total = centres.total()
         market = total / np.sqrt(max(float(total @ total), members.size))
         return cls(groups, top, [count + n_loners for count in counts], market)
@@ -88,14 +88,25 @@ def _groups_of_groups(
     return [labels for labels in partitions if 1 < labels.max() + 1 <= _COARSER * len(among)]
 
 
-def _with_loners(top: Dendrogram, n_loners: int, n_coarsest: int) -> Dendrogram:
-    """Loners stay apart at every level. Above those, they join each other before any groups do."""
-    n_groups, merges = top.n_assets, top.merges.copy()
+def _with_loners(top: Dendrogram, n_loners: int, n_coarsest: int, are_few: bool) -> Dendrogram:
+    """Loners stay apart at every level. Above those, they join each other before any groups do.
+
+    If they `are_few`, they then join a group, so that a stated count spends no cluster on them.
+    """
+    n_groups, n_below = top.n_assets, top.n_assets - n_coarsest
     heights = np.concatenate([[0], top.heights, [top.heights.max(initial=0) + 1]])
-    # All loners first make one more leaf, which the root of the groups joins last.
-    merges[:, :2] += merges[:, :2] >= n_groups
-    root = 2 * n_groups - 1 if n_groups > 1 else 0
-    merges = np.vstack([merges, [root, n_groups, heights[-1], n_groups + 1]])
-    between = float(heights[n_groups - n_coarsest :][:2].mean())
+    low, high = heights[n_below : n_below + 2]
+    between = float(low + high) / 2
+    # The loners make one more leaf, whose merge takes a row in the linkage matrix.
+    row = n_below if are_few else n_groups - 1
+    merges, node = top.merges.copy(), n_groups + 1 + row
+    children = merges[:, :2]
+    children += (children >= n_groups).astype(np.int64) + (children >= n_groups + row)
+    if row < len(merges):
+        joining = [children[row, 0], n_groups, (between + high) / 2, 0]
+        children[row, 0] = node
+    else:
+        joining = [node - 1 if row else 0, n_groups, heights[-1], 0]
+    merges = np.insert(merges, row, joining, axis=0)
     leaves = np.minimum(np.arange(n_groups + n_loners), n_groups)
     return graft(merges, leaves, {n_groups: chain(n_loners, between)} if n_loners > 1 else {})

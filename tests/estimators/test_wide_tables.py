@@ -103,6 +103,13 @@ def test_a_stated_count(k):
         assert len({*zip(TRUTH, result.labels.tolist(), strict=True)}) == 6
 
 
+def test_a_stated_count_spends_no_cluster_on_a_few_loners():
+    market = ac.simulate_market([100] * 6, 400)
+    market.returns[:, :5] = np.random.default_rng(0).normal(0, 0.01, (400, 5))
+    labels = ac.find_clusters(market.returns, k=6).labels
+    assert adjusted_rand_score(market.labels[5:], labels[5:]) == 1
+
+
 def test_a_cap():
     assert [ac.find_clusters(RETURNS, max_k=cap).k for cap in (3, 50)] == [3, 6]
 
