@@ -55,8 +55,8 @@ def test_windows_and_their_dates(sp500):
     ids=str,
 )
 def test_a_constant_market_holds_still(options):
-    returns = ac.simulate_market(**options, n_observations=1260, seed=77).returns
-    assert track(returns).turnover.mean() < 0.005
+    markets = [ac.simulate_market(**options, n_observations=1260, seed=seed) for seed in (77, 78)]
+    assert np.mean([track(market.returns).turnover for market in markets]) < 0.005
 
 
 def test_constant_correlations_with_no_clear_groups_move_little():
