@@ -1,10 +1,18 @@
-"""Two extensions of Griffe, which reads the docstrings for the reference."""
+"""Extensions of Griffe, which reads the docstrings for the reference."""
 
 import inspect
+import logging
 from typing import Any
 
 import attrs
 import griffe
+
+
+class StrictDocstrings(griffe.Extension):
+    """Stops the build at a faulty docstring, which `--strict` alone would only print."""
+
+    def __init__(self) -> None:
+        logging.getLogger("mkdocs.plugins.griffe").addFilter(_refuse_warnings)
 
 
 class DoctestExamples(griffe.Extension):
@@ -31,7 +39,7 @@ class AttrsSignatures(griffe.Extension):
             griffe.Parameter(
                 name,
                 kind=griffe.ParameterKind[parameter.kind.name.lower()],
-                annotation=getattr(cls.all_members.get(name), "annotation", None),
+                annotation=getattr(cls.all_members.get(fields[name].name), "annotation", None),
                 default=_default(fields[name].default),
             )
             for name, parameter in inspect.signature(real).parameters.items()
@@ -41,6 +49,12 @@ class AttrsSignatures(griffe.Extension):
             "__init__", parameters=griffe.Parameters(instance, *parameters)
         )
         cls.set_member("__init__", constructor)
+
+
+def _refuse_warnings(record: logging.LogRecord) -> bool:
+    if record.levelno >= logging.WARNING:
+        raise ValueError(record.getMessage())
+    return True
 
 
 def _default(value: Any) -> str | None:
