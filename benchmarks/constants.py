@@ -34,8 +34,8 @@ REMOVED = {
     "_LEAST_DELAY": 0.0,
     "_LEAST_CLOSED": 0.0,
     "_LEAST_OVERLAP": 0.0,
-    "_OUTLIER": 1000.0,
-    "_CALM_ASSETS": 1e-9,
+    "OUTLIER": 1000.0,
+    "CALM_ASSETS": 1e-9,
 }
 """Each constant's name, and the value at which it does nothing."""
 

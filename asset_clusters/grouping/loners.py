@@ -8,7 +8,7 @@ from asset_clusters.grouping.evidence import SIGNIFICANT, chance_bar
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.tree.partitions import cluster_sums
 
-_SHARE_CLASS = 0.95
+_SHARE_CLASS = 0.93
 """Assets that correlate above this, and with no others, count as one. Otherwise the share classes
 of a firm would have a factor of their own, and so make a group."""
 

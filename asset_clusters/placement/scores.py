@@ -4,13 +4,10 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints, Singles
+from asset_clusters.dependence.measures.robust import CALM_ASSETS, OUTLIER
 from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.runtime.jit import kernel
-
-# These two must match `RobustCovariance`, or the sample and the rest are on different scales.
-_CALM_ASSETS = 4.0  # Imaginary average assets in every row.
-_OUTLIER = 5.0  # A larger score counts as this much in the scale of its row.
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -33,8 +30,8 @@ class Scores:
     @classmethod
     def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> "Scores":
         """Scale each row by its root mean square over a sample of the assets."""
-        counts, totals = np.full((2, columns.values.shape[1]), _CALM_ASSETS, np.float32)
-        _add_squares(columns.values, sample, columns.centre, columns.unit, counts, totals)
+        counts, totals = np.full((2, columns.values.shape[1]), CALM_ASSETS, np.float32)
+        _add_squares(columns.values, sample, columns.centre, columns.unit, OUTLIER, counts, totals)
         return cls(columns=columns, row_scale=np.sqrt(counts / totals, dtype=np.float64), clip=clip)
 
     @classmethod
@@ -96,16 +93,22 @@ class Scores:
 
 @kernel()
 def _add_squares(
-    values: Singles, assets: Ints, centre: Floats, unit: Floats, counts: Singles, totals: Singles
+    values: Singles,
+    assets: Ints,
+    centre: Floats,
+    unit: Floats,
+    outlier: float,
+    counts: Singles,
+    totals: Singles,
 ) -> None:
-    zero, one, most = np.float32(0), np.float32(1), np.float32(_OUTLIER**2)
+    zero, one, most = np.float32(0), np.float32(1), np.float32(outlier**2)
     for asset in assets:
         row, mean, scale = values[asset], np.float32(centre[asset]), np.float32(unit[asset])
         for time in range(row.size):
             score = (row[time] - mean) * scale
             square = score * score if score == score else zero
-            totals[time] += most if square > most else square
-            counts[time] += one if abs(row[time]) > 0 else zero
+            totals[time] += (most if square > most else square) + (one if row[time] == 0 else zero)
+            counts[time] += one if score == score else zero
 
 
 @kernel("reassoc")

@@ -55,7 +55,7 @@ def test_windows_and_their_dates(sp500):
     ids=str,
 )
 def test_a_constant_market_holds_still(options):
-    markets = [ac.simulate_market(**options, n_observations=1260, seed=seed) for seed in (77, 78)]
+    markets = [ac.simulate_market(**options, n_observations=1260, seed=seed) for seed in range(4)]
     assert np.mean([track(market.returns).turnover for market in markets]) < 0.005
 
 

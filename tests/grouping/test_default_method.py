@@ -88,6 +88,12 @@ def test_clean_data_passes_untouched(sizes, n_rows):
     assert result.levels == (len(sizes),)
 
 
+def test_one_stale_asset_costs_the_others_no_rows():
+    returns = ac.simulate_market((40, 30, 30), 1000).returns
+    returns[1::2, 0], returns[::2, 0] = returns[1::2, 0] + returns[::2, 0], 0
+    assert ac.find_clusters(returns).notes == ()
+
+
 def test_strategies_that_take_turns_are_not_missing():
     simulated = ac.simulate_market([18], 900, group=0)
     turns = np.arange(18) % 3

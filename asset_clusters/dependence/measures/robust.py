@@ -18,11 +18,11 @@ from asset_clusters.dependence.pairwise.pearson import correlate
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.runtime.jit import kernel
 
-_OUTLIER = 5.0  # Deviations beyond which a return says nothing about its asset's scale.
+OUTLIER = 5.0  # Deviations beyond which a return says nothing about its asset's scale.
 _TRIMMING_ROUNDS = 2  # One huge error hides the lesser ones until it is gone.
 _ENOUGH_ROWS = 8_000  # Means and deviations of a longer, complete table come from every n-th row.
 _STEPS = 32.0  # Scores are rounded to this many steps a deviation, so that their product is exact.
-_CALM_ASSETS = 4.0  # Imaginary average assets in every row, which steady a small universe.
+CALM_ASSETS = 4.0  # Imaginary average assets in every row, which steady a small universe.
 
 
 @final
@@ -50,7 +50,7 @@ class RobustCovariance(AbstractCovarianceEstimator):
 
         is_whole = sample.weights is None and not sample.kept.has_gaps
         row_scales = np.ones(sample.shares.size) if is_whole else np.sqrt(sample.shares) / _STEPS
-        limits = np.array([self.clip, _OUTLIER, _CALM_ASSETS], np.float64)
+        limits = np.array([self.clip, OUTLIER, CALM_ASSETS], np.float64)
 
         def standardised(rows: slice) -> NDArray[np.floating]:
             values = sample.kept.values[rows]
@@ -86,7 +86,7 @@ def trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
     for _ in range(1 + _TRIMMING_ROUNDS):
         scale = scale * widening
         sums = np.zeros((3, kept.n_assets))
-        _add_moments(kept.values, stride, sample.shares, centre, 1 / scale, _OUTLIER, sums)
+        _add_moments(kept.values, stride, sample.shares, centre, 1 / scale, OUTLIER, sums)
         mean, square = sums[1:] / sums[0]
         variance = square - mean**2
         # An asset that seldom moves has nothing but outliers, and keeps them.
@@ -135,7 +135,10 @@ def _standardise(
         count = squares = calm_assets
         for asset in range(row.size):
             score = (row[asset] - centre[asset]) * unit[asset]
-            count += 1.0 if abs(row[asset]) > 0 else 0.0
+            count += 1.0 if score == score else 0.0
+            # An asset that stands still counts as an average one, or the few that trade on a row
+            # would be scaled by each other alone, and lose a part of their correlation.
+            squares += 1.0 if row[asset] == 0 else 0.0
             scores[asset] = score = score if score == score else 0.0
             squares += outlier**2 if abs(score) > outlier else score * score
         factor, limit = _STEPS * np.sqrt(count / squares), _STEPS * clip
