@@ -13,6 +13,7 @@ from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.extras import require
 from asset_clusters.core.options import check_choice, check_whole
 from asset_clusters.data.dates import are_dates, is_date
+from asset_clusters.data.float_frames import by_rows, read_float_frame
 from asset_clusters.data.panel import Panel
 
 Table: TypeAlias = ArrayLike | Panel
@@ -31,10 +32,11 @@ def as_panel(data: Table, axis: int = 0, *, has_named_rows: bool = False) -> Pan
     One column may label the rows: with dates, or with any text if rows are assets.
     """
     check_whole("axis", axis, 0, 1)
-    frame = _as_frame(data)
     if isinstance(data, Panel):
         values, columns, rows, epsilon = data.values, data.assets, data.dates, data.epsilon
-    elif frame is None:
+    elif (plain := read_float_frame(data)) is not None:
+        values, columns, rows, epsilon = plain
+    elif (frame := _as_frame(data)) is None:
         (values, epsilon), columns, rows = _matrix(data), None, None
     else:
         (values, epsilon), columns, rows = _split_frame(frame, has_named_rows or axis == 1)
@@ -48,7 +50,7 @@ def as_panel(data: Table, axis: int = 0, *, has_named_rows: bool = False) -> Pan
         _check_asset_names(columns)
     is_features = isinstance(data, Panel) and data.is_features
     return Panel(
-        values=values, assets=columns, dates=rows, epsilon=epsilon, is_features=is_features
+        values=by_rows(values), assets=columns, dates=rows, epsilon=epsilon, is_features=is_features
     )
 
 
