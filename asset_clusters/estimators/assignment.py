@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Ints
+from asset_clusters.core.arrays import Floats, Ints, Singles
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.options import check_type
 from asset_clusters.data.gate import Observations, check_data
@@ -16,10 +16,12 @@ from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.clusters import AbstractClusteringResult, Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.grouping.signs import aligning_signs
+from asset_clusters.grouping.spectrum import noise_edge
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed
 from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.misfits import Usual, fit_nowhere
 from asset_clusters.placement.scores import Scores
+from asset_clusters.placement.second_look import common_factors
 from asset_clusters.preparation.known_factors import remove_known_factors
 from asset_clusters.preparation.timing import variance_inflation
 from asset_clusters.preparation.zeros import unlisted_cells
@@ -28,15 +30,22 @@ from asset_clusters.runtime.memory import require_matrices
 _ENOUGH_ASSETS = 2000  # With so many, the scale of each row is known to within 2%.
 _FEW_ASSETS = 12  # So many show the autocorrelation that most assets share.
 
+_MOST_STYLES, _STYLE_SAMPLE = 3, 200
+_STRONG_STYLE = 0.1
+"""A factor that holds this share of what the clusters leave would draw an asset to the cluster
+with its own loading. Weaker ones are as likely to be industries, which help to place it."""
+
 
 def assign(
     result: AbstractClusteringResult, returns: Table, *, factors: Table | None = None
 ) -> dict[Hashable, int]:
     """Place new assets in the clusters of a result, without moving the others.
 
-    Each goes to the cluster whose mean return it correlates with most once the market is set
-    aside, on the rows that it has. It fits nowhere if that correlation is no more than chance, or
-    if it shares only the market with the cluster. The new assets do not affect each other.
+    Each goes to the cluster whose mean return it correlates with most once the market and any
+    strong style factor are set aside, on the rows that it has.
+
+    It fits nowhere if that correlation is no more than chance, or if it shares only the market
+    with the cluster. The new assets do not affect each other.
 
     Args:
         result: A finished clustering, fresh or loaded from disk. For another level, pass its `cut`.
@@ -81,7 +90,7 @@ def assign(
     return placed
 
 
-def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
+def _place(panel: Panel, labels: Ints, ignores_sign: bool, seeks_styles: bool = True) -> Ints:
     """The cluster of each asset whose label is `NOWHERE`."""
     columns = CompactReturns.read(
         lambda block: Observations(_columns(panel, block)),
@@ -96,6 +105,10 @@ def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
         standardised = scores.take(members).astype(np.float64)
         columns.unit[members] *= aligning_signs(standardised @ standardised.T)
     centres = Centres(scores, members, labels[members])
+    if seeks_styles and len(styles := _strong_styles(centres, members[:_STYLE_SAMPLE], labels)):
+        series = (styles / scores.row_scale).T
+        hedged = _without(panel, series)
+        return _place(hedged, labels, ignores_sign, seeks_styles=False)
     placed = centres.place(new, np.flatnonzero(centres.sizes))
     if ignores_sign:
         columns.unit[new] *= -1
@@ -105,6 +118,25 @@ def _place(panel: Panel, labels: Ints, ignores_sign: bool) -> Ints:
     members = members[centres.sizes[labels[members]] >= min(2, centres.sizes.max())]
     usual = Usual.of(centres.measure(members, labels[members]), rows[members], centres.sizes.size)
     return np.where(fit_nowhere(placed, usual, rows[new]), NOWHERE, placed.labels)
+
+
+def _strong_styles(centres: Centres, members: Ints, labels: Ints) -> Singles:
+    """(n_styles, T) the factors that hold much of what the members' clusters leave."""
+    factors = common_factors(centres, members, labels[members], min(_MOST_STYLES, members.size))
+    residuals = centres.residuals(members, labels[members])
+    shares = np.square(residuals @ factors.T).mean(axis=0)
+    chance = noise_edge(*residuals.shape) / max(members.size - centres.sizes.size, 1)
+    return factors[shares > chance + _STRONG_STYLE]
+
+
+def _without(panel: Panel, series: Floats) -> Panel:
+    """The returns less their regression on (T, n) factors, each over the rows that it has."""
+    values = panel.values.copy()
+    moves = np.abs(values) > 0
+    for factor in series.T:
+        slopes = factor @ np.nan_to_num(values) / (factor**2 @ moves + 1e-30)
+        values -= np.outer(factor, slopes) * moves
+    return attrs.evolve(panel, values=values)
 
 
 def _columns(panel: Panel, block: slice) -> Panel:

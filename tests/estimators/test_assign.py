@@ -91,7 +91,8 @@ def test_known_factors_are_removed_first():
     styled = RETURNS + np.outer(style, rng.normal(size=90))
     result = ac.find_clusters(styled[OLD], factors=style)
     assert ac.assign(result, styled, factors=style) == EXPECTED
-    assert ac.assign(result, styled) != EXPECTED
+    with pytest.raises(ac.InputError, match="explain all of 'A70'"):
+        ac.assign(result, styled, factors=styled["A70"])
 
 
 def test_one_cluster_takes_its_own_and_no_other():
@@ -124,3 +125,12 @@ def test_the_table_is_checked(result):
         ac.assign(result, (1 + RETURNS).cumprod())
     with pytest.raises(ac.InputError, match="result"):
         ac.assign(RETURNS, result)
+
+
+def test_a_strong_style_factor_draws_no_asset_to_another_cluster():
+    market, rng = ac.simulate_market([30] * 6, 750), np.random.default_rng(0)
+    style = rng.normal(size=(750, 1)) * market.returns.std()
+    returns = market.returns + style * rng.normal(size=180)
+    result = ac.find_clusters(returns[:, :140], factors=style)
+    assert result.labels.tolist() == market.labels[:140].tolist()
+    assert list(ac.assign(result, returns).values()) == market.labels[140:].tolist()
