@@ -126,7 +126,8 @@ def _strong_styles(centres: Centres, members: Ints, labels: Ints) -> Singles:
     residuals = centres.residuals(members, labels[members])
     shares = np.square(residuals @ factors.T).mean(axis=0)
     chance = noise_edge(*residuals.shape) / max(members.size - centres.sizes.size, 1)
-    return factors[shares > chance + _STRONG_STYLE]
+    strong: Singles = factors[shares > chance + _STRONG_STYLE]
+    return strong
 
 
 def _without(panel: Panel, series: Floats) -> Panel:
