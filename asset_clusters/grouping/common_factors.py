@@ -11,6 +11,7 @@ from asset_clusters.core.options import whole
 from asset_clusters.dependence.market import market_loadings, without_factor
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.spectrum import leading_ritz_pairs, noise_edge
+from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.threads import map_row_blocks
 from asset_clusters.tree.partitions import cluster_sums
@@ -42,6 +43,7 @@ class CommonFactors(Component):
 
     max_factors: int = attrs.field(default=10, validator=whole(1))
 
+    @one_blas_thread()
     def find(self, search: GroupSearch) -> Floats:
         """Find the factors. `ClustersEstimator` calls this, and then removes them.
 

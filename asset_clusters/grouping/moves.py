@@ -6,6 +6,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.grouping.evidence import chance_bar
+from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
 
 _SHARPNESS = 30.0
@@ -42,6 +43,7 @@ class Mover:
         k = int(labels.max()) + 1
         return self._moved(labels, np.zeros(k, np.int64), np.ones(k, np.bool_), True)
 
+    @one_blas_thread()
     def move_softly(self, labels: Ints) -> Ints:
         """`move_by_correlation`, with each asset shared among the clusters until the last round."""
         k = int(labels.max()) + 1

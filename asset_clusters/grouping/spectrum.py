@@ -3,6 +3,8 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Singles
+from asset_clusters.runtime.blas import one_blas_thread
+from asset_clusters.runtime.threads import map_row_blocks
 
 _LEAST_SHARE = 0.022
 """The share that a factor must hold to be counted. Without it the count would grow with the length
@@ -11,6 +13,7 @@ of the history, which reveals ever smaller industries."""
 _KRYLOV_STEPS = 3
 
 
+@one_blas_thread()
 def leading_ritz_pairs(matrix: Singles, start: Floats) -> tuple[Floats, Floats]:
     """Approximate the largest eigenvalues, falling, and their eigenvectors, as rows.
 
@@ -28,10 +31,16 @@ def leading_ritz_pairs(matrix: Singles, start: Floats) -> tuple[Floats, Floats]:
         is_new = squares > 1e-10 * size
         block = (rotation[:, is_new] / np.sqrt(squares[is_new])).T @ block
         basis = np.concatenate([basis, block])
-        block = (block.astype(np.float32) @ matrix).astype(np.float64)
+        block = _times(block, matrix)
         images.append(block)
     values, vectors = np.linalg.eigh(np.concatenate(images) @ basis.T)
     return values[::-1], vectors.T[::-1] @ basis
+
+
+def _times(block: Floats, matrix: Singles) -> Floats:
+    columns = block.T.astype(np.float32)
+    parts = map_row_blocks(lambda rows: matrix[rows] @ columns, matrix.shape)
+    return np.concatenate(parts, dtype=np.float64).T
 
 
 def noise_edge(n_assets: int, n_rows: float) -> float:

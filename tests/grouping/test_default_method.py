@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import fcluster, is_monotonic
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
 
 import asset_clusters as ac
 from asset_clusters import analysis
@@ -223,3 +224,11 @@ class TestKnownFactors:
         ]:
             with pytest.raises(ac.InputError, match=message):
                 ac.find_clusters(returns, factors=faulty)
+
+
+def test_blas_threads_do_not_change_the_distances():
+    returns = draw("Eight style factors", 0).returns
+    with threadpool_limits(1):
+        alone = ac.find_clusters(returns)
+    with threadpool_limits(4):
+        assert np.array_equal(ac.find_clusters(returns).D, alone.D)
