@@ -9,6 +9,7 @@ from typing import NamedTuple
 import asset_clusters as ac
 from asset_clusters.cli.output import notify
 from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.text import counted
 
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.]?(\d\d?)(?:[-/.]?(\d\d?))?)?")
 
@@ -16,18 +17,22 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.]?(\d\d?)(?:[-/.]?(\d\d?))?)?")
 class Loaded(NamedTuple):
     """The returns, the assets that were set aside with their reasons, and all notices given.
 
-    If `is_matrix`, a saved matrix stands in the place of the returns.
+    If `is_matrix`, a saved matrix stands in the place of the returns. `file` is all that was read.
     """
 
     returns: "ac.Panel"
     set_aside: dict[Hashable, str]
     notices: list[str]
     is_matrix: bool = False
+    file: "ac.io.ReturnsFile | None" = None
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, *, needs_files: bool = True) -> None:
     """Add the files, and how to read them."""
-    parser.add_argument("files", nargs="+", metavar="FILE", help="files or folders of market data")
+    count = "+" if needs_files else "*"
+    parser.add_argument(
+        "files", nargs=count, metavar="FILE", help="files or folders of market data"
+    )
     group = parser.add_argument_group("reading (all worked out from the file where it is clear)")
     kinds = group.add_mutually_exclusive_group()
     for kind in ("prices", "returns", "features"):
@@ -53,8 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="of a workbook (default: the first visible)")
 
 
-def load(options: argparse.Namespace, *, screen: bool = True) -> Loaded:
-    """Read the files, keep the dates asked for, and set aside what cannot be clustered."""
+def load(options: argparse.Namespace, *, screen: bool = True, is_growing: bool = False) -> Loaded:
+    """Read the files, keep the dates asked for, and set aside what cannot be clustered.
+
+    If the data `is_growing`, the last rows wait until it is known whether they are holidays.
+    """
     file = ac.io.read_returns(
         *options.files,
         kind=options.kind,
@@ -67,7 +75,14 @@ def load(options: argparse.Namespace, *, screen: bool = True) -> Loaded:
     )
     for notice in file.notices:
         notify(notice)
-    returns = _between(file, options.start, options.end)
+    returns: ac.Panel = file
+    if is_growing and file.n_unsettled:
+        returns = file.take_rows(slice(-file.n_unsettled))
+        notify(
+            f"Left the last {counted(file.n_unsettled, 'row')} for a later run, since most markets "
+            "may have been closed."
+        )
+    returns = _between(returns, options.start, options.end)
     returns, set_aside = ac.screen(returns) if screen else (returns, {})
     by_reason: dict[str, list[Hashable]] = {}
     for asset, reason in set_aside.items():
@@ -80,7 +95,7 @@ def load(options: argparse.Namespace, *, screen: bool = True) -> Loaded:
         notify(notice)
     if returns.n_assets == 0:
         raise InputError("No asset is left to cluster. Give more rows, or a wider range of dates.")
-    return Loaded(returns, set_aside, [*file.notices, *asides])
+    return Loaded(returns, set_aside, [*file.notices, *asides], file=file)
 
 
 def _period(text: str) -> tuple[int, ...]:
@@ -98,7 +113,7 @@ def _period(text: str) -> tuple[int, ...]:
 def _between(
     returns: "ac.Panel", start: tuple[int, ...] | None, end: tuple[int, ...] | None
 ) -> "ac.Panel":
-    if start is None and end is None:
+    if (start is None and end is None) or returns.n_observations == 0:
         return returns
     dates = [date for date in returns.dates or () if isinstance(date, datetime.date)]
     if not dates:

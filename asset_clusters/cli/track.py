@@ -4,9 +4,11 @@ examples:
   asset-clusters track prices.csv
   asset-clusters track prices.csv --window 504 --step 63 --format csv
   asset-clusters track prices.csv --state tracker.zip --rename FB META --delist TWTR
+  asset-clusters track --state tracker.zip --format json
 """
 
 import argparse
+import datetime
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--state", type=Path, metavar="FILE", help="resume from it, print the new events and save")
     add("--rename", nargs=2, action="append", metavar=("OLD", "NEW"), help="an asset's new name")
     add("--delist", action="append", metavar="NAME", help="an asset that is gone for good")
-    data.add_arguments(parser)
+    data.add_arguments(parser, needs_files=False)
     model.add_arguments(parser)
 
 
@@ -41,33 +43,36 @@ def run(options: argparse.Namespace) -> None:
     """Track a whole history, or carry on the one in `--state`."""
     if options.state is None and (options.rename or options.delist):
         raise InputError("--rename and --delist change a saved tracker. Give its --state too.")
+    if not options.files and not (options.state and options.state.exists()):
+        raise InputError("Give a FILE of prices or returns, or the --state of a saved tracker.")
     if options.report is not None:
         _check_report(options.report)
     estimator = model.estimator(options)
     settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
-    loaded = data.load(options, screen=False)  # Screening it all would look ahead.
-    if options.state is None:
+    is_growing = options.state is not None
+    # Screening it all would look ahead.
+    loaded = data.load(options, screen=False, is_growing=is_growing) if options.files else None
+    if loaded is not None and options.state is None:
         weights = model.weights(options, loaded.returns)
         tracking = ac.analysis.track(
             loaded.returns, estimator=estimator, weights=weights, **settings
         )
         _print_history(tracking, options.format)
     else:
-        tracking = _resume(options, loaded.returns, estimator, settings)
+        tracking = _resume(options, loaded, estimator, settings)
     if options.report is not None:
-        _write_report(options, loaded, tracking)
+        _write_report(options, loaded.notices if loaded else [], tracking)
 
 
 def _resume(
     options: argparse.Namespace,
-    returns: "ac.Panel",
+    loaded: data.Loaded | None,
     estimator: "ac.AbstractClustersEstimator",
     settings: dict[str, Any],
 ) -> "ac.analysis.Tracking":
-    from asset_clusters.data.dates import are_dates
     from asset_clusters.io.locking import locked
 
-    if returns.dates is None or not are_dates(returns.dates):
+    if loaded and loaded.file and not isinstance(loaded.file.start, datetime.date):
         raise InputError(
             "--state needs a date on each row, to tell new rows from those given before. Add a "
             "column of dates."
@@ -75,19 +80,39 @@ def _resume(
     with locked(options.state, lambda: output.notify("Waiting for another run to finish.")):
         tracker = _open(options, estimator, settings)
         before = tracker.state
-        events = tracker.update(returns) if before.n_rows == 0 else ()
+        events = tracker.update(loaded.returns) if loaded and before.n_rows == 0 else ()
         for old, new in options.rename or ():
             tracker.rename({old: new})
         if options.delist:
             tracker.delist(options.delist)
-        if before.n_rows:
-            events = tracker.update(returns)
+        if loaded and before.n_rows:
+            events = _carry_on(tracker, loaded, options)
         # The events go out first: if saving then fails, a retry repeats them, and none is lost.
         _print_events(tracker, events, tracker.n_rows - before.n_rows, options.format)
         sys.stdout.flush()
         if tracker.state is not before:
             ac.io.save(tracker, options.state)
     return tracker.result
+
+
+def _carry_on(
+    tracker: "ac.analysis.Tracker", loaded: data.Loaded, options: argparse.Namespace
+) -> tuple["ac.analysis.Event", ...]:
+    """Update a tracker that has rows, once the file is known to follow on from them."""
+    from asset_clusters.cli import new_rows
+    from asset_clusters.data.dates import are_dates
+
+    held, new, file = tracker.state.rows, loaded.returns, loaded.file
+    if file and new.n_observations and held.dates is not None and are_dates(held.dates):
+        if file.kind == "prices" and isinstance(file.start, datetime.date):
+            new_rows.require_no_hole(held, file.start)
+        if file.kind == "returns" and options.percent is None:
+            new_rows.require_same_unit(held, new)
+        if notice := new_rows.skipped_time(held, new):
+            output.notify(notice)
+        if options.start is None:
+            new = new_rows.without_unsettled_start(held, new)
+    return tracker.update(new)
 
 
 def _open(
@@ -190,7 +215,7 @@ def _print_history(tracking: "ac.analysis.Tracking", form: str) -> None:
 
 
 def _write_report(
-    options: argparse.Namespace, loaded: data.Loaded, tracking: "ac.analysis.Tracking"
+    options: argparse.Namespace, notices: list[str], tracking: "ac.analysis.Tracking"
 ) -> None:
     from asset_clusters.io.atomic import replacing
     from asset_clusters.plot import report
@@ -198,11 +223,9 @@ def _write_report(
     if len(tracking.labels) == 0:
         output.notify(f"There is no window yet, so {options.report} was not written.")
         return
-    settings = {"Files": ", ".join(Path(file).name for file in options.files)}
+    settings = {"Files": ", ".join(Path(file).name for file in options.files or [options.state])}
     settings |= {name.title(): f"{getattr(tracking, name):g}" for name in _SETTINGS}
-    page = report(
-        tracking, title="Clusters through time", notices=loaded.notices, settings=settings
-    )
+    page = report(tracking, title="Clusters through time", notices=notices, settings=settings)
     with replacing(options.report) as file:
         file.write(page.encode("utf-8", "backslashreplace"))
     output.notify(f"Wrote {options.report}")

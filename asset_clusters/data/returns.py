@@ -18,11 +18,15 @@ MAX_GAP = 9
 
 
 class AlignedReturns(NamedTuple):
-    """Returns on the common calendar, the table's rows that they stand for, and what was done."""
+    """Returns on the common calendar, the table's rows that they stand for, and what was done.
+
+    `n_unsettled` counts the last returns that later rows may yet fold together.
+    """
 
     values: Floats
     rows: Ints
     notices: list[str]
+    n_unsettled: int
 
 
 def to_returns(prices: TableT) -> TableT:
@@ -72,10 +76,11 @@ def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
             )
     is_folded = np.zeros(len(values), np.bool_)
     if panel.has_gaps:
-        _find_closed_rows(values, is_folded)
+        _find_closed_rows(values, False, is_folded)
     rows = np.flatnonzero(~is_folded)[first:]
+    n_unsettled = int(np.count_nonzero(rows >= _n_settled_rows(panel, is_folded)))
     if not is_folded.any():
-        return AlignedReturns(returns[first:], rows, notices)
+        return AlignedReturns(returns[first:], rows, notices, n_unsettled)
 
     folded = np.flatnonzero(is_folded)
     example = f"row {folded[0]}" if panel.dates is None else date_text(panel.dates[folded[0]])
@@ -87,7 +92,17 @@ def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
     are_compounded = bool(panel.summary.low.min() >= -1)
     kept = returns[rows]
     _fold(read_only(returns), folded, np.searchsorted(rows, folded), are_compounded, kept)
-    return AlignedReturns(kept, rows, notices)
+    return AlignedReturns(kept, rows, notices, n_unsettled)
+
+
+def _n_settled_rows(panel: Panel, is_folded: Bools) -> int:
+    """The number of rows that are folded in the same way whatever rows follow."""
+    if not panel.has_gaps:
+        return len(is_folded)
+    if_all_resume = np.zeros_like(is_folded)
+    _find_closed_rows(panel.values, True, if_all_resume)
+    is_settled = np.logical_and.accumulate(if_all_resume == is_folded)
+    return int(np.flatnonzero(is_settled & ~is_folded).max(initial=-1)) + 1
 
 
 @kernel()
@@ -108,12 +123,13 @@ def _returns_across_gaps(prices: Floats, returns: Floats) -> int:
 
 
 @kernel()
-def _find_closed_rows(values: Floats, is_folded: Bools) -> None:
+def _find_closed_rows(values: Floats, all_resume: bool, is_folded: Bools) -> None:
     """Mark the rows by which no more than half of the assets have traded since the last open row.
 
     Only a short gap between two values counts as closed, so assets that are not yet listed, halted
     or delisted have no say. Counting trades since the last open row, and not on the row alone,
-    keeps a row for each period when markets date the same period differently.
+    keeps a row for each period when markets date the same period differently. With
+    `all_resume`, every asset is taken to have a value on the row after the last.
     """
     n_rows, n_assets = values.shape
     has_traded = np.zeros(n_assets, np.bool_)
@@ -123,20 +139,20 @@ def _find_closed_rows(values: Floats, is_folded: Bools) -> None:
             has_traded[asset] |= not np.isnan(values[index, asset])
             n_traded += has_traded[asset]
         for asset in range(n_assets if 2 * n_traded <= n_assets else 0):
-            n_closed += not has_traded[asset] and _is_short_gap(values, index, asset)
+            n_closed += not has_traded[asset] and _is_short_gap(values, index, asset, all_resume)
         is_folded[index] = n_closed > 0 and n_closed >= n_traded
         if not is_folded[index]:
             has_traded[:] = False
 
 
 @kernel()
-def _is_short_gap(values: Floats, row: int, asset: int) -> bool:
+def _is_short_gap(values: Floats, row: int, asset: int, resumes: bool) -> bool:
     before, after = row - 1, row + 1
     while before >= 0 and row - before <= MAX_GAP and np.isnan(values[before, asset]):
         before -= 1
     while after < len(values) and after - before <= MAX_GAP + 1 and np.isnan(values[after, asset]):
         after += 1
-    return before >= 0 and after < len(values) and after - before <= MAX_GAP + 1
+    return before >= 0 and (resumes or after < len(values)) and after - before <= MAX_GAP + 1
 
 
 @kernel()

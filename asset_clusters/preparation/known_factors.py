@@ -80,9 +80,10 @@ def _on_rows_of(returns: Panel, known: Panel) -> Floats:
         return known.values
     position = {time: row for row, time in enumerate(as_times(theirs))}
     rows = np.array([position.get(time, -1) for time in as_times(ours)])
-    shared = rows[rows >= 0]
-    # Daily factors beside monthly returns share their dates, but not their periods.
-    if shared.size < MIN_OBSERVATIONS or np.median(np.abs(np.diff(shared))) > 1:
+    shared = np.flatnonzero(rows >= 0)
+    # Daily and monthly tables share some dates, but not their periods.
+    steps = np.maximum(np.diff(shared), np.abs(np.diff(rows[shared])))
+    if shared.size < MIN_OBSERVATIONS or np.median(steps) > 1:
         raise InputError(
             f"The factors, from {date_text(theirs[0])} to {date_text(theirs[-1])}, do not cover "
             "the same periods as the returns. Give them at the same frequency, on the same dates."

@@ -27,9 +27,9 @@ def returns():
 def job(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
-    def run(rows, options="", status=0):
+    def run(rows, options="", status=0, kind="returns"):
         rows.to_csv("rows.csv")
-        assert main(f"track rows.csv --returns --state state.zip {options}".split()) == status
+        assert main(f"track rows.csv --{kind} --state state.zip {options}".split()) == status
         return capsys.readouterr()
 
     return run
@@ -107,3 +107,52 @@ def test_a_run_waits_for_another_and_both_count(job, returns, monkeypatch):
         ac.io.save(tracker, "state.zip")
     second.join()
     np.testing.assert_allclose(saved().state.rows.values, returns[:72])
+
+
+@pytest.mark.parametrize("kind", ["prices", "returns"])
+@pytest.mark.parametrize("n_given", [6, 1000])
+def test_weekends_fed_day_by_day_give_the_returns_of_the_whole_file(job, returns, kind, n_given):
+    table = returns[:56].set_axis(pd.date_range("2020", periods=56))
+    table = 100 * (1 + table).cumprod() if kind == "prices" else table
+    table.iloc[table.index.day_of_week > 4, 2:] = np.nan
+    job(table[:44], START, kind=kind)
+    for end in range(45, 57):
+        job(table[:end].tail(n_given), kind=kind)
+    job(table, kind=kind)
+    whole = ac.io.read_returns("rows.csv")
+    assert [*saved().state.rows.dates] == [*table.index[table.index.day_of_week < 5].date][
+        kind == "prices" :
+    ]
+    np.testing.assert_allclose(saved().state.rows.values, whole.values)
+
+
+def test_prices_that_skip_a_move_are_refused(job, returns):
+    prices = 100 * (1 + returns).cumprod()
+    job(prices[:70], START, kind="prices")
+    assert "Give prices from 2020-04-07" in job(prices[70:80], status=2, kind="prices").err
+    assert job(prices[69:80], kind="prices").out.startswith("10 new rows")
+
+
+def test_returns_that_skip_days_get_a_notice(job, returns):
+    job(returns[:70], START)
+    assert "no row between" not in job(returns[70:75]).err
+    assert "no row between 2020-04-14 and 2020-04-22" in job(returns[80:82]).err
+
+
+def test_a_quiet_day_in_percent_is_not_taken_for_fractions(job, returns):
+    percent = 0.5 * returns / returns.std()
+    job(percent[:70], START)
+    quiet = percent[70:71] * 0 + 0.14
+    assert "unit may be misread" in job(quiet, status=2).err
+    job(quiet, "--percent")
+    np.testing.assert_allclose(saved().state.rows.values[-1], 0.0014)
+
+
+def test_a_saved_tracker_needs_no_file(job, returns, capsys):
+    command = ["track", "--state", "state.zip", "--delist", "J", "--format", "json"]
+    assert main(command) == 2
+    assert "Give a FILE" in capsys.readouterr().err
+    job(returns[:60], START)
+    assert main(command) == 0
+    assert json.loads(capsys.readouterr().out)["groups"]["0"] == ["=1+1", *"CEH"]
+    assert saved().state.delisted == {"J"}

@@ -12,6 +12,8 @@ from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 
 import asset_clusters as ac
+from asset_clusters.data.returns import align_returns
+from asset_clusters.data.tables import as_panel
 from asset_clusters.io import read_returns
 
 NAN = np.nan
@@ -121,3 +123,16 @@ def test_returns_compound_to_the_whole_move_of_each_asset(has_price):
     whole = (prices.ffill().iloc[-1] / prices.bfill().iloc[0]).fillna(1)
     assert_allclose(np.nanprod(1 + returns, axis=0), whole)
     assert (np.isfinite(returns).sum(axis=0) <= np.maximum(prices.count() - 1, 0)).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_later_prices_never_change_settled_returns(seed):
+    prices = walk(DAYS, "ABCDEF")
+    prices = prices.mask(np.random.default_rng(seed).random(prices.shape) < 0.3)
+    prices.iloc[20:32, :4] = prices.iloc[45:48, 1:] = NAN
+    whole = align_returns(as_panel(prices), are_prices=True)
+    for end in range(10, len(prices)):
+        early = align_returns(as_panel(prices[:end]), are_prices=True)
+        n_settled = len(early.rows) - early.n_unsettled
+        assert early.n_unsettled <= 9
+        np.testing.assert_array_equal(early.values[:n_settled], whole.values[:n_settled])

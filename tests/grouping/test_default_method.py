@@ -218,6 +218,7 @@ class TestKnownFactors:
         for faulty, message in [
             (factors.to_numpy()[1:], "499 rows of factors for 500"),
             (factors.shift(900, "B"), "do not cover the same periods"),
+            (factors.resample("W-FRI").sum(), "at the same frequency"),
             (factors.assign(carry=np.nan), "'carry'"),
             (returns[[3]], "explain all of 3"),
             (100 * (1 + factors).cumprod(), "Cannot use the factors.*price"),

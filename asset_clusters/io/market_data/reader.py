@@ -1,5 +1,6 @@
 """Prices or returns from a user's files."""
 
+import datetime
 import os
 from collections import defaultdict
 from contextlib import suppress
@@ -39,10 +40,14 @@ class ReturnsFile(Panel):
         dates: Dates, datetimes for intraday data, row numbers, or None.
         kind: What the files held.
         notices: A sentence for each choice made in reading them.
+        start: The label of the files' first row. For prices, that row has no return.
+        n_unsettled: How many of the last rows may be folded together once later rows are known.
     """
 
     kind: Kind
     notices: tuple[str, ...] = ()
+    start: datetime.date | int | None = None
+    n_unsettled: int = 0
 
 
 class MatrixFileError(InputError):
@@ -195,7 +200,7 @@ def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
     block = gather([file.block for file in files], notices) if files[1:] else block
     dates = block.stamps.tolist() if has_dates else None
     panel = Panel(values=block.values, assets=tuple(block.assets), dates=dates)
-    values, rows = panel.values, np.arange(len(block.values))
+    values, rows, n_unsettled = panel.values, np.arange(len(block.values)), 0
     if kind != "features":
         try:
             check_data(panel, holds=kind, min_rows=2 if kind == "prices" else 1)
@@ -205,7 +210,7 @@ def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
                 f"are one asset's fields, give field= (--field) one of {listing(block.assets)}."
                 " If they are features, such as macro series, give kind='features' (--features)."
             ) from None
-        values, rows, said = align_returns(panel, are_prices=kind == "prices")
+        values, rows, said, n_unsettled = align_returns(panel, are_prices=kind == "prices")
         notices += said
     return ReturnsFile(
         values=values,
@@ -214,4 +219,6 @@ def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
         is_features=kind == "features",
         kind=kind,
         notices=tuple(notices),
+        start=None if dates is None else dates[0],
+        n_unsettled=n_unsettled,
     )

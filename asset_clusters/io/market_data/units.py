@@ -73,7 +73,10 @@ def _infer_kind(layout: Layout, values: Floats) -> tuple[Kind, str]:
     if named is Role.RETURN and low.min() < 0.5:
         return "returns", f"the field is {layout.field!r}"
     if len(values) < 2:
-        raise layout.sheet.error("has only one row of numbers. Give a longer history.")
+        raise layout.sheet.error(
+            "has only one row of numbers. Give a longer history or, if they are returns, "
+            "kind='returns' (--returns)."
+        )
     panel = panel if low.min() > 0 else _panel(np.where(values > 0, values, np.nan))
     is_price, is_gross, _ = find_levels(panel)
     is_price = is_price & ~_has_many_losses(values) if has_losses else is_price

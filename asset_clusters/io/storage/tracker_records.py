@@ -10,6 +10,7 @@ from asset_clusters.analysis.tracking.result import INERTIA, Archive
 from asset_clusters.analysis.tracking.state import TrackerState
 from asset_clusters.analysis.tracking.tracker import Tracker, Tracking
 from asset_clusters.core.factory import held_weights
+from asset_clusters.core.weights import ObsWeights, WeightKind
 from asset_clusters.data.panel import Panel
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
 from asset_clusters.io.storage.archive import Record
@@ -78,6 +79,7 @@ def read_tracker(record: Record, result: Tracking) -> Tracker:
 
 
 def _write_archive(archive: Archive) -> _Table:
+    weights = archive.window_weights or archive.row_weights
     return {
         "n_rows": archive.n_rows,
         "rows": archive.returns.values,
@@ -86,6 +88,8 @@ def _write_archive(archive: Archive) -> _Table:
         "row_dates": _write_dates(archive.returns.dates),
         "places": archive.places,
         "heights": archive.heights,
+        "weights": None if weights is None else np.array(weights.values),
+        "weight_kind": None if weights is None else weights.kind,
     }
 
 
@@ -99,9 +103,7 @@ def _read_archive(
         epsilon=record.get("resolution", float),
         is_features=record.has_optional("is_features"),
     )
-    # If its parts hold different weights, the estimator is fitted with those as it is.
-    held = set(held_weights(estimator))
-    weights = held.pop() if len(held) == 1 else None
+    weights = _read_weights(record, estimator)
     is_per_window = weights is not None and len(weights) == record.get("window", int)
     # Format 1 has no trees, and only the last two windows of rows.
     has_trees, shape = record.has_optional("places"), record.ints("labels", 2).shape
@@ -113,6 +115,16 @@ def _read_archive(
         window_weights=weights if is_per_window else None,
         row_weights=None if is_per_window else weights,
     )
+
+
+def _read_weights(record: Record, estimator: AbstractClustersEstimator | None) -> ObsWeights | None:
+    """The weights that were saved, or else those of the estimator, where format 1 keeps them."""
+    if record.has_optional("weights"):
+        kind = cast(WeightKind, record.get("weight_kind", str))
+        return ObsWeights(record.floats("weights", 1), kind)
+    # If its parts hold different weights, the estimator is fitted with those as it is.
+    held = set(held_weights(estimator))
+    return held.pop() if len(held) == 1 else None
 
 
 def _write_dates(dates: Sequence[Hashable] | None) -> list[object] | None:
