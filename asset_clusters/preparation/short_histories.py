@@ -6,7 +6,8 @@ from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.tree.dendrogram import ward_tree
 from asset_clusters.tree.partitions import block_sums, cluster_sums, compact
 
-_PIECE_SIZE, _MOST_PIECES = 5, 200
+# The rough groups start as more pieces than there can be groups, since pieces are only merged.
+_PIECE_SIZE, _LEAST_PIECES, _MOST_PIECES = 5, 12, 200
 _ROUNDS = 3
 
 
@@ -23,7 +24,8 @@ def pool_pairs(correlation: Floats, overlap: Floats, n_rows: float) -> Floats:
     market = np.outer(means, means) / means.mean() if means.mean() > 0 else 0.0
     excess = weights * (correlation - market)
     distance = np.sqrt(np.maximum(1 - excess - np.eye(n_assets), 0))
-    labels = ward_tree(distance).labels(min(max(n_assets // _PIECE_SIZE, 1), _MOST_PIECES))
+    n_pieces = min(max(n_assets // _PIECE_SIZE, _LEAST_PIECES), _MOST_PIECES, n_assets // 2)
+    labels = ward_tree(distance).labels(max(n_pieces, 1))
     for _ in range(_ROUNDS):
         labels = _merged(excess, weights, _moved(excess, weights, labels), 0.0)
     # Groups that are chance, or that hardly ever live at the same time, are more simply one group.
