@@ -11,7 +11,7 @@ from asset_clusters.core.options import instance
 from asset_clusters.core.text import counted
 from asset_clusters.data.dates import time_order
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.screening import unusable_assets
+from asset_clusters.data.screening import min_overlap, unusable_assets
 from asset_clusters.dependence.contracts import checked_estimate
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.pairwise.histories import Histories
@@ -187,6 +187,11 @@ def _scant_overlap(panel: Panel, presence: Floats) -> Floats | None:
         return None
     histories = Histories.of(panel)
     overlap = histories.shared_counts()[np.ix_(histories.of_asset, histories.of_asset)]
+    # A pair with fewer rows than this was not measured but filled, and holds no chance correlation.
+    is_measured = overlap >= min_overlap(panel.n_observations)
     overlap /= np.minimum.outer(counts, counts)
-    is_scant = presence.mean() < _LEAST_OVERLAP or overlap.min() < _LEAST_OVERLAP / 2
+    is_scant = (
+        presence.mean() < _LEAST_OVERLAP
+        or overlap.min(initial=1, where=is_measured) < _LEAST_OVERLAP / 2
+    )
     return overlap if is_scant else None
