@@ -8,6 +8,7 @@ import polars as pl
 from skfolio.cluster import HierarchicalClustering
 
 import asset_clusters as ac
+from asset_clusters.runtime.gram import gram
 from benchmarks.harness import Job, dated, listings, market, overlapping_market
 from benchmarks.peers import skfolio_labels
 
@@ -95,7 +96,7 @@ def _huge() -> Job:
         name="`find_clusters`, planted k checked",
         size=_size(planted.returns),
         ours=ours,
-        peer_name="bare `X.T @ X`",
-        peer=lambda: planted.returns.T @ planted.returns,
-        target=1 / 4,
+        # NumPy's `X.T @ X` can crash OpenBLAS at this size, so the product is made in blocks.
+        peer_name="the N x N product alone",
+        peer=lambda: gram(planted.returns),
     )
