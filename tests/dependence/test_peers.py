@@ -162,3 +162,10 @@ def test_what_is_not_a_covariance_is_refused_with_advice_that_works(ce):
     with pytest.raises(ac.InputError, match=r"gives no covariance\. Call cor\(\)"):
         ce.cov(returns)
     assert ce.cor(returns).shape == (6, 6)
+
+
+@pytest.mark.parametrize("variant", range(3))
+def test_gerbers_covariance_gives_a_book_its_sample_risk(sp500, variant):
+    covariance = ac.GerberCovariance(variant=variant).cov(sp500)
+    assert np.sqrt(covariance.mean()) == pytest.approx(sp500.mean(axis=1).std(), rel=0.01)
+    assert np.linalg.eigvalsh(covariance).min() > -1e-12

@@ -10,6 +10,8 @@ from asset_clusters.core.options import instance, number, whole
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.measures.calibration import with_sample_risk
+from asset_clusters.dependence.measures.robust import trimmed_moments
 from asset_clusters.dependence.pairwise.pairs import (
     AbstractPairwiseCovariance,
     Pairs,
@@ -74,6 +76,12 @@ class GerberCovariance(AbstractPairwiseCovariance):
         )
         estimate = sample.estimate(snap_to_perfect(matrix), is_gram=self.variant != 0)
         return estimate if self.pdm is None else self.pdm.apply(estimate)
+
+    def estimate_risk(self, returns: Panel) -> Estimate:
+        """Put back the market's risk, which the statistic plays down."""
+        sample = Sample(returns, self.w)
+        estimate = Posdef().apply(self.estimate(returns))
+        return with_sample_risk(estimate, sample, *trimmed_moments(sample))
 
     def _on_own_rows(self, sample: Sample, series: Floats) -> Floats:
         """The statistic with each asset's thresholds taken from its whole history."""
