@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, listing
@@ -20,6 +21,7 @@ class Adapter(BaseEstimator):
 
     # Each parameter that holds a part, and what turns None or a registered name into one.
     _parts: ClassVar[Mapping[str, Callable[[Any], Component]]] = {"estimator": estimator_or_default}
+    _allows_gaps: ClassVar[bool] = False
 
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
@@ -68,6 +70,11 @@ class Adapter(BaseEstimator):
             else value
             for key, value in cast("dict[str, object]", super().__getstate__()).items()
         }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan |= self._allows_gaps
+        return tags
 
     def _record_assets(self, assets: Sequence[Hashable]) -> None:
         self.n_features_in_ = len(assets)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.covariance import EmpiricalCovariance
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from asset_clusters.adapters.base import Adapter
@@ -75,6 +74,8 @@ class Covariance(Adapter, EmpiricalCovariance):
     covariance_: Floats
     location_: Floats
 
+    _allows_gaps: ClassVar[bool] = True
+
     def __init__(self, ce: AbstractCovarianceEstimator | str | None = None) -> None:
         self.ce = ce
 
@@ -112,8 +113,3 @@ class Covariance(Adapter, EmpiricalCovariance):
     def precision_(self) -> Floats:
         """(n_assets, n_assets) pseudo-inverse of the covariance, computed on first use."""
         return np.asarray(np.linalg.pinv(self.covariance_, hermitian=True), dtype=np.float64)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from asset_clusters.adapters.base import Adapter
 from asset_clusters.adapters.covariance import fit_moments, risk_model_or_default
@@ -58,6 +57,8 @@ class Covariance(Adapter, BaseCovariance):
     covariance_: Floats
     location_: Floats
     _held: Observations | None = None
+
+    _allows_gaps: ClassVar[bool] = True
 
     def __init__(
         self, ce: AbstractCovarianceEstimator | str | None = None, *, window_size: int | None = None
@@ -121,11 +122,6 @@ class Covariance(Adapter, BaseCovariance):
         self._held = Observations(attrs.evolve(returns, values=returns.values.copy()), data.weights)
         self._record_assets(returns.assets)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _joined(earlier: Panel, later: Panel) -> Panel:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from asset_clusters.adapters.base import Adapter
 from asset_clusters.core.arrays import Floats, Ints
@@ -89,6 +88,8 @@ class Distance(Adapter, BaseDistance):
     n_observations_: float | None
     independent_rows_: Floats | None
 
+    _allows_gaps: ClassVar[bool] = True
+
     def __init__(
         self,
         ce: AbstractCovarianceEstimator | str | None = None,
@@ -132,11 +133,6 @@ class Distance(Adapter, BaseDistance):
         )
         self._record_assets(returns.assets)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _padded(matrix: Floats, kept: Ints, n_assets: int) -> Floats:

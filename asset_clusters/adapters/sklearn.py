@@ -1,12 +1,11 @@
 """`AssetClusterer`: a scikit-learn transformer from asset returns to cluster returns."""
 
 from collections.abc import Hashable
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from asset_clusters.adapters.base import Adapter
@@ -53,6 +52,8 @@ class AssetClusterer(TransformerMixin, Adapter):
     labels_: Ints
     n_clusters_: int
     result_: Clusters
+
+    _allows_gaps: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -143,11 +144,6 @@ class AssetClusterer(TransformerMixin, Adapter):
         # Called for its checks: that the estimator is fitted, and on these names.
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array([f"cluster_{label}" for label in range(self.n_clusters_)], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _has_names(table: Table) -> bool:

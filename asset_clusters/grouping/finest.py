@@ -8,7 +8,7 @@ from asset_clusters.grouping.moves import Mover
 from asset_clusters.tree.dendrogram import Dendrogram, ward_tree
 from asset_clusters.tree.partitions import compact, number_by_first_member
 
-_LEAST_DIVISIBLE = 4  # Each side needs two members to show a factor.
+LEAST_DIVISIBLE = 4  # Each side needs two members to show a factor.
 _NONE = np.empty(0, np.int64)
 
 
@@ -18,14 +18,14 @@ def finest_groups(split_test: SplitTest, mover: Mover, distance: Floats, tree: D
     If any asset moved, each cluster gets a tree of its own and the same is done once more.
     """
     everything = np.zeros(tree.n_assets, np.int64)
-    if tree.n_assets < _LEAST_DIVISIBLE:
+    if tree.n_assets < LEAST_DIVISIBLE:
         return everything
     divided = split_test.divide(tree.splits, np.arange(tree.n_assets))
     labels = distinct_groups(split_test, mover, divided, everything)
     is_changed = np.bincount(labels) != np.bincount(divided)[divided[_first_members(labels)]]
     is_changed[labels[divided != divided[_first_members(labels)][labels]]] = True
     finer = labels.copy()
-    for label in np.flatnonzero(is_changed & (np.bincount(labels) >= _LEAST_DIVISIBLE)):
+    for label in np.flatnonzero(is_changed & (np.bincount(labels) >= LEAST_DIVISIBLE)):
         members = np.flatnonzero(labels == label)
         parts = split_test.divide(ward_tree(distance[members[:, None], members]).splits, members)
         finer[members] = np.where(parts == 0, label, finer.max() + parts)

@@ -8,7 +8,7 @@ import numpy as np
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.dependence.market import market_loadings, without_factor
 from asset_clusters.grouping.evidence import SplitTest
-from asset_clusters.grouping.finest import distinct_groups, finest_groups
+from asset_clusters.grouping.finest import LEAST_DIVISIBLE, distinct_groups, finest_groups
 from asset_clusters.grouping.loners import (
     find_loners,
     first_copies,
@@ -216,7 +216,7 @@ class GroupSearch:
         if ignored is not None:
             is_group[ignored] = False
         groups = np.flatnonzero(is_group)
-        if groups.size < 4:
+        if groups.size < LEAST_DIVISIBLE:
             return None
         blocks = block_sums(self.correlation, labels, k)
         among = (blocks + blocks.T)[groups[:, None], groups]

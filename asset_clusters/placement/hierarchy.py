@@ -7,6 +7,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.dependence.distances.loading import LoadingDistance
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.grouping.finest import LEAST_DIVISIBLE
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.placement.centres import NOWHERE, Centres
 from asset_clusters.placement.scores import Scores
@@ -16,7 +17,6 @@ from asset_clusters.tree.grafting import chain, graft
 from asset_clusters.tree.nesting import nest
 from asset_clusters.tree.partitions import compact
 
-_LEAST_DIVISIBLE = 4  # Each side of a split needs two members to show a factor.
 _COARSER = 0.75  # A level with more than this share of the finest count is the same level.
 
 
@@ -81,7 +81,7 @@ def _groups_of_groups(
     among: Floats, rows: Floats, distance: Floats, tree: Dendrogram
 ) -> list[Ints]:
     """The levels that the same search finds among the groups' mean returns."""
-    if len(among) < _LEAST_DIVISIBLE:
+    if len(among) < LEAST_DIVISIBLE:
         return []
     search = GroupSearch(among, rows, distance, tree)
     partitions = search.levels(search.count(1)).partitions
