@@ -1,6 +1,7 @@
 """How often `effective_trials` finds skill: `python -m benchmarks.trials [--write]`.
 
-The p-value does not depend on the clusters, so the test is measured without them.
+The p-value and the deflated Sharpe ratio do not depend on the clusters, so both are measured
+without them.
 """
 
 import argparse
@@ -14,10 +15,16 @@ from scipy.signal import lfilter
 
 import asset_clusters as ac
 from asset_clusters.analysis.trials.multiple_testing import max_sharpe_test
-from asset_clusters.analysis.trials.sharpe import StandardisedTrials
+from asset_clusters.analysis.trials.sharpe import (
+    INDEPENDENT,
+    StandardisedTrials,
+    expected_max_sharpe,
+    probabilistic_sharpe_ratio,
+)
 from benchmarks.pages import markdown_row, replace_section
 
 _LEVEL = 0.05
+_VERDICTS = ("`p_value <= 0.05`", "`deflated_sharpe_ratio >= 0.95`", "The paper's formula")
 _Shocks = Callable[[np.random.Generator, tuple[int, int]], ac.Floats]
 
 
@@ -113,6 +120,7 @@ CASES = (
     Case("Independent", 200),
     Case("5 families, correlation 0.8", n_families=5, correlation=0.8),
     Case("One family, correlation 0.5", correlation=0.5),
+    Case("One family, correlation 0.9", correlation=0.9),
     Case("Nearly identical", correlation=0.999),
     Case("Fat tails (t, 3 degrees)", shocks=_fat),
     Case("Fat tails, 5 families", shocks=_fat, n_families=5, correlation=0.8),
@@ -155,20 +163,30 @@ CASES = (
     Case("Overlapping, 21 days", shocks=_MONTH),
     Case("Overlapping, 21 days, 5 families", 100, 250, _MONTH, 5, 0.8),
     Case("Overlapping, 21 days, long", 50, 1000, _MONTH),
+    Case("Overlapping, 21 days, one trial", 1, shocks=_MONTH),
+    Case("Overlapping, 21 days, nearly identical", shocks=_MONTH, correlation=0.999),
+    Case("Overlapping, 5 days, correlation 0.9", shocks=_WEEK, correlation=0.9),
     Case("Skill: one has Sharpe ratio 0.15", 100, 1000, skill=0.15),
     Case("Skill: 0.2, autocorrelation 0.3", 100, 1000, _autoregressive(0.3), skill=0.2),
 )
 
 
-def _verdicts(
-    case: Case, repetitions: range, n_resamples: int, seed: int
-) -> list[tuple[bool, float]]:
-    tables = (case.draw(np.random.default_rng([seed, repetition])) for repetition in repetitions)
-    results = (
-        max_sharpe_test(StandardisedTrials.of(table), n_resamples=n_resamples, seed=repetition)
-        for repetition, table in zip(repetitions, tables, strict=True)
-    )
-    return [(result.p_value <= _LEVEL, result.effective_count) for result in results]
+def _verdict(table: ac.Floats, n_resamples: int, seed: int) -> list[float]:
+    """The effective count, and whether each of `_VERDICTS` finds skill."""
+    trials = StandardisedTrials.of(table)
+    test = max_sharpe_test(trials, n_resamples=n_resamples, seed=seed)
+    threshold = expected_max_sharpe(trials.sharpe_ratios, test.effective_count)
+    ours = probabilistic_sharpe_ratio(table[:, test.best], trials.shares, threshold, test.memory)
+    highest = table[:, trials.sharpe_ratios.argmax()]
+    papers = probabilistic_sharpe_ratio(highest, trials.shares, threshold, INDEPENDENT)
+    return [test.effective_count, test.p_value <= _LEVEL, ours >= 1 - _LEVEL, papers >= 1 - _LEVEL]
+
+
+def _verdicts(case: Case, repetitions: range, n_resamples: int, seed: int) -> list[list[float]]:
+    return [
+        _verdict(case.draw(np.random.default_rng([seed, repetition])), n_resamples, repetition)
+        for repetition in repetitions
+    ]
 
 
 def _row(case: Case, n_repetitions: int, n_resamples: int, seed: int) -> str:
@@ -176,9 +194,10 @@ def _row(case: Case, n_repetitions: int, n_resamples: int, seed: int) -> str:
         joblib.delayed(_verdicts)(case, range(start, n_repetitions, 8), n_resamples, seed)
         for start in range(min(8, n_repetitions))
     )
-    rejected, count = np.concatenate(parts).mean(axis=0)
+    count, *rates = np.concatenate(parts).mean(axis=0)
     return markdown_row(
-        [case.name, f"{case.n_trials}", f"{case.n_rows:,}", f"{count:.1f}", f"{rejected:.1%}"]
+        [case.name, f"{case.n_trials}", f"{case.n_rows:,}", f"{count:.1f}"]
+        + [f"{rate:.1%}" for rate in rates]
     )
 
 
@@ -196,8 +215,8 @@ def main() -> None:
         f"Each row is {options.repetitions:,} simulations with `n_resamples={options.resamples}`; "
         f"a rate of 5% has a standard error of {error:.1%}.",
         "",
-        markdown_row(["Trials", "N", "Rows", "Mean effective count", "`p_value <= 0.05`"]),
-        markdown_row(["---", *["---:"] * 4]),
+        markdown_row(["Trials", "N", "Rows", "Mean effective count", *_VERDICTS]),
+        markdown_row(["---", *["---:"] * 6]),
     ]
     print(*lines, sep="\n")
     for case in CASES:

@@ -8,7 +8,7 @@ from scipy import stats
 
 import asset_clusters as ac
 from asset_clusters.analysis import effective_trials
-from asset_clusters.analysis.trials.autocorrelation import cosine_t_test
+from asset_clusters.analysis.trials.autocorrelation import cosine_errors
 from asset_clusters.analysis.trials.multiple_testing import max_sharpe_test
 from asset_clusters.analysis.trials.sharpe import StandardisedTrials
 
@@ -127,6 +127,23 @@ def test_the_deflated_sharpe_ratio_is_the_published_formula(rng, dispersion):
     assert found.deflated_sharpe_ratio == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("days", "n_trials"), [(5, 1), (21, 4)])
+def test_overlaps_without_skill_pass_the_deflated_ratio_one_time_in_twenty(rng, days, n_trials):
+    tables = (families(rng.standard_normal((400, n_trials + 1)), 0.999, 1) for _ in range(300))
+    ratios = [
+        effective_trials(overlapping(table, days), n_resamples=100).deflated_sharpe_ratio
+        for table in tables
+    ]
+    assert 0.025 <= np.mean(np.greater_equal(ratios, 0.95)) <= 0.08
+
+
+def test_overlapping_does_not_make_the_deflated_ratio_surer(rng):
+    daily = stats.zscore(rng.standard_normal((4000, 1))) + 1 / 4000**0.5
+    for returns in (daily, overlapping(daily, 10)):
+        found = effective_trials(returns)
+        assert found.deflated_sharpe_ratio == pytest.approx(stats.norm.cdf(1), abs=0.04)
+
+
 def test_a_short_lucky_trial_does_not_outrank_a_long_good_one(rng):
     returns = stats.zscore(rng.standard_normal((1000, 2))) + np.array([0.15, 0])
     returns[:, 1] = np.r_[np.full(975, np.nan), stats.zscore(returns[:25, 1]) + 0.3]
@@ -173,12 +190,16 @@ def test_the_cosine_test_is_its_formula(rng, block_length):
     count = 400 // block_length
     cosines = np.cos(np.pi * np.outer(np.arange(1, count + 1), np.arange(400) + 0.5) / 400)
     variance = np.mean((np.sqrt(2 / 400) * cosines @ returns) ** 2, axis=0)
-    statistics, degrees = cosine_t_test(StandardisedTrials.of(returns), block_length)
+    widening, degrees = cosine_errors(StandardisedTrials.of(returns), block_length)
+    statistics = stats.ttest_1samp(returns, 0).statistic / widening
     np.testing.assert_allclose(degrees, count)
     # On independent rows, the correction for the spectrum's curvature is below the tolerance.
     np.testing.assert_allclose(statistics, returns.mean(axis=0) * (400 / variance) ** 0.5, 1e-3)
     alone = effective_trials(returns[:, :1], block_length=block_length, n_resamples=10_000)
     assert alone.p_value == pytest.approx(stats.t.sf(statistics[0], count), abs=0.015)
+    assert alone.deflated_sharpe_ratio == pytest.approx(
+        stats.t.cdf(statistics[0], count), abs=0.003
+    )
 
 
 @pytest.mark.parametrize("slope", [0, 0.3])

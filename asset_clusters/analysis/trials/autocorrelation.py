@@ -29,8 +29,11 @@ def lag_products(deviations: Singles) -> Singles:
     return products
 
 
-def cosine_t_test(trials: StandardisedTrials, block_length: int) -> tuple[Floats, Floats]:
-    """Each trial's t statistic and its degrees of freedom, at most one for each `block_length`."""
+def cosine_errors(trials: StandardisedTrials, block_length: int) -> tuple[Floats, Floats]:
+    """How much dependence widens the error of each trial's mean, and its degrees of freedom.
+
+    There is at most one degree for each `block_length` rows.
+    """
     from scipy.fft import dct
 
     n_trials, n_rows = trials.deviations.shape
@@ -51,7 +54,7 @@ def cosine_t_test(trials: StandardisedTrials, block_length: int) -> tuple[Floats
         cosines *= np.arange(n_rows) < n_cosines[block, None]
         squares[block] = np.einsum("it,it->i", cosines, cosines)
     squares *= 1 + _CURVATURE * (times**2 - 1) * (np.pi * share) ** 2
-    return trials.sums / np.sqrt(trials.counts * (squares + 1e-30) / degrees), degrees
+    return np.sqrt((trials.counts - 1) * (squares + 1e-30) / degrees), degrees
 
 
 def whiten(trials: StandardisedTrials) -> None:

@@ -51,8 +51,8 @@ class Trials(Labelled):
         expected_max_sharpe: The best to expect of `effective_count` trials without skill, given
             the observed variance of `sharpe_ratios`.
         deflated_sharpe_ratio: The probability that the best trial's true Sharpe ratio is above
-            `expected_max_sharpe` (Bailey and López de Prado, 2014). As in that paper, the rows
-            are taken to be independent.
+            `expected_max_sharpe` (Bailey and López de Prado, 2014). Where the rows are
+            autocorrelated, its standard error allows for that as `p_value` does.
         p_value: The chance of so good a best trial if none has skill. Decide by this.
     """
 
@@ -159,7 +159,7 @@ def effective_trials(
             "gross returns such as 1.01. Subtract 1."
         )
 
-    best, p_value, effective_count = max_sharpe_test(
+    best, memory, p_value, effective_count = max_sharpe_test(
         trials,
         n_resamples=n_resamples,
         block_length=block_length,
@@ -176,7 +176,7 @@ def effective_trials(
         sharpe_ratios=sharpe_ratios,
         expected_max_sharpe=threshold,
         deflated_sharpe_ratio=probabilistic_sharpe_ratio(
-            values[rows, best].astype(np.float64), trials.shares, threshold
+            values[rows, best].astype(np.float64), trials.shares, threshold, memory
         ),
         p_value=p_value,
     )

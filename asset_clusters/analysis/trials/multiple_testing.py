@@ -21,14 +21,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.analysis.trials.autocorrelation import cosine_t_test, whiten
+from asset_clusters.analysis.trials.autocorrelation import cosine_errors, whiten
 from asset_clusters.analysis.trials.row_checks import (
     TINY,
     is_any_autocorrelated,
     is_any_skewed,
     random_signs,
 )
-from asset_clusters.analysis.trials.sharpe import StandardisedTrials, trial_blocks
+from asset_clusters.analysis.trials.sharpe import (
+    INDEPENDENT,
+    Memory,
+    StandardisedTrials,
+    trial_blocks,
+)
 from asset_clusters.core.arrays import Bools, Floats, Singles
 from asset_clusters.runtime.parallel import parallel_map
 
@@ -42,9 +47,10 @@ _THREADED_FROM = 1e9  # Multiplications; for fewer, starting the workers costs m
 
 
 class MaxSharpeTest(NamedTuple):
-    """The position of the most significant trial, its p-value, and the effective trial count."""
+    """The most significant trial's position, memory and p-value, and the effective trial count."""
 
     best: int
+    memory: Memory
     p_value: float
     effective_count: float
 
@@ -73,7 +79,7 @@ def max_sharpe_test(
     progress: bool | None = None,
 ) -> MaxSharpeTest:
     """Test whether the best trial has skill. To save a copy, `trials.deviations` is overwritten."""
-    rows, best, observed, degrees = _prepare(trials, block_length, seed)
+    rows, best, memory, observed, degrees = _prepare(trials, block_length, seed)
     size = min(_BATCH_DRAWS, max(1, _BATCH_CELLS // rows.series.shape[1]))
     batches = [range(n_resamples)[start : start + size] for start in range(0, n_resamples, size)]
     run = functools.partial(parallel_map, label="Resamples", n_jobs=n_jobs, progress=progress)
@@ -98,22 +104,25 @@ def max_sharpe_test(
         larger = resample(rows._replace(degrees=round(degrees), is_skewed=False))[1]
         if larger > count:
             p_value = 1 - (1 - p_value) ** (larger / count)
-    return MaxSharpeTest(best, p_value, count)
+    return MaxSharpeTest(best, memory, p_value, count)
 
 
 def _prepare(
     trials: StandardisedTrials, block_length: int, seed: int
-) -> tuple[_Rows, int, float, float]:
-    """The rows to resample, the best trial, its corrected score, and the t-tests' usual degrees."""
+) -> tuple[_Rows, int, Memory, float, float]:
+    """The rows to resample; the best trial, its memory and corrected score; the usual degrees."""
     series, rng = trials.deviations, np.random.default_rng(seed)
     is_autocorrelated = block_length > 1 or is_any_autocorrelated(trials, rng)
     if is_autocorrelated:
-        statistics, degrees = cosine_t_test(trials, block_length)
+        widening, degrees = cosine_errors(trials, block_length)
+        statistics = trials.sharpe_ratios * np.sqrt(trials.counts) / widening
         best, score = _most_significant(statistics, degrees, trials.counts)
+        memory, usual = Memory(widening[best], degrees[best]), float(np.median(degrees))
         whiten(trials)
         skewness = _score_and_skewness(series[[best]], trials.is_present[[best]] * 1.0)[1]
     else:
         best, score, skewness = _highest_score(trials)
+        memory, usual = INDEPENDENT, math.inf
     is_skewed = is_any_skewed(trials, rng)
     if not (is_skewed or is_autocorrelated):
         # Random signs are exact only on the returns themselves, with their means.
@@ -122,7 +131,7 @@ def _prepare(
     norms = np.sqrt(np.einsum("it,it->i", series, series) + TINY)
     rows = _Rows(series, trials.is_present, norms, is_skewed, seed)
     observed = float(_hall_transform(np.array([score]), skewness)[0])
-    return rows, best, observed, float(np.median(degrees)) if is_autocorrelated else math.inf
+    return rows, best, memory, observed, usual
 
 
 def _returns(trials: StandardisedTrials, block: slice) -> Singles:

@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import Self
+from typing import NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -14,6 +14,16 @@ from asset_clusters.runtime.threads import thread_map
 
 _NORMAL = NormalDist()
 _BLOCK_CELLS = 2**18  # The temporary arrays of one block take a few megabytes.
+
+
+class Memory(NamedTuple):
+    """The factor by which autocorrelation widens a mean's error, and that estimate's degrees."""
+
+    widening: float
+    degrees: float
+
+
+INDEPENDENT = Memory(widening=1.0, degrees=math.inf)
 
 
 def trial_blocks(n_trials: int, n_rows: int) -> list[slice]:
@@ -102,7 +112,9 @@ def expected_max_sharpe(sharpe_ratios: Floats, n_independent: float) -> float:
     return float(sharpe_ratios.std(ddof=1)) * maximum
 
 
-def probabilistic_sharpe_ratio(returns: Floats, shares: Floats, threshold: float) -> float:
+def probabilistic_sharpe_ratio(
+    returns: Floats, shares: Floats, threshold: float, memory: Memory
+) -> float:
     """The probability that the true Sharpe ratio of (T,) returns with gaps is above `threshold`."""
     is_present = ~np.isnan(returns)
     values, weights = returns[is_present], shares[is_present] / shares[is_present].sum()
@@ -113,4 +125,9 @@ def probabilistic_sharpe_ratio(returns: Floats, shares: Floats, threshold: float
     # The variance of this is 1 - skewness * SR + (kurtosis - 1) / 4 * SR^2, and never negative.
     influence = standard - ratio / 2 * (standard**2 - 1)
     error = math.sqrt(weights @ influence**2 / (count - 1))
-    return _NORMAL.cdf((ratio - threshold) / max(error, 1e-12))
+    statistic = (ratio - threshold) / max(error * memory.widening, 1e-12)
+    if memory == INDEPENDENT:
+        return _NORMAL.cdf(statistic)
+    from scipy.special import stdtr
+
+    return float(stdtr(memory.degrees, statistic))
