@@ -1,6 +1,7 @@
 """The one parallel map behind resamples, windows and restarts."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -40,6 +41,9 @@ def parallel_map(
     check_n_jobs(n_jobs)
     check_progress(progress)
     results: Iterable[_R]
+    # Nobody can have configured joblib without importing it, which takes longer than light tasks.
+    if is_light and n_jobs is None and "joblib" not in sys.modules:
+        n_jobs = 1
     with one_blas_thread():
         if n_jobs == 1 or len(tasks) <= 1 or IS_IN_TASK.get():
             results = (_run(function, task, shared) for task in tasks)

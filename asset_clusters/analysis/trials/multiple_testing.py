@@ -34,7 +34,8 @@ from asset_clusters.analysis.trials.sharpe import (
     StandardisedTrials,
     trial_blocks,
 )
-from asset_clusters.core.arrays import Bools, Floats, Singles
+from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
+from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.parallel import parallel_map
 
 _LEVEL = 0.05  # Of the critical value behind the effective count.
@@ -43,7 +44,7 @@ _TIE = 1e-5  # Scores this close are equal but for single-precision round-off.
 _BATCH_CELLS = 2**20
 _BATCH_DRAWS = 250
 _BLOCK_TRIALS = 1024  # With a batch of draws, their scores fit in the processor's cache.
-_THREADED_FROM = 1e9  # Multiplications; for fewer, starting the workers costs more than they save.
+_THREADED_FROM = 2e9  # Multiplications; for fewer, starting the workers costs more than they save.
 
 
 class MaxSharpeTest(NamedTuple):
@@ -56,14 +57,13 @@ class MaxSharpeTest(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    """What is resampled: (n_trials, n_observations) with 0 in the gaps, and each trial's norm.
+    """What is resampled: (n_trials, n_observations) with 0 in the gaps, each of norm 1.
 
     If `degrees` is not 0, scores become t statistics, whose variance comes from so many more draws.
     """
 
     series: Singles
     is_present: Bools
-    norms: Singles
     is_skewed: bool
     seed: int
     degrees: int = 0
@@ -88,7 +88,8 @@ def max_sharpe_test(
         """The best score of each resample, corrected for skewness, and the effective count."""
         work = n_resamples * rows.series.size
         bests = run(_best_scores, rows, batches, is_light=work < _THREADED_FROM)
-        maxima, corrected = np.concatenate(bests, axis=1)
+        records = np.concatenate(bests, axis=1)
+        maxima, corrected = records[0], _hall_transform(*_score_and_skewness(records[1:]))
         # Only the few resamples whose best trial passes are drawn again, to count all that pass.
         critical = float(np.quantile(maxima, 1 - _LEVEL, method="lower")) - _TIE
         passes = maxima > critical
@@ -119,7 +120,7 @@ def _prepare(
         best, score = _most_significant(statistics, degrees, trials.counts)
         memory, usual = Memory(widening[best], degrees[best]), float(np.median(degrees))
         whiten(trials)
-        skewness = _score_and_skewness(series[[best]], trials.is_present[[best]] * 1.0)[1]
+        skewness = _own_score_and_skewness(series[[best]], trials.is_present[[best]])[1]
     else:
         best, score, skewness = _highest_score(trials)
         memory, usual = INDEPENDENT, math.inf
@@ -128,8 +129,8 @@ def _prepare(
         # Random signs are exact only on the returns themselves, with their means.
         for block in trial_blocks(*series.shape):
             series[block] = _returns(trials, block)
-    norms = np.sqrt(np.einsum("it,it->i", series, series) + TINY)
-    rows = _Rows(series, trials.is_present, norms, is_skewed, seed)
+    series /= np.sqrt(np.einsum("it,it->i", series, series) + TINY)[:, None]
+    rows = _Rows(series, trials.is_present, is_skewed, seed)
     observed = float(_hall_transform(np.array([score]), skewness)[0])
     return rows, best, memory, observed, usual
 
@@ -146,7 +147,7 @@ def _highest_score(trials: StandardisedTrials) -> tuple[int, float, Floats]:
     squares = np.concatenate([np.einsum("it,it->i", x, x, dtype=np.float64) for x in blocks])
     best = int((trials.sums / np.sqrt(squares)).argmax())
     returns = _returns(trials, slice(best, best + 1))
-    score, skewness = _score_and_skewness(returns, trials.is_present[[best]] * 1.0)
+    score, skewness = _own_score_and_skewness(returns, trials.is_present[[best]])
     return best, float(score[0]), skewness
 
 
@@ -162,7 +163,7 @@ def _most_significant(statistics: Floats, degrees: Floats, counts: Floats) -> tu
 
 
 def _best_scores(rows: _Rows, draws: range) -> Floats:
-    """(2, n_draws) the best score of each resample, as it is and corrected for skewness."""
+    """(5, n_draws) the best score of each resample, above the power sums of its trial."""
     multipliers = _multipliers(rows, draws)
     maxima, best = np.full(len(draws), -np.inf), np.zeros(len(draws), dtype=np.int64)
     for start, scores in _block_scores(rows, multipliers):
@@ -170,9 +171,7 @@ def _best_scores(rows: _Rows, draws: range) -> Floats:
         highest = scores[np.arange(len(draws)), positions]
         best = np.where(highest > maxima, start + positions, best)
         maxima = np.maximum(maxima, highest)
-    own_rows = multipliers[: len(draws)] * rows.is_present[best]
-    moments = _score_and_skewness(rows.series[best], own_rows)
-    return np.stack([maxima, _hall_transform(*moments)])
+    return np.vstack([maxima, _power_sums(rows.series, rows.is_present, best, multipliers)])
 
 
 def _count_passing(rows: _Rows, task: tuple[range, Bools, float]) -> int:
@@ -193,8 +192,6 @@ def _block_scores(rows: _Rows, multipliers: Singles) -> Iterator[tuple[int, Sing
         scores = multipliers @ series.T
         if rows.is_skewed:
             scores /= np.sqrt(multipliers @ np.square(series).T + TINY)
-        else:
-            scores /= rows.norms[start : start + size]
         if rows.degrees:
             # Each draw takes its variance from the draws that follow it.
             running = np.cumsum(np.square(scores), axis=0, dtype=np.float64)
@@ -217,20 +214,35 @@ def _counts(n_draws: int, n_rows: int, rng: np.random.Generator) -> Singles:
     return counts.reshape(n_draws, n_rows).astype(np.float32)
 
 
-def _score_and_skewness(series: Singles, multipliers: Floats | Singles) -> tuple[Floats, Floats]:
-    """The score of each row of `series` under its signs or counts, and the skewness of its mean."""
-    counts, squares = np.abs(multipliers), series * series
-    first, second, third = (
-        np.einsum("it,it->i", factors, powers).astype(np.float64)
-        for factors, powers in (
-            (multipliers, series),
-            (counts, squares),
-            (multipliers, squares * series),
-        )
-    )
+def _own_score_and_skewness(series: Singles, is_present: Bools) -> tuple[Floats, Floats]:
+    """Those of one trial's (1, T) rows as they are."""
+    once = np.ones(series.shape, np.float32)
+    return _score_and_skewness(_power_sums(series, is_present, np.zeros(1, np.int64), once))
+
+
+@kernel("reassoc")
+def _power_sums(series: Singles, is_present: Bools, chosen: Ints, multipliers: Singles) -> Floats:
+    """(4, n_draws) sums of the powers 0 to 3 of each draw's chosen trial, in signs or counts."""
+    sums = np.empty((4, chosen.size))
+    for draw in range(chosen.size):
+        values, present, factors = series[chosen[draw]], is_present[chosen[draw]], multipliers[draw]
+        count = first = second = third = np.float32(0)
+        for row in range(values.size):
+            value, factor = values[row], factors[row]
+            count += abs(factor) * np.float32(present[row])
+            first += factor * value
+            second += abs(factor) * value * value
+            third += factor * value * value * value
+        sums[0, draw], sums[1, draw], sums[2, draw], sums[3, draw] = count, first, second, third
+    return sums
+
+
+def _score_and_skewness(power_sums: Floats) -> tuple[Floats, Floats]:
+    """The score of each draw, and the skewness of its mean."""
+    count, first, second, third = power_sums
     norm = np.sqrt(second + 1e-30)
     score = first / norm
-    mean = score / np.maximum(counts.sum(axis=1), 1)
+    mean = score / np.maximum(count, 1)
     variance = 1 - score * mean
     third_moment = third / norm**3 - 3 * mean + 2 * score * mean**2
     # A resample that repeats one value has no variance, and no skewness.

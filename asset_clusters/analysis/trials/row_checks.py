@@ -3,6 +3,7 @@
 Whole rows change sign together, so the checks hold however the trials are correlated.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -17,11 +18,17 @@ TINY = np.float32(1e-30)
 
 _N_DRAWS = 100
 _LEVEL = 0.05
+# One random byte gives eight signs, which is several times faster than drawing each.
+_SIGNS_OF_BITS = (
+    2 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1).astype(np.float32) - 1
+)
 
 
 def random_signs(n_draws: int, n_rows: int, rng: np.random.Generator) -> Singles:
     """(n_draws, n_rows) of -1 or 1."""
-    return 2 * rng.integers(2, size=(n_draws, n_rows), dtype=np.bool_).astype(np.float32) - 1
+    size = n_draws * n_rows
+    octets = np.frombuffer(rng.bytes(math.ceil(size / 8)), np.uint8)
+    return _SIGNS_OF_BITS.take(octets, axis=0).ravel()[:size].reshape(n_draws, n_rows)
 
 
 def is_any_autocorrelated(trials: StandardisedTrials, rng: np.random.Generator) -> bool:
