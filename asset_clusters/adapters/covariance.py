@@ -7,19 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.covariance import EmpiricalCovariance
-from sklearn.utils.validation import check_array
 
 from asset_clusters.adapters.base import Adapter
+from asset_clusters.adapters.conventions import returns_or_features
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import warn
 from asset_clusters.core.factory import held_weights
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.gate import as_features, check_data, check_for_fit
+from asset_clusters.data.gate import check_for_fit
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import LevelsError
-from asset_clusters.data.screening import MIN_OBSERVATIONS
-from asset_clusters.data.tables import Table, as_panel
+from asset_clusters.data.tables import Table
 from asset_clusters.dependence.contracts import checked_estimate
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, as_covariance_estimator
 from asset_clusters.dependence.pairwise.pearson import column_means
@@ -95,15 +92,7 @@ class Covariance(Adapter, EmpiricalCovariance):
         Raises:
             InputError: If a value is faulty, or an asset is too short or constant.
         """
-        if not (hasattr(X, "columns") or isinstance(X, Panel | np.ma.MaskedArray)):
-            # Users of scikit-learn expect its errors for bare arrays.
-            X = check_array(X, ensure_all_finite=False, ensure_min_samples=MIN_OBSERVATIONS)
-        returns = as_panel(X)
-        try:
-            check_data(returns)
-        except LevelsError as suspicion:
-            warn(str(suspicion))  # A classifier's features may well be levels.
-            returns = as_features(returns)
+        returns = returns_or_features(X)
         self.location_, self.covariance_ = fit_moments(self.ce, returns, sample_weight)
         vars(self).pop("precision_", None)
         self._record_assets(returns.assets)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.adapters.base import Adapter
+from asset_clusters.adapters.conventions import investable_assets, padded
 from asset_clusters.adapters.covariance import fit_moments, risk_model_or_default
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
@@ -17,7 +18,7 @@ from asset_clusters.core.options import check_whole
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations, check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.screening import MIN_OBSERVATIONS, min_overlap
+from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator
 
@@ -108,16 +109,11 @@ class Covariance(Adapter, BaseCovariance):
         if self.window_size is not None:
             check_whole("window_size", self.window_size, MIN_OBSERVATIONS)
             data = data.take_rows(slice(-self.window_size, None))
-        returns, size = data.panel, data.panel.n_assets
-        kept = np.flatnonzero(returns.summary.n_values >= min_overlap(returns.n_observations))
-        if kept.size == size:
-            location, covariance = fit_moments(self.ce, *data)
-        else:
-            location, covariance = np.full(size, np.nan), np.full((size, size), np.nan)
-            if kept.size:
-                moments = fit_moments(self.ce, *data.take_assets(kept))
-                location[kept], covariance[np.ix_(kept, kept)] = moments
-        self.location_, self.covariance_ = location, covariance
+        returns, kept = data.panel, investable_assets(data.panel)
+        moments = np.empty(0), np.empty((0, 0))
+        if kept.size:
+            moments = fit_moments(self.ce, *data.take_assets(kept))
+        self.location_, self.covariance_ = (padded(m, kept, returns.n_assets) for m in moments)
         # The panel may be a view of the caller's array, which can change before the next call.
         self._held = Observations(attrs.evolve(returns, values=returns.values.copy()), data.weights)
         self._record_assets(returns.assets)

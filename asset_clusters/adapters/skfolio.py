@@ -4,18 +4,17 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.adapters.base import Adapter
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.adapters.conventions import investable_assets, padded
+from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.extras import require
 from asset_clusters.core.options import check_type
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.screening import min_overlap
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.contracts import checked_estimate
 from asset_clusters.dependence.distances.formulas import (
@@ -118,7 +117,7 @@ class Distance(Adapter, BaseDistance):
         if sample_weight is not None:
             de, ce = factory((de, ce), sample_weight)
         returns = check_data(X).panel
-        kept = np.flatnonzero(returns.summary.n_values >= min_overlap(returns.n_observations))
+        kept = investable_assets(returns)
         held = returns.take_assets(kept) if 0 < kept.size < returns.n_assets else returns
         measure: Callable[[AbstractCovarianceEstimator, Panel], Estimate] = checked_estimate
         if self.rows is not None:
@@ -127,15 +126,7 @@ class Distance(Adapter, BaseDistance):
         estimate, to_distance, *_ = measure_dependence(de, ce, held, 0, measure)
         distance = to_distance(estimate)
         self.n_observations_, self.independent_rows_ = estimate.n_observations, estimate.asset_rows
-        self.codependence_, self.distance_ = (
-            matrix if held is returns else _padded(matrix, kept, returns.n_assets)
-            for matrix in (estimate.correlation, distance)
-        )
+        self.codependence_ = padded(estimate.correlation, kept, returns.n_assets)
+        self.distance_ = padded(distance, kept, returns.n_assets)
         self._record_assets(returns.assets)
         return self
-
-
-def _padded(matrix: Floats, kept: Ints, n_assets: int) -> Floats:
-    padded = np.full((n_assets, n_assets), np.nan)
-    padded[np.ix_(kept, kept)] = matrix
-    return padded

@@ -6,18 +6,16 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from asset_clusters.adapters.base import Adapter
+from asset_clusters.adapters.conventions import returns_or_features
 from asset_clusters.adapters.covariance import Covariance as Covariance
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.errors import InputError, listing, warn
+from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.weights import ObsWeights
-from asset_clusters.data.gate import as_features, check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.prices import LevelsError
-from asset_clusters.data.screening import MIN_OBSERVATIONS
-from asset_clusters.data.tables import Table, as_panel
+from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.factory import factory
 from asset_clusters.estimators.group_means import group_means
@@ -86,12 +84,7 @@ class AssetClusterer(TransformerMixin, Adapter):
         estimator = estimator_or_default(self.estimator).with_count(self.k, self.max_k)
         if sample_weight is not None:
             estimator = factory(estimator, sample_weight)
-        returns = _read(X, MIN_OBSERVATIONS)
-        try:
-            check_data(returns)
-        except LevelsError as suspicion:
-            warn(str(suspicion))  # A pipeline's features may well be levels.
-            returns = as_features(returns)
+        returns = returns_or_features(X)
         self._fitted_on_features = returns.is_features
         self.result_ = clusterise(estimator, returns)
         self.labels_, self.n_clusters_ = self.result_.labels.copy(), self.result_.k
@@ -115,11 +108,8 @@ class AssetClusterer(TransformerMixin, Adapter):
             NotFittedError: If `fit` has not been called.
         """
         check_is_fitted(self)
-        returns, labels = _read(X, 1), self.labels_
-        try:
-            check_data(as_features(returns) if self._fitted_on_features else returns, min_rows=0)
-        except LevelsError as suspicion:
-            warn(str(suspicion))
+        returns = returns_or_features(X, min_rows=0, is_features=self._fitted_on_features)
+        labels = self.labels_
         if self._fitted_on_names and _has_names(X):
             labels = labels[_positions(returns.assets, self.result_.assets)]
         elif returns.n_assets != labels.size:
@@ -150,13 +140,6 @@ def _has_names(table: Table) -> bool:
     if isinstance(table, Panel):
         return table.assets != tuple(range(table.n_assets))
     return hasattr(table, "columns")
-
-
-def _read(table: Table, min_rows: int) -> Panel:
-    """Bare arrays pass scikit-learn's checks too, since its users expect its errors for them."""
-    if not (_has_names(table) or isinstance(table, Panel | np.ma.MaskedArray)):
-        table = check_array(table, ensure_all_finite=False, ensure_min_samples=min_rows)
-    return as_panel(table)
 
 
 def _positions(given: tuple[Hashable, ...], fitted: tuple[Hashable, ...]) -> list[int]:
