@@ -131,6 +131,15 @@ def test_cov_gives_an_equal_weight_book_about_its_sample_volatility(returns, ce)
 
 
 @pytest.mark.parametrize("ce", [ac.SpearmanCovariance(), ac.KendallCovariance()])
+def test_rank_covariances_take_an_assets_jump_for_its_own_risk(ce):
+    returns = grouped_market(400, 20, 2)[0]
+    returns[np.arange(20) * 20, np.arange(20)] = -30 * returns.std()
+    covariance, sample = ce.cov(returns), np.cov(returns.T)
+    for book in (np.ones(20), np.repeat([1, 0], 10)):
+        assert book @ covariance @ book == pytest.approx(book @ sample @ book, rel=0.1)
+
+
+@pytest.mark.parametrize("ce", [ac.SpearmanCovariance(), ac.KendallCovariance()])
 def test_rank_covariances_estimate_the_covariance_of_normal_returns(ce):
     truth = 1e-4 * np.array([[1, 1.2, -0.5], [1.2, 4, 0], [-0.5, 0, 1]])
     returns = np.random.default_rng(0).multivariate_normal(np.zeros(3), truth, 50_000)

@@ -58,7 +58,8 @@ class SpearmanCovariance(AbstractPairwiseCovariance):
     def estimate_risk(self, returns: Panel) -> Estimate:
         """Turn rho into 2 sin(pi rho / 6), which is Pearson's correlation for normal returns."""
         estimate = self.estimate(returns)
-        return with_linear_correlation(estimate, 2 * np.sin(np.pi / 6 * estimate.correlation))
+        linear = 2 * np.sin(np.pi / 6 * estimate.correlation)
+        return with_linear_correlation(estimate, linear, Sample(returns, self.w))
 
 
 @final
@@ -94,7 +95,8 @@ class KendallCovariance(AbstractPairwiseCovariance):
     def estimate_risk(self, returns: Panel) -> Estimate:
         """Turn tau into sin(pi tau / 2), which is Pearson's correlation for elliptical returns."""
         estimate = self.estimate(returns)
-        return with_linear_correlation(estimate, np.sin(np.pi / 2 * estimate.correlation))
+        linear = np.sin(np.pi / 2 * estimate.correlation)
+        return with_linear_correlation(estimate, linear, Sample(returns, self.w))
 
 
 @kernel()

@@ -7,14 +7,20 @@ from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.dependence.cleaning.posdef import Posdef
 from asset_clusters.dependence.estimate import Estimate
+from asset_clusters.dependence.measures.calibration import with_sample_risk
+from asset_clusters.dependence.measures.robust import trimmed_moments
 from asset_clusters.dependence.pairwise.pairs import snap_to_perfect
+from asset_clusters.dependence.pairwise.sample import Sample
 
 
-def with_linear_correlation(estimate: Estimate, correlation: Floats) -> Estimate:
-    """The estimate with the Pearson correlation that it implies, made positive semi-definite."""
+def with_linear_correlation(estimate: Estimate, correlation: Floats, sample: Sample) -> Estimate:
+    """The estimate with the Pearson correlation that it implies, and the sample's level of risk.
+
+    Ranks see neither an asset's own jumps nor the size of a crash, which its deviation does.
+    """
     np.fill_diagonal(correlation, 1)
     implied = attrs.evolve(estimate, correlation=snap_to_perfect(correlation), is_psd=False)
-    return Posdef().apply(implied)
+    return with_sample_risk(Posdef().apply(implied), sample, *trimmed_moments(sample))
 
 
 def has_no_covariance(measure: object) -> InputError:
