@@ -8,7 +8,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.options import check_number
-from asset_clusters.estimators.groups import Groups, read_groups
+from asset_clusters.estimators.groups import NO_GROUP, Groups, read_groups
 
 Bounds: TypeAlias = float | Mapping[Any, float] | None
 
@@ -44,7 +44,7 @@ def group_caps(
         ([[0.0, 1.0], [1.0, 0.0], [-1.0, 0.0]], [0.6, 0.6, -0.1])
     """
     listed = read_groups(result, "result")
-    held = listed.match(tuple(assets))
+    held = listed.match(tuple(assets.tolist() if hasattr(assets, "tolist") else assets))
     caps = _by_group("cap", cap, listed.names, listed.names)
     floors = _by_group("lower", lower, listed.names, held.names)
     if not caps and not floors:
@@ -59,7 +59,7 @@ def group_caps(
             "bounds. Add its assets, or leave it out of the bounds."
         )
     # A book with a lower bound of 0 or less may be long-short, and need not add up to 1.
-    room = sum(caps.get(group, 1) for group in set(held.group_of_each()))
+    room = sum(caps.get(group, 1) for group in held.names) + int(NO_GROUP in held.labels)
     if room < 1 - _ROUND_OFF and all(floor > 0 for floor in floors.values()):
         warn(
             f"The caps add up to {room:.4g}, so no fully invested portfolio can meet them. Raise "
@@ -71,8 +71,8 @@ def group_caps(
             "positions can meet them. Lower them, or use fewer clusters."
         )
     rows = [label_of.get(group, len(label_of)) for group, _ in bounds]
-    signs = np.repeat([1.0, -1.0], [len(caps), len(floors)])
-    members = np.where(np.equal.outer(rows, held.labels), signs[:, None], 0.0)
+    members = np.equal.outer(rows, held.labels).astype(np.float64)
+    members[len(caps) :] = 0.0 - members[len(caps) :]
     return members, np.array([bound for _, bound in bounds], dtype=np.float64)
 
 

@@ -6,6 +6,8 @@ pass it on, so it is looked up on the optimiser that is calling.
 """
 
 import inspect
+from collections.abc import Iterator
+from contextlib import suppress
 
 import attrs
 import numpy as np
@@ -19,6 +21,7 @@ from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.ready import from_distance
 
 _ROUND_OFF = 1e-7  # The distance of a correlation that misses 1 in its last digits.
+_SLACK = 1e-6  # The round-off in a correlation that is read back from its distances.
 
 
 def read_distances(matrix: Panel, n_observations: float | None = None) -> Estimate:
@@ -29,17 +32,13 @@ def read_distances(matrix: Panel, n_observations: float | None = None) -> Estima
     ready = from_distance(attrs.evolve(matrix, values=exact))
     if ready.distance.max() > 1 + _ROUND_OFF:
         return ready
-    halved, whole = ready.correlation, (1 + ready.correlation) / 2
-    source = _fitted_source(matrix.values)
+    halved, source = ready.correlation, _fitted_source(matrix.values)
     rows = None
     if source is None:
-        correlation = _only_reading(halved, whole)
+        correlation = _only_reading(halved)
     else:
         measured, n_effective, rows = source
-        # Under `absolute` or `power`, our `Distance` reports the correlation before either.
-        forms = [(halved, measured), (whole, measured), (whole, np.abs(measured))]
-        forms += [(whole, measured**2), (whole, np.maximum(measured, 0))]
-        matches = (ours for ours, theirs in forms if np.allclose(ours, theirs, rtol=0, atol=1e-6))
+        matches = (ours for ours, theirs in _forms(halved, measured) if _agree(ours, theirs))
         if (match := next(matches, None)) is None:
             return ready
         correlation = match
@@ -54,6 +53,21 @@ def read_distances(matrix: Panel, n_observations: float | None = None) -> Estima
     )
 
 
+def _forms(halved: Floats, measured: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Each reading of the distances, beside what it would equal. The usual one comes first."""
+    yield halved, measured
+    whole = (1 + halved) / 2
+    yield whole, measured
+    # Under `absolute` or `power`, our `Distance` reports the correlation before either.
+    yield whole, np.abs(measured)
+    yield whole, measured**2
+    yield whole, np.maximum(measured, 0)
+
+
+def _agree(first: Floats, second: Floats) -> bool:
+    return bool(np.abs(first - second).max() <= _SLACK)
+
+
 def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | None] | None:
     """The codependence and effective rows of the caller's estimator that gave these distances."""
     frame = inspect.currentframe()
@@ -64,7 +78,7 @@ def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | Non
         if source is None or not hasattr(source, "distance_"):
             continue
         held = np.flatnonzero(~np.isnan(np.diagonal(source.distance_)))
-        cells = np.ix_(held, held)
+        cells = ... if held.size == len(source.distance_) else np.ix_(held, held)
         if np.array_equal(np.asarray(source.distance_)[cells], distance):
             return (
                 np.asarray(source.codependence_)[cells],
@@ -74,13 +88,16 @@ def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | Non
     return None
 
 
-def _only_reading(halved: Floats, whole: Floats) -> Floats:
+def _only_reading(halved: Floats) -> Floats:
     """For a bare matrix: the usual formula if it gives a valid correlation, or else the other."""
-    if np.linalg.eigvalsh(halved)[0] > -1e-6:
+    shifted = halved.copy()
+    np.fill_diagonal(shifted, 1 + _SLACK)
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(shifted)  # This tests for a negative eigenvalue without finding any.
         return halved
     # The sum of a correlation matrix is a variance, which gaps can take only a little below zero.
     if halved.sum() < -len(halved) / 2:
-        return whole
+        return (1 + halved) / 2
     raise InputError(
         "Cannot tell whether these distances are sqrt((1 - rho) / 2) or sqrt(1 - rho). Fit this "
         "inside the skfolio optimiser, whose distance estimator says which, or pass the "
