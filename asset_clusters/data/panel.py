@@ -147,14 +147,21 @@ class Panel:
 def _summarise(
     values: Floats, counts: Floats, sums: Floats, low: Floats, high: Floats, zeros: Floats
 ) -> None:
-    for index in range(len(values)):
-        row = values[index]
-        for asset in range(row.size):
-            is_present = row[asset] == row[asset]
-            counts[asset] += 1.0 if is_present else 0.0
-            sums[asset] += row[asset] if is_present else 0.0
-        for asset in range(row.size):
-            zeros[asset] += 1.0 if row[asset] == 0 else 0.0
-        for asset in range(row.size):
-            low[asset] = row[asset] if row[asset] < low[asset] else low[asset]
-            high[asset] = row[asset] if row[asset] > high[asset] else high[asset]
+    # Taking four rows at a time saves three quarters of the stores, which bound the speed.
+    n_rows, gaps = len(values), np.full(counts.size, np.nan)
+    for index in range(0, n_rows, 4):
+        first = values[index]
+        second = values[index + 1] if index + 1 < n_rows else gaps
+        third = values[index + 2] if index + 2 < n_rows else gaps
+        fourth = values[index + 3] if index + 3 < n_rows else gaps
+        for asset in range(first.size):
+            count, total, n_zeros = counts[asset], sums[asset], zeros[asset]
+            lowest, highest = low[asset], high[asset]
+            for value in (first[asset], second[asset], third[asset], fourth[asset]):
+                count += 1.0 if value == value else 0.0
+                total += value if value == value else 0.0
+                n_zeros += 1.0 if value == 0 else 0.0
+                lowest = value if value < lowest else lowest
+                highest = value if value > highest else highest
+            counts[asset], sums[asset], zeros[asset] = count, total, n_zeros
+            low[asset], high[asset] = lowest, highest
