@@ -47,9 +47,9 @@ def _add_members(values: Floats, columns: Indices, sums: Floats, counts: Floats)
     sizes = np.zeros(sums.shape[1])
     for column in columns:
         sizes[column] += 1.0
-    for row in range(len(values)):
-        for column in range(sizes.size):
-            sums[row, column], counts[row, column] = 0.0, sizes[column]
+    for index in range(len(values)):
+        for group in range(sizes.size):
+            sums[index, group], counts[index, group] = 0.0, sizes[group]
     for first in range(0, len(values), _ROWS_AT_ONCE):
         for asset in range(columns.size):
             column = columns[asset]
