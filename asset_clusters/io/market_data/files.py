@@ -165,8 +165,9 @@ def _parquet(path: PurePath, content: bytes) -> Sheet:
         table = file.read()
         described = (table.schema.pandas_metadata or {}).get("columns", [])
         dtypes = {column["field_name"]: str(column["numpy_type"]) for column in described}
-        columns = map(_plain_column, table.columns, map(dtypes.get, table.column_names))
-        table = pa.Table.from_arrays(list(columns), table.column_names)
+        names = table.column_names
+        columns = map(_plain_column, table.columns, map(dtypes.get, names))
+        table = pa.Table.from_arrays(list(columns), names)
     return ParquetSheet(path, b"", ",", "row", table=table)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 from asset_clusters.core.errors import listing
@@ -53,12 +53,15 @@ class _Column:
     """The names in a column's header, and its first few cells with the type of each."""
 
     def __init__(self, names: Sequence[str], sample: Sequence[str], types: _Types) -> None:
-        self.sample, self.types, self.words = sample, types, set(map(word, names))
-        self.roles = {role(name) for name in self.words if name}
-        self.rank = min(map(rank, names)) if names else 0
-        self.type = _column_type(types)
+        self.names, self.sample, self.types, self.type = names, sample, types, _column_type(types)
+        self.words = set(map(word, names))
+        self.roles = set(map(role, filter(None, self.words)))
         is_unnamed = bool(names) and self.roles <= _ROW_LABELS
         self.is_counter = is_unnamed and (self.type is CellType.WHOLE or self.steps() == {1})
+
+    @property
+    def rank(self) -> int:
+        return min(map(rank, self.names), default=0)
 
     @cached_property
     def cells(self) -> list[str]:
@@ -77,9 +80,10 @@ class _Column:
         return (self.is_counter or is_packed or is_steady) and are_dates(self.cells)
 
     def is_clock(self) -> bool:
+        if self.type is CellType.NUMBER or not self.cells:
+            return False
         pattern = r"\d\d?:\d\d.*" + (r"|\d{6}" if "time" in self.words else "")
-        cells = [] if self.type is CellType.NUMBER else self.cells
-        return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
+        return all(re.fullmatch(pattern, cell) for cell in self.cells)
 
 
 @lru_cache(maxsize=1024)
@@ -132,8 +136,8 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
             rows[0][j] = str(position)
     titles, assets, field = name_columns(sheet, rows, numbers, dates, field, sure_fields)
 
-    typed = zip(chain(*texts_by_row), chain(*types_by_row), strict=True)
-    gaps = _USUAL_GAPS | {cell for cell, kind in typed if kind is CellType.GAP}
+    is_gap = map(CellType.GAP.__eq__, chain(*types_by_row))
+    gaps = _USUAL_GAPS.union(compress(chain(*texts_by_row), is_gap))
     gaps |= _CRSP_GAPS if ids and role(field or "") is Role.RETURN else set()
     labels, decimal = [*dates, *clock, *texts], decimal or _decimal_mark(sheet, sample, numbers)
     request = Request(sample[0].line, len(columns), labels, list(assets), decimal, list(gaps))
@@ -177,8 +181,8 @@ def _dates_in_use(
     sheet: Sheet, columns: list[_Column], dates: list[int], numbers: list[int]
 ) -> list[int]:
     """All the columns of dates if they alternate with values, else the likeliest."""
-    filled = [j for j in numbers if columns[j].cells]
-    if len(dates) < 2 or not any(min(dates) < j < max(dates) for j in filled):
+    filled = [j for j in numbers if columns[j].cells] if len(dates) > 1 else []
+    if not any(min(dates) < j < max(dates) for j in filled):
         return dates[:1]
     if filled[0] < min(dates):
         raise sheet.error("has a column of dates for each asset. Put each left of its values.")

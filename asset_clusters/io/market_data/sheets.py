@@ -119,7 +119,8 @@ class ParquetSheet(Sheet):
     table: pa.Table = attrs.field(kw_only=True)
 
     def rows(self, first_line: int = 1) -> Iterator[Row]:
-        parts = (self.table.slice(row, 8).columns for row in range(0, len(self.table), 8))
+        batches = self.table.to_batches()  # Most callers want only the first five rows.
+        parts = (b.slice(row, 5).columns for b in batches for row in range(0, len(b), 5))
         records = (r for part in parts for r in zip(*(c.to_pylist() for c in part), strict=True))
         numbered = enumerate(chain([self.table.column_names], records), 1)
         for line, values in islice(numbered, first_line - 1, None):
@@ -129,9 +130,9 @@ class ParquetSheet(Sheet):
     def columns(self, request: Request) -> pa.Table | None:
         table = self.table.slice(max(request.first_line - 2, 0))
         texts = (table.column(j).cast(pa.string()) for j in request.labels)
-        numbers = (table.column(j) for j in request.numbers)
         columns = [column.dictionary_encode("encode") for column in texts]
-        columns += [c if c.type == pa.string() else c.cast(pa.float64(), False) for c in numbers]
+        numbers, ready = map(table.column, request.numbers), (pa.float64(), pa.string())
+        columns += [c if c.type in ready else c.cast(pa.float64(), False) for c in numbers]
         return pa.Table.from_arrays(columns, [""] * len(columns))
 
 

@@ -93,9 +93,10 @@ def _first_record(rows: list[Row], types: list[list[CellType]], numeric: list[in
 
 def _is_transposed(header: Row, sample: list[Row]) -> bool:
     """Whether the header holds dates and the records do not. Dec10 may well be an asset."""
+    if CellType.DATE in cell_types(first := sample[0].cells):
+        return False
     labels = [c for c in header.cells[1:] if cell_type(c) not in (CellType.TEXT, CellType.GAP)]
-    first = sample[0].cells
-    if 2 * len(labels) <= _n_filled(header) or CellType.DATE in cell_types(first):
+    if 2 * len(labels) <= _n_filled(header):
         return False
     is_spelt = any(read_dates(labels[:1]).values())
     if any(cell_type(row.cells[0]) is CellType.TEXT for row in sample):
