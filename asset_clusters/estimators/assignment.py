@@ -122,11 +122,14 @@ def _place(panel: Panel, labels: Ints, ignores_sign: bool, seeks_styles: bool = 
 
 def _strong_styles(centres: Centres, members: Ints, labels: Ints) -> Singles:
     """(n_styles, T) the factors that hold much of what the members' clusters leave."""
-    factors = common_factors(centres, members, labels[members], min(_MOST_STYLES, members.size))
     residuals = centres.residuals(members, labels[members])
-    shares = np.square(residuals @ factors.T).mean(axis=0)
     chance = noise_edge(*residuals.shape) / max(members.size - centres.sizes.size, 1)
-    strong: Singles = factors[shares > chance + _STRONG_STYLE]
+    least = chance + _STRONG_STYLE
+    # No eigenvalue exceeds the norm of its matrix, which usually spares the search.
+    if np.linalg.norm(residuals @ residuals.T) / members.size <= least:
+        return residuals[:0]
+    factors = common_factors(residuals, min(_MOST_STYLES, members.size))
+    strong: Singles = factors[np.square(residuals @ factors.T).mean(axis=0) > least]
     return strong
 
 

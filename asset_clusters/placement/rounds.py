@@ -57,7 +57,7 @@ def extend(
     """
     n_labels, sample, rng = int(start.max()) + 1, assets[: start.size], np.random.default_rng(0)
     centres = Centres(scores, sample, start)
-    factors = common_factors(centres, sample, start, n_factors)
+    factors = common_factors(centres.residuals(sample, start), n_factors)
     state = _Placement(scores, assets, rows, centres.place(assets))
     order, has_grown = np.arange(assets.size), np.zeros(n_labels, np.bool_)
     for round_ in range(_MOST_ROUNDS):

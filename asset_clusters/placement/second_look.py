@@ -45,9 +45,8 @@ def suspect_blocks(placed: Placed, is_suspect: Bools, with_worst: bool) -> list[
     return [block for block in blocks if block.size > 1]
 
 
-def common_factors(centres: Centres, assets: Ints, labels: Ints, n_factors: int) -> Singles:
+def common_factors(residuals: Singles, n_factors: int) -> Singles:
     """(n_factors, T) the leading components of what the clusters leave, such as styles."""
-    residuals = centres.residuals(assets, labels)
     basis = residuals[: 2 * n_factors].T
     for _ in range(_POWER_STEPS if n_factors else 0):
         basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
