@@ -25,12 +25,13 @@ def gap_markers(values: Floats) -> Bools:
     if not is_marker.any():
         return is_marker
     is_marker[is_marker] = _is_among(values[is_marker], _MARKERS)
+    is_ordinary = ~is_marker
     for marker in np.unique(values[is_marker]).tolist():
         cells = values == marker
         if _is_among(np.array(marker), _DOUBTFUL_MARKERS):
-            is_true = np.any((values < 0.25 * marker) & ~_is_among(values, _MARKERS))
+            is_true = np.any((values < 0.25 * marker) & is_ordinary)
         else:
-            n_near = ((values < 0.6 * marker) & ~_is_among(values, _MARKERS)).sum(axis=0)
+            n_near = ((values < 0.6 * marker) & is_ordinary).sum(axis=0)
             # A value that comes up again and again is a marker even so.
             is_true = (n_near > 0) & (cells.sum(axis=0) <= np.maximum(n_near, 2))
         is_marker &= ~(cells & is_true)
@@ -53,4 +54,4 @@ def refuse_markers(panel: Panel) -> None:
 def _is_among(values: Floats, markers: NDArray[np.float32]) -> Bools:
     """Compare in single precision, in which the numbers may once have been held."""
     with np.errstate(over="ignore"):
-        return np.isin(values.astype(np.float32), markers)
+        return np.asarray(np.equal.outer(markers, values.astype(np.float32)).any(axis=0))
