@@ -41,8 +41,9 @@ class ClusteredCovariance(AbstractCovarianceEstimator):
 
     Args:
         half_life: Each asset's volatility, relative to the others', leans towards that of the
-            latest rows, which count half at this age in rows. Rows without dates must run from
-            the oldest to the newest. None takes no account of their order.
+            latest rows, which count half at this age in rows. Its loading on the market does so
+            at three times this age. Rows without dates must run from the oldest to the newest.
+            None takes no account of their order.
         w: (n_observations,) weights of the rows, such as `ObsWeights.exponential`.
 
     Raises:

@@ -6,12 +6,16 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import squareform
+from scipy.stats import zscore
 from sklearn.covariance import ledoit_wolf
 
 import asset_clusters as ac
 from asset_clusters.data.tables import as_panel
 from asset_clusters.dependence.cleaning.shrinkage import shrink_eigenvalues
-from asset_clusters.dependence.measures.recent_volatility import recent_variance_ratios
+from asset_clusters.dependence.measures.recent_rows import (
+    recent_loading_shifts,
+    recent_variance_ratios,
+)
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.estimators.clustered_covariance import _tree_model
 
@@ -182,6 +186,32 @@ def test_volatilities_follow_a_change_but_not_noise(shifting):
 
     assert tilt(shifting)[:10].mean() - tilt(shifting)[10:].mean() > 0.25
     assert tilt(factor_market(200, 200)[0]).std() < 0.03
+
+
+@pytest.fixture
+def drifting():
+    """The first 20 of 100 assets swap their market loading of 1.5 for 0.3 in the last 80 rows."""
+    rng, loadings = np.random.default_rng(4), np.ones((250, 100))
+    loadings[:170, :20], loadings[170:, :20] = 1.5, 0.3
+    return 0.01 * (loadings * rng.standard_normal((250, 1)) + rng.standard_normal((250, 100)))
+
+
+def test_recent_loading_shifts_are_a_difference_of_two_regressions(drifting):
+    scores, market = zscore(drifting), np.full(100, 0.1)
+    factor, roots = zscore(scores @ market)[:, None], 0.5 ** (np.arange(250)[::-1, None] / 126)
+    usual, recent = (np.linalg.lstsq(w * factor, w * scores)[0][0] for w in (1, roots))
+    trust = recent_loading_shifts(Sample(as_panel(drifting), None), market, 21) / (recent - usual)
+    assert 0.5 < trust[0] < 0.751
+    assert_allclose(trust, trust[0])
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_market_loadings_follow_a_change_but_not_noise(drifting, gaps):
+    def tilt(returns):
+        return (CLUSTERED.cor(returns) - TIMELESS.cor(returns)).mean(axis=0)
+
+    assert tilt(with_gaps(drifting, gaps))[:20].max() < -0.01
+    assert np.abs(tilt(with_gaps(drifting[:170], gaps))).max() < 0.01
 
 
 def test_the_latest_rows_are_told_by_their_dates(shifting):

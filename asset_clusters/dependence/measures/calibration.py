@@ -10,7 +10,10 @@ import numpy as np
 from asset_clusters.core.arrays import Floats
 from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import Estimate
-from asset_clusters.dependence.measures.recent_volatility import recent_variance_ratios
+from asset_clusters.dependence.measures.recent_rows import (
+    recent_loading_shifts,
+    recent_variance_ratios,
+)
 from asset_clusters.dependence.pairwise.pearson import pearson
 from asset_clusters.dependence.pairwise.sample import Sample
 from asset_clusters.runtime.gram import rescale_to_correlation
@@ -44,7 +47,7 @@ def with_sample_risk(
         scale: (N,) its standard deviation without them.
         market: The robust correlation's (1,) first eigenvalue and (N, 1) eigenvector, if
             `estimate` holds a model of that correlation.
-        half_life: If given, relative volatilities lean towards those of the latest rows.
+        half_life: If given, relative volatilities and market loadings lean towards recent ones.
 
     Returns:
         The estimate with new volatilities and a new correlation, as definite as the old.
@@ -54,6 +57,10 @@ def with_sample_risk(
     calm_volatility = calm.volatility()
     gain = _book_variance(calm, vectors[:, 0] / calm_volatility) / float(values[0])
     matrix = _with_market_gain(estimate.correlation, vectors[:, 0], gain)
+    if half_life is not None:
+        _shift_loadings(
+            matrix, vectors[:, 0], recent_loading_shifts(calm, vectors[:, 0], half_life)
+        )
 
     volatility = sample.volatility()
     # What was clipped is each asset's own risk, so it dilutes that asset's correlations.
@@ -116,6 +123,19 @@ def _with_market_gain(correlation: Floats, market: Floats, gain: float) -> Float
     matrix = np.empty(correlation.shape)
     _add_outer(correlation, loadings, factor - 1, matrix)
     return matrix
+
+
+def _shift_loadings(matrix: Floats, market: Floats, shifts: Floats) -> None:
+    """Add `shifts` to the assets' loadings on the market's book, in place.
+
+    That book keeps its own loading, so a definite matrix stays definite.
+    """
+    with_market = matrix @ market
+    loadings = with_market / np.sqrt(market @ with_market)
+    shifts = shifts * np.sqrt(matrix.diagonal())
+    shifts -= market * (market @ shifts)
+    _add_outer(matrix, loadings, -1.0, matrix)
+    _add_outer(matrix, loadings + shifts, 1.0, matrix)
 
 
 @kernel()
