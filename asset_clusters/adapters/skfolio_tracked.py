@@ -8,6 +8,7 @@ from bisect import bisect_right
 from datetime import datetime
 from typing import Any, Self
 
+import attrs
 import numpy as np
 from skfolio.optimization import BaseOptimization
 from sklearn.base import clone
@@ -15,9 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from asset_clusters.adapters.skfolio_results import rearranged
 from asset_clusters.adapters.skfolio_trees import Clustering, Seriation
+from asset_clusters.analysis.tracking.continuity import check_continuation
 from asset_clusters.analysis.tracking.result import Tracking
+from asset_clusters.analysis.tracking.units import ROWS_TO_SHOW, in_one_unit
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.options import check_type
 from asset_clusters.core.text import date_text
 from asset_clusters.data.dates import are_dates, as_times
@@ -76,9 +79,10 @@ class Tracked(BaseOptimization):
 
         Raises:
             InputError: If no window ends by the last row, the history stops a step or more before
-                it, an asset is not in the history, or the optimiser cannot take the clusters.
+                it, an asset is not in the history, the returns change their unit, or the optimiser
+                cannot take the clusters.
         """
-        slot, result = self._slot(), self._clusters(X, late=[])
+        slot, result = self._slot(), self._clusters(X, late=[], earlier=None)
         adapter = Seriation(result) if slot == "seriation_estimator" else Clustering(result)
         self.optimiser_ = clone(self.optimiser).set_params(**{slot: adapter})
         return self._finish(self.optimiser_.fit(X, y, **fit_params))
@@ -92,7 +96,7 @@ class Tracked(BaseOptimization):
         if self._slot() != "seriation_estimator":
             name = type(self.optimiser).__name__
             raise InputError(f"{name} cannot learn online. Use cross_val_predict with WalkForward.")
-        result = self._clusters(X, getattr(self, "_late", []))
+        result = self._clusters(X, getattr(self, "_late", []), getattr(self, "_recent", None))
         if hasattr(self, "optimiser_"):
             self.optimiser_.seriation_estimator_.set_params(estimator=result)
         else:
@@ -145,8 +149,8 @@ class Tracked(BaseOptimization):
             raise InputError(f"The history takes the place of {name}'s {taken[0]}. Leave it out.")
         return slots[0]
 
-    def _clusters(self, X: Table, late: list[datetime]) -> Clusters:
-        """The clusters for `X`. `late` has the dates of earlier rows past the last window."""
+    def _clusters(self, X: Table, late: list[datetime], earlier: Panel | None) -> Clusters:
+        """The clusters for `X`, after `earlier` rows, of which the `late` are past every window."""
         check_type("history", self.history, Tracking)
         rows = check_data(X, oldest_first=True, min_rows=1).panel
         tracked = set(self.history.assets)
@@ -155,8 +159,9 @@ class Tracked(BaseOptimization):
                 f"The history has no asset {listing(unknown, most=5)}. Track the same columns "
                 "that the optimiser gets."
             )
+        recent = _continued(earlier, rows, self.history.window)
         self.window_, self._late = _latest_window(self.history, rows, late)
-        result = self.history.at(self.window_)
+        self._recent, result = recent, self.history.at(self.window_)
         return rearranged(result, _stand_ins(result, rows), rows.assets)
 
     def _finish(self, fitted: BaseOptimization) -> Self:
@@ -164,6 +169,26 @@ class Tracked(BaseOptimization):
             if hasattr(fitted, name):
                 setattr(self, name, getattr(fitted, name))
         return self
+
+
+def _continued(earlier: Panel | None, rows: Panel, window: int) -> Panel:
+    """The last window of rows, once the new ones have passed the checks that a tracker makes."""
+    n_new = rows.n_observations
+    if earlier is not None and earlier.assets == rows.assets:
+        dates = (
+            None if earlier.dates is None or rows.dates is None else [*earlier.dates, *rows.dates]
+        )
+        values = np.vstack([earlier.values, rows.values])
+        rows = attrs.evolve(rows, values=values, dates=dates)
+        check_continuation(rows, earlier.n_observations, window, allow_gap=False)
+    # A tracker can undo a change of unit, but the optimiser takes it for a change in risk.
+    if change := in_one_unit(rows)[1]:
+        if change.columns.size == rows.n_assets:
+            raise InputError(f"{change.describe(rows)} Fit a new model on rows in one unit.")
+        if change.row >= rows.n_observations - n_new - ROWS_TO_SHOW:
+            warn(f"{change.describe(rows)} The optimiser takes the rows as they are.")
+    recent = rows.take_rows(slice(-window, None))
+    return attrs.evolve(recent, values=recent.values.copy())
 
 
 def _latest_window(

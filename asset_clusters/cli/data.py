@@ -58,25 +58,32 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_files: bool = True) 
     add("--sheet", metavar="NAME", help="of a workbook (default: the first visible)")
 
 
-def load(options: argparse.Namespace, *, screen: bool = True, is_growing: bool = False) -> Loaded:
-    """Read the files, keep the dates asked for, and set aside what cannot be clustered.
-
-    If the data `is_growing`, the last rows wait until it is known whether they are holidays.
-    """
-    file = ac.io.read_returns(
+def read(options: argparse.Namespace, percent: bool | None = None) -> "ac.io.ReturnsFile":
+    """All that the files hold. `percent` serves if the options leave that open."""
+    return ac.io.read_returns(
         *options.files,
         kind=options.kind,
         field=options.field,
         date_order=options.date_order,
         decimal=options.decimal,
-        percent=options.percent,
+        percent=percent if options.percent is None else options.percent,
         encoding=options.encoding,
         sheet=options.sheet,
     )
+
+
+def load(
+    options: argparse.Namespace, *, screen: bool = True, growing: "ac.io.ReturnsFile | None" = None
+) -> Loaded:
+    """Read the files, keep the dates asked for, and set aside what cannot be clustered.
+
+    A `growing` file has been read. Its last rows wait until it is known whether they are holidays.
+    """
+    file = growing or read(options)
     for notice in file.notices:
         notify(notice)
     returns: ac.Panel = file
-    if is_growing and file.n_unsettled:
+    if growing and file.n_unsettled:
         returns = file.take_rows(slice(-file.n_unsettled))
         notify(
             f"Left the last {counted(file.n_unsettled, 'row')} for a later run, since most markets "

@@ -21,6 +21,7 @@ from asset_clusters.core.errors import InputError
 from asset_clusters.core.text import aligned, counted, date_text, printable
 
 _SETTINGS = ("window", "step", "inertia")
+_ROWS_TO_SHOW_UNIT = 20  # With fewer, a quiet spell in percent looks like a crash in fractions.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,84 +36,95 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--state", type=Path, metavar="FILE", help="resume from it, print the new events and save")
     add("--rename", nargs=2, action="append", metavar=("OLD", "NEW"), help="an asset's new name")
     add("--delist", action="append", metavar="NAME", help="an asset that is gone for good")
+    add("--allow-gap", action="store_true", help="go on although days were missed")
     data.add_arguments(parser, needs_files=False)
     model.add_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     """Track a whole history, or carry on the one in `--state`."""
-    if options.state is None and (options.rename or options.delist):
-        raise InputError("--rename and --delist change a saved tracker. Give its --state too.")
+    if options.state is None and (options.rename or options.delist or options.allow_gap):
+        raise InputError(
+            "--rename, --delist and --allow-gap are for a saved tracker. Give its --state too."
+        )
     if not options.files and not (options.state and options.state.exists()):
         raise InputError("Give a FILE of prices or returns, or the --state of a saved tracker.")
     if options.report is not None:
         _check_report(options.report)
     estimator = model.estimator(options)
     settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
-    is_growing = options.state is not None
-    # Screening it all would look ahead.
-    loaded = data.load(options, screen=False, is_growing=is_growing) if options.files else None
-    if loaded is not None and options.state is None:
-        weights = model.weights(options, loaded.returns)
+    notices: list[str] = []
+    if options.state is None:
+        loaded = data.load(options, screen=False)  # Screening it all would look ahead.
+        weights, notices = model.weights(options, loaded.returns), loaded.notices
         tracking = ac.analysis.track(
             loaded.returns, estimator=estimator, weights=weights, **settings
         )
         _print_history(tracking, options.format)
     else:
-        tracking = _resume(options, loaded, estimator, settings)
+        tracking, notices = _resume(options, estimator, settings)
     if options.report is not None:
-        _write_report(options, loaded.notices if loaded else [], tracking)
+        _write_report(options, notices, tracking)
 
 
 def _resume(
-    options: argparse.Namespace,
-    loaded: data.Loaded | None,
-    estimator: "ac.AbstractClustersEstimator",
-    settings: dict[str, Any],
-) -> "ac.analysis.Tracking":
+    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", settings: dict[str, Any]
+) -> tuple["ac.analysis.Tracking", list[str]]:
+    import attrs
+
     from asset_clusters.io.locking import locked
 
-    if loaded and loaded.file and not isinstance(loaded.file.start, datetime.date):
+    file = data.read(options) if options.files else None
+    if file and not isinstance(file.start, datetime.date):
         raise InputError(
             "--state needs a date on each row, to tell new rows from those given before. Add a "
             "column of dates."
         )
     with locked(options.state, lambda: output.notify("Waiting for another run to finish.")):
         tracker = _open(options, estimator, settings)
-        before = tracker.state
-        events = tracker.update(loaded.returns) if loaded and before.n_rows == 0 else ()
+        before, rows, notices = tracker.state, None, []
+        if file:
+            file = _in_known_unit(file, before.reads_percent, options)
+            loaded = data.load(options, screen=False, growing=file)
+            rows, notices = _as_file(loaded.returns, file), loaded.notices
+        events = tracker.update(rows) if rows and before.n_rows == 0 else ()
         for old, new in options.rename or ():
             tracker.rename({old: new})
         if options.delist:
             tracker.delist(options.delist)
-        if loaded and before.n_rows:
-            events = _carry_on(tracker, loaded, options)
+        if rows and before.n_rows:
+            events = tracker.update(rows, allow_gap=options.allow_gap)
         # The events go out first: if saving then fails, a retry repeats them, and none is lost.
         _print_events(tracker, events, tracker.n_rows - before.n_rows, options.format)
         sys.stdout.flush()
-        if tracker.state is not before:
-            ac.io.save(tracker, options.state)
-    return tracker.result
+        if (state := tracker.state) is not before:
+            if file and file.kind == "returns":
+                state = attrs.evolve(state, reads_percent=_was_divided(file))
+            ac.io.save(tracker.from_state(state), options.state)
+    return tracker.result, notices
 
 
-def _carry_on(
-    tracker: "ac.analysis.Tracker", loaded: data.Loaded, options: argparse.Namespace
-) -> tuple["ac.analysis.Event", ...]:
-    """Update a tracker that has rows, once the file is known to follow on from them."""
-    from asset_clusters.cli import new_rows
-    from asset_clusters.data.dates import are_dates
+def _in_known_unit(
+    file: "ac.io.ReturnsFile", percent: bool | None, options: argparse.Namespace
+) -> "ac.io.ReturnsFile":
+    """The file, read as the last one was if its rows are too few to show whether it is percent."""
+    is_guess = file.kind == "returns" and file.n_observations < _ROWS_TO_SHOW_UNIT
+    if is_guess and percent not in (None, _was_divided(file)):
+        return data.read(options, percent)
+    return file
 
-    held, new, file = tracker.state.rows, loaded.returns, loaded.file
-    if file and new.n_observations and held.dates is not None and are_dates(held.dates):
-        if file.kind == "prices" and isinstance(file.start, datetime.date):
-            new_rows.require_no_hole(held, file.start)
-        if file.kind == "returns" and options.percent is None:
-            new_rows.require_same_unit(held, new)
-        if notice := new_rows.skipped_time(held, new):
-            output.notify(notice)
-        if options.start is None:
-            new = new_rows.without_unsettled_start(held, new)
-    return tracker.update(new)
+
+def _was_divided(file: "ac.io.ReturnsFile") -> bool:
+    return any("Divided the values by 100" in notice for notice in file.notices)
+
+
+def _as_file(rows: "ac.Panel", file: "ac.io.ReturnsFile") -> "ac.Panel":
+    """Some of a file's rows. If they start where it does, the tracker is told what it held."""
+    import attrs
+
+    if rows.dates and file.dates and rows.dates[0] == file.dates[0]:
+        return attrs.evolve(file, values=rows.values, dates=rows.dates)
+    return rows
 
 
 def _open(

@@ -203,7 +203,7 @@ def test_a_delisted_asset_goes_at_once():
 def test_rows_may_come_twice_or_out_of_turn_until_a_window_has_passed():
     returns, tracker = dated(steady(n_rows=300)[0]), Tracker()
     for rows in (returns[:260], returns[265:270], returns[100:266], returns.iloc[::-1, ::-1]):
-        tracker.update(rows)
+        tracker.update(rows, allow_gap=True)
     assert tracker.result.at(-1) == track(returns).at(-1)
     tracker.update(returns.assign(new=returns["s0"] + returns["s1"]))
     assert tracker.state.rows.summary.n_values[-1] == 300

@@ -131,6 +131,7 @@ def test_prices_that_skip_a_move_are_refused(job, returns):
     job(prices[:70], START, kind="prices")
     assert "Give prices from 2020-04-07" in job(prices[70:80], status=2, kind="prices").err
     assert job(prices[69:80], kind="prices").out.startswith("10 new rows")
+    assert job(prices[90:95], "--allow-gap", kind="prices").out.startswith("4 new rows")
 
 
 def test_returns_that_skip_days_get_a_notice(job, returns):
@@ -143,9 +144,14 @@ def test_a_quiet_day_in_percent_is_not_taken_for_fractions(job, returns):
     percent = 0.5 * returns / returns.std()
     job(percent[:70], START)
     quiet = percent[70:71] * 0 + 0.14
-    assert "unit may be misread" in job(quiet, status=2).err
-    job(quiet, "--percent")
+    job(quiet)
     np.testing.assert_allclose(saved().state.rows.values[-1], 0.0014)
+
+
+def test_a_crash_in_fractions_is_not_taken_for_percent(job, returns):
+    job(returns[:70], START)
+    job(returns[70:71] * 0 - 0.2)
+    np.testing.assert_allclose(saved().state.rows.values[-1], -0.2)
 
 
 def test_a_saved_tracker_needs_no_file(job, returns, capsys):

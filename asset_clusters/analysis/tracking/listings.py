@@ -78,7 +78,8 @@ def _with_name(state: TrackerState, old: Hashable, new: Hashable) -> TrackerStat
         ),
     )
     former = {name: current(asset) for name, asset in state.former_names.items() if name != new}
-    return TrackerState(
+    return attrs.evolve(
+        state,
         result=result,
         delisted=frozenset(map(current, state.delisted)),
         former_names=former | {old: new},

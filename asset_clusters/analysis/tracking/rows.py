@@ -5,7 +5,9 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
+from asset_clusters.analysis.tracking.continuity import check_continuation
 from asset_clusters.analysis.tracking.state import TrackerState
+from asset_clusters.analysis.tracking.units import ROUND_OFF, UNIT_FACTORS
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.text import date_text
@@ -17,10 +19,8 @@ from asset_clusters.runtime.memory import require_matrices
 # Fewer new rows than this are judged only beside the earlier ones, which show what is usual.
 _ROWS_TO_JUDGE = 20
 
-_ROUND_OFF = 1e-12  # What a return may lose on its way through a text file or a ratio of prices.
 
-
-def join_rows(state: TrackerState, new: Panel) -> Panel:
+def join_rows(state: TrackerState, new: Panel, *, allow_gap: bool) -> Panel:
     """The rows held and the `new` ones, aligned by name and date; `state.rows` if nothing is new.
 
     New assets come last, and all others keep their place.
@@ -61,12 +61,8 @@ def join_rows(state: TrackerState, new: Panel) -> Panel:
     joined = Panel(
         values=values, assets=assets, dates=dates, epsilon=epsilon, is_features=new.is_features
     )
-    start = int(new_rows.min(initial=len(values)))
-    first = max(start - 2 * state.result.window, 0)
-    try:
-        check_data(joined.take_rows(slice(first, None)), min_rows=1)
-    except InputError as error:
-        raise InputError(f"{error} The new rows start at row {start - first}.") from None
+    start = int(new_rows[(~is_repeat).any(axis=1)].min(initial=len(values) - 1))
+    check_continuation(joined, start, state.result.window, allow_gap=allow_gap)
     joined.mark_checked()
     return joined
 
@@ -105,16 +101,19 @@ def _line_up(state: TrackerState, new: Panel) -> tuple[Panel, Ints, Ints]:
 
 
 def _require_same_values(new: Panel, held: Floats, epsilon: float) -> None:
-    """A gap in the new rows says nothing, but a value must be the one that is held."""
-    is_same = np.isclose(new.values, held, rtol=epsilon, atol=_ROUND_OFF) | np.isnan(new.values)
-    if not is_same.all():
-        row, column = np.argwhere(~is_same)[0].tolist()
-        before = "a gap" if np.isnan(held[row, column]) else f"{held[row, column]:.12g}"
-        raise InputError(
-            f"Asset {new.assets[column]!r} has {new.values[row, column]:.12g} in "
-            f"{new.describe_row(row)}, but had {before} when that date was first given. Give only "
-            "the later rows, or start a new tracker on the corrected ones."
-        )
+    """A gap in the new rows says nothing, but a value must be the one held, in any unit."""
+    is_same = np.isnan(new.values)
+    for factor in UNIT_FACTORS:
+        is_same |= np.isclose(new.values / factor, held, rtol=2 * epsilon, atol=ROUND_OFF)
+        if is_same.all():
+            return
+    row, column = np.argwhere(~is_same)[0].tolist()
+    before = "a gap" if np.isnan(held[row, column]) else f"{held[row, column]:.12g}"
+    raise InputError(
+        f"Asset {new.assets[column]!r} has {new.values[row, column]:.12g} in "
+        f"{new.describe_row(row)}, but had {before} when that date was first given. Give only "
+        "the later rows, or start a new tracker on the corrected ones."
+    )
 
 
 def _require_same_kind(held: Panel, new: Panel) -> None:

@@ -14,9 +14,10 @@ from asset_clusters.analysis.tracking.judge import Judge
 from asset_clusters.analysis.tracking.result import Archive, Tracking
 from asset_clusters.analysis.tracking.rules import is_same_partition, revise
 from asset_clusters.analysis.tracking.steady_tree import fresh_tree, revise_tree
+from asset_clusters.analysis.tracking.units import ROWS_TO_SHOW, UnitChange
 from asset_clusters.analysis.tracking.windows import fit_windows
 from asset_clusters.core.arrays import Ints
-from asset_clusters.core.errors import InputError
+from asset_clusters.core.errors import InputError, warn
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
 from asset_clusters.data.panel import Panel
@@ -30,11 +31,15 @@ from asset_clusters.tree.leaves import Leaves
 
 @attrs.frozen(kw_only=True, eq=False)
 class TrackerState:
-    """Enough to carry on: the history, the `delisted` assets, and what each former name became."""
+    """Enough to carry on: the history, the `delisted` assets, and what each former name became.
+
+    `reads_percent` is whether the command found its files to be in percent, if it has read any.
+    """
 
     result: Tracking
     delisted: frozenset[Hashable] = frozenset()
     former_names: Mapping[Hashable, Hashable] = attrs.Factory(dict)
+    reads_percent: bool | None = None
 
     def __attrs_post_init__(self) -> None:
         if not {*self.delisted, *self.former_names.values()} <= {*self.rows.assets}:
@@ -120,8 +125,12 @@ def advance(
     delisted = tuple(column for column, asset in enumerate(assets) if asset in state.delisted)
     baselines = Baselines(windows, past.step, labels)
     fits = fit_windows(windows._replace(delisted=delisted), ends, n_jobs)
+    unit_changes: list[UnitChange] = []
     shown = with_progress(fits, total=len(ends), label="Windows", progress=progress)
-    for now, (columns, proposal, reasons) in enumerate(shown, start=len(past.labels)):
+    for now, (columns, proposal, reasons, change) in enumerate(shown, start=len(past.labels)):
+        if change and (now == 0 or change.row >= past.window - past.step - ROWS_TO_SHOW):
+            first_row = now * past.step - archive.first_row
+            unit_changes.append(change._replace(row=first_row + change.row))
         set_aside.append({assets[column]: reason for column, reason in reasons.items()})
         if proposal is not None:
             evidence = proposal.evidence()
@@ -133,6 +142,11 @@ def advance(
             baselines.keep(now, proposal)
         held = remember(held, labels[now])
 
+    if unit_changes:
+        warn(
+            f"{unit_changes[0].describe(data.panel)} The clusters allow for it, but check the "
+            "source of the rows."
+        )
     dates = None
     if (days := data.panel.dates) is not None:
         dates = (*(past.dates or ()), *(days[end - archive.first_row - 1] for end in ends))

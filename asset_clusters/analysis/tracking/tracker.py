@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asset_clusters.analysis.inputs import estimator_and_weights, observations
+from asset_clusters.analysis.tracking.continuity import following_file
 from asset_clusters.analysis.tracking.events import Event, read_events
 from asset_clusters.analysis.tracking.listings import (
     under_current_names,
@@ -43,7 +44,8 @@ def track(
 
     The estimator is fitted to each window, but its fit is only a proposal. An asset moves, and
     clusters split or merge, when the window's correlations bear the change out. No window sees a
-    later row. Assets that a window cannot use are absent from it, and listed in `set_aside`.
+    later row. Assets that a window cannot use are absent from it, and listed in `set_aside`. A
+    change of unit, as from fractions to percent, is undone in each window, with a warning.
 
     Args:
         returns: (n_observations, n_assets), with NaN for gaps. Dated rows are put in order of time;
@@ -209,14 +211,22 @@ class Tracker:
         self._state = with_delisted(self._state, assets)
 
     def update(
-        self, rows: Table, *, n_jobs: int | None = None, progress: bool | None = None
+        self,
+        rows: Table,
+        *,
+        allow_gap: bool = False,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
     ) -> tuple[Event, ...]:
         """Take any number of new rows. If that fails, the tracker stays as it was.
 
         Args:
             rows: (n_new, n_assets) returns. Columns are matched by name: a new name is a new
                 asset, and a missing one has gaps. Dated rows that were given before change nothing,
-                except to fill gaps after the last window.
+                except to fill gaps after the last window. A change of unit, as from fractions to
+                percent, is undone in each window, with a warning.
+            allow_gap: Whether time may have been skipped. If not, an unusually long pause gets a
+                warning, and prices from `read_returns` must start by the last day that is held.
             n_jobs: As for `track`.
             progress: As for `track`.
 
@@ -225,7 +235,7 @@ class Tracker:
 
         Raises:
             InputError: If the rows are not returns, differ from those given for the same dates,
-                or are new but older than the last window.
+                are new but older than the last window, or come from prices that skip a move.
         """
         state, new = self._state, as_panel(rows)
         if new.n_observations == 0:
@@ -235,7 +245,10 @@ class Tracker:
                 f"Got {new.n_assets} columns without names for {state.rows.n_assets} assets. "
                 "Keep every column in its place, with NaN for an asset that is gone."
             )
-        returns = join_rows(state, under_current_names(state, new))
+        new = under_current_names(state, following_file(state.rows, new, allow_gap=allow_gap))
+        if new.n_observations == 0:
+            return ()
+        returns = join_rows(state, new, allow_gap=allow_gap)
         if returns is state.rows:
             return ()
         later = advance(state, Observations(returns), n_jobs, progress)

@@ -8,6 +8,7 @@ import numpy as np
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.analysis.inputs import fit, usable_columns
 from asset_clusters.analysis.tracking.evidence import WindowEvidence
+from asset_clusters.analysis.tracking.units import UnitChange, in_one_unit
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
@@ -62,6 +63,7 @@ class WindowFit(NamedTuple):
     columns: Ints
     proposal: Proposal | None
     reasons: dict[int, str]
+    unit_change: UnitChange | None
 
 
 class Windows(NamedTuple):
@@ -79,9 +81,8 @@ class Windows(NamedTuple):
     delisted: tuple[int, ...] = ()
 
     def ending_at(self, end: int) -> Observations:
-        """The rows of one window, with their weights."""
-        returns, row_weights = _narrow(self, slice(end - self.length, end)).data
-        return Observations(returns, row_weights or self.window_weights)
+        """The rows of one window, with their weights, and with each asset in one unit."""
+        return _cut(self, end)[0]
 
 
 def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[WindowFit]:
@@ -110,15 +111,20 @@ def _narrow(windows: Windows, rows: slice) -> Windows:
     return windows._replace(data=windows.data.take_rows(held), offset=rows.start)
 
 
+def _cut(windows: Windows, end: int) -> tuple[Observations, UnitChange | None]:
+    given, row_weights = _narrow(windows, slice(end - windows.length, end)).data
+    returns, change = in_one_unit(given)
+    return Observations(returns, row_weights or windows.window_weights), change
+
+
 def _fit_window(windows: Windows, end: int) -> WindowFit:
     try:
-        data = windows.ending_at(end)
+        data, change = _cut(windows, end)
         reasons = _set_aside(data) | dict.fromkeys(windows.delisted, "was delisted")
         reasons = dict(sorted(reasons.items()))
         columns = np.delete(np.arange(data.panel.n_assets), list(reasons))
-        if columns.size == 0:
-            return WindowFit(columns, None, reasons)
-        return WindowFit(columns, propose(windows.estimator, data.take_assets(columns)), reasons)
+        proposal = propose(windows.estimator, data.take_assets(columns)) if columns.size else None
+        return WindowFit(columns, proposal, reasons, change)
     except InputError as error:
         where = f"In the window of rows {end - windows.length} to {end - 1}"
         raise type(error)(f"{where}: {error}") from error

@@ -63,6 +63,7 @@ def write_tracker(state: TrackerState) -> _Table:
     return write_tracking(state.result) | {
         "delisted": encode_names(name for name in state.result.assets if name in state.delisted),
         "former_names": encode_names(state.former_names.items()),
+        "reads_percent": state.reads_percent,
     }
 
 
@@ -73,8 +74,11 @@ def read_tracker(record: Record, result: Tracking) -> Tracker:
         for key in ("delisted", "former_names")
     )
     names = dict(cast("tuple[tuple[Hashable, Hashable], ...]", former))
+    percent = record.get("reads_percent", bool) if record.has_optional("reads_percent") else None
     return Tracker.from_state(
-        TrackerState(result=result, delisted=frozenset(delisted), former_names=names)
+        TrackerState(
+            result=result, delisted=frozenset(delisted), former_names=names, reads_percent=percent
+        )
     )
 
 

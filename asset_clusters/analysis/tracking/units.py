@@ -1,0 +1,209 @@
+"""Returns whose unit changes within a window, as from fractions to percent or basis points.
+
+Correlations do not depend on the unit, so long as each asset keeps to one. A change of unit shows
+as a step in the logarithm of the size of the moves, by a multiple of log(100). One row cannot
+always tell that from a crash, so the rows are kept as given, and each window judges them anew.
+"""
+
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from asset_clusters.core.arrays import Bools, Floats, Ints
+from asset_clusters.core.errors import listing
+from asset_clusters.core.text import date_text
+from asset_clusters.data.panel import Panel
+from asset_clusters.runtime.jit import kernel
+
+ROUND_OFF = 1e-12
+"""What a return may lose on its way through a text file or a ratio of prices."""
+
+UNIT_FACTORS = (1, 100, 0.01, 10_000, 0.0001)
+"""What a return is multiplied by between any two of fractions, percent and basis points."""
+
+ROWS_TO_SHOW = 10
+"""A change of unit may take this many rows to show. After that it is no longer news."""
+
+_STEP = float(np.log(100))
+_MOST_STEPS = 2  # From fractions to basis points.
+# In March 2020 municipal bond funds moved about 30 times as much as usual, for two weeks. So a
+# brief run must be a larger step than a lasting one, or than a lone row, whose loss costs little.
+_LEAST_STEP, _LEAST_BRIEF_STEP, _LEAST_ROW_STEP = np.log([25, 45, 30]).tolist()
+_BRIEF = 20
+# In median changes of size from row to row. One row can pay it for many assets, and 4 for one.
+_SWITCH_COST = 12
+_FEW_ROWS = 5  # Fewer rows of another size may be a crash, or bad ticks.
+# Only a series that strays this far from its mean size, by so much in all, is searched for steps.
+_STRAY, _STRAY_SUM = 1.7, 5.0
+
+
+class UnitChange(NamedTuple):
+    """At `row`, the returns of `columns` grow by `factor`, which is NaN to or from prices."""
+
+    row: int
+    columns: Ints
+    factor: float
+
+    def describe(self, rows: Panel) -> str:
+        """The change in a sentence, given the rows in which it was found."""
+        names = listing((rows.assets[column] for column in self.columns), most=3)
+        whose = "The returns" + ("" if self.columns.size == rows.n_assets else f" of {names}")
+        when = " near " + (
+            f"row {self.row}" if rows.dates is None else date_text(rows.dates[self.row])
+        )
+        if np.isnan(self.factor):
+            return f"{whose} seem to be mixed with prices or gross returns{when}."
+        how = f"{self.factor:,.0f} times as large"
+        how = how if self.factor > 1 else f"{1 / self.factor:,.0f} times as small"
+        return f"{whose} become about {how}{when}, like a change of unit, such as to percent."
+
+
+def in_one_unit(rows: Panel) -> tuple[Panel, UnitChange | None]:
+    """The rows with each asset in one unit and gaps for any prices, and the last change of unit.
+
+    A few huge rows are scaled down too, since they would outweigh all others. They may be a crash
+    or bad ticks, so they are not reported as a change.
+    """
+    powers = (
+        None
+        if rows.is_features or rows.n_observations < 2 * _FEW_ROWS
+        else _unit_powers(rows.values)
+    )
+    if powers is None:
+        return rows, None
+    mended = attrs.evolve(rows, values=rows.values / 100.0**powers)
+    mended.mark_checked()
+    is_change = np.diff(np.nan_to_num(powers, nan=0.5), axis=0) != 0
+    is_change &= sliding_window_view(powers != 0, _FEW_ROWS, axis=0).all(axis=2).any(axis=0)
+    if not is_change.any():
+        return mended, None
+    row = int(np.flatnonzero(is_change.any(axis=1))[-1]) + 1
+    columns = np.flatnonzero(is_change[row - 1])
+    step = powers[row, columns[0]] - powers[row - 1, columns[0]]
+    return mended, UnitChange(row, columns, float(100**step))
+
+
+def _unit_powers(values: Floats) -> Floats | None:
+    """(T, N) the power of 100 that each value is off by, or NaN for a price; None if all are 0."""
+    sizes = np.abs(values)
+    with np.errstate(divide="ignore"):
+        np.log(sizes, out=sizes)
+    by_row, is_suspect = _centre(sizes)
+    shared = np.zeros(len(values))
+    if (np.abs(by_row) > _STRAY).any():
+        shared = _confirmed(_best_path(by_row), by_row, values)
+        excess = np.nan_to_num(by_row - _STEP * shared - np.nanmedian(by_row[shared == 0]))
+        shared += np.round(excess / _STEP) * (excess > _LEAST_ROW_STEP)
+    if shared.any():
+        sizes -= _STEP * np.nan_to_num(shared)[:, None]
+        is_suspect = _centre(sizes)[1]
+    elif not is_suspect.any():
+        return None
+    paths = {column: _best_path(sizes[:, column]) for column in np.flatnonzero(is_suspect).tolist()}
+    paths = {column: path for column, path in paths.items() if path.any()}
+    if not (paths or shared.any()):
+        return None
+    # What the other assets' moves have grown by too is a crash, and no part of a change of unit.
+    crash = np.fmax(_centre(np.delete(sizes, [*paths], axis=1))[0], 0)
+    powers = np.repeat(shared[:, None], values.shape[1], axis=1)
+    for column, path in paths.items():
+        powers[:, column] += _confirmed(path, sizes[:, column] - crash, values[:, [column]])
+    return powers if (powers != powers[0]).any() else None
+
+
+def _best_path(sizes: Floats) -> Floats:
+    """The steps of log(100) that fit a series of log sizes best, counted from the commonest."""
+    is_known = ~np.isnan(sizes)
+    known = sizes[is_known]
+    if known.size < 2 * _FEW_ROWS:
+        return np.zeros(sizes.size)
+    switch = _SWITCH_COST * np.sort(np.abs(known[1:] - known[:-1]))[known.size // 2]
+    # With two units in equal parts, the median lies between them, but a quartile does not.
+    quartiles = np.sort(known)[np.arange(1, 4) * known.size // 4]
+    fits = (_fit_steps(known - centre, switch) for centre in quartiles)
+    units = min(fits, key=lambda fit: fit[0])[1]
+    # A gap or a zero stays in the unit of the value before it.
+    units = units[np.maximum(is_known.cumsum() - 1, 0)]
+    return (units - np.bincount(units).argmax()).astype(np.float64)
+
+
+def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
+    """The path, less the runs that are too slight, and with NaN for prices."""
+    if not path.any():
+        return path
+    path, lowest, usual = path.copy(), path.min(), np.nanmedian(sizes[path == 0])
+    quietest = values[path == lowest]
+    n_moves = np.count_nonzero(np.abs(quietest) > 0)
+    # Small gains without losses are the interest on cash, as when a strategy is flat.
+    is_cash = n_moves >= 2 * _FEW_ROWS and 10 * np.count_nonzero(quietest < 0) < n_moves
+    for run in np.split(np.arange(path.size), np.flatnonzero(np.diff(path)) + 1):
+        known = run[~np.isnan(sizes[run])]
+        least = _LEAST_BRIEF_STEP if known.size < _BRIEF else _LEAST_STEP
+        if is_cash:
+            path[run] = 0
+        elif path[run[0]] > lowest and _are_levels(values[known]):
+            path[run] = np.nan
+        elif abs(np.median(sizes[known]) - usual) < least:
+            path[run] = 0
+    # A tiny move beside the switch can draw its neighbour into the smaller unit, to become huge.
+    is_huge = sizes - usual - _STEP * path > _STEP / 2
+    beside = np.fmax(np.append(path[2:], path[-2:]), np.append(path[:2], path[:-2]))
+    return np.asarray(np.where(is_huge & (beside > path), beside, path))
+
+
+def _are_levels(values: Floats) -> bool:
+    """Whether most columns stay near the value before, as prices and gross returns do."""
+    if len(values) < _FEW_ROWS:
+        return False
+    is_near = np.abs(np.diff(values, axis=0)) < 0.1 * values[1:]
+    return bool(np.count_nonzero(is_near) > 0.8 * np.count_nonzero(~np.isnan(values[1:])))
+
+
+@kernel()
+def _centre(sizes: Floats) -> tuple[Floats, Bools]:
+    """Each row's mean log size beside its assets' own means, and the assets that stray from theirs.
+
+    The sizes of zeros become NaN. A row in which few assets move has no mean.
+    """
+    n_rows, n_assets = sizes.shape
+    sums, counts, least = np.zeros(n_assets), np.zeros(n_assets), np.log(ROUND_OFF)
+    for row in range(n_rows):
+        for asset in range(n_assets):
+            is_move = sizes[row, asset] > least
+            sums[asset] += sizes[row, asset] if is_move else 0.0
+            counts[asset] += 1.0 if is_move else 0.0
+            sizes[row, asset] = sizes[row, asset] if is_move else np.nan
+    means, n_usual = sums / counts, counts.sum() / n_rows
+    by_row, is_suspect = np.full(n_rows, np.nan), np.zeros(n_assets, np.bool_)
+    above, below = np.zeros(n_assets), np.zeros(n_assets)
+    for row in range(n_rows):
+        total = n_moves = 0.0
+        for asset in range(n_assets):
+            excess = sizes[row, asset] - means[asset]
+            if excess == excess:
+                total, n_moves = total + excess, n_moves + 1
+                above[asset] = max(above[asset] + min(excess, _STEP) - _STRAY, 0.0)
+                below[asset] = max(below[asset] + min(-excess, _STEP) - _STRAY, 0.0)
+                is_suspect[asset] |= max(above[asset], below[asset]) > _STRAY_SUM
+        if 2 * n_moves > n_usual:
+            by_row[row] = total / n_moves
+    return by_row, is_suspect
+
+
+@kernel()
+def _fit_steps(sizes: Floats, switch: float) -> tuple[float, Ints]:
+    """The least absolute error, with a cost for each `switch` of unit, and Viterbi's path to it."""
+    n_rows, n_units, best = sizes.size, 2 * _MOST_STEPS + 1, 0
+    costs, came_from = np.zeros(n_units), np.zeros((n_rows, n_units), np.int64)
+    for row in range(n_rows):
+        leader, limit = best, costs[best] + switch
+        for unit in range(n_units):
+            came_from[row, unit] = unit if costs[unit] <= limit else leader
+            costs[unit] = min(costs[unit], limit) + abs(sizes[row] - (unit - _MOST_STEPS) * _STEP)
+            best = unit if unit == 0 or costs[unit] < costs[best] else best
+    path, least = np.zeros(n_rows, np.int64), costs[best]
+    for row in range(n_rows - 1, -1, -1):
+        path[row], best = best, came_from[row, best]
+    return least, path

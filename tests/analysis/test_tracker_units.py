@@ -1,0 +1,154 @@
+"""New rows in another unit, prices among returns, and pauses: what is undone, refused or taken."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from skfolio.moments import EWCovariance, EWMu
+from skfolio.optimization import HierarchicalRiskParity
+from skfolio.prior import EmpiricalPrior
+
+import asset_clusters as ac
+from asset_clusters.adapters.skfolio import Tracked
+from asset_clusters.analysis import Tracker, track
+
+WINDOW, STEP, SWITCH = 100, 30, 129
+
+
+@pytest.fixture
+def returns():
+    values = ac.simulate_market((5, 4, 3), 220, group=1.2, seed=3).returns
+    return pd.DataFrame(values, pd.bdate_range("2020", periods=220), [*"abcdefghijkl"])
+
+
+def started(rows):
+    tracker = Tracker(WINDOW, STEP)
+    tracker.update(rows[:SWITCH])
+    return tracker
+
+
+def feed(tracker, rows):
+    for row in range(len(rows)):
+        tracker.update(rows.iloc[[row]])
+
+
+def assert_same_clusters(history, returns):
+    expected = track(returns, WINDOW, STEP)
+    assert history.labels.tolist() == expected.labels.tolist()
+    for window in (2, 3):
+        np.testing.assert_allclose(
+            history.at(window).correlation, expected.at(window).correlation, atol=0.05
+        )
+
+
+@pytest.mark.parametrize(
+    ("factor", "columns", "message"),
+    [
+        (100, slice(None), "returns become about 100 times as large near 2020-06-30"),
+        (10_000, slice(None), "10,000 times as large"),
+        (0.01, slice(None), "100 times as small"),
+        (100, [2], "returns of 'c' become about 100 times as large"),
+        (0.01, [2, 7], "returns of '[ch]'.* 100 times as small"),
+    ],
+)
+def test_a_change_of_unit_is_undone_however_the_rows_come(returns, factor, columns, message):
+    mixed = returns * (100 if factor < 1 else 1)
+    mixed.iloc[SWITCH:, columns] *= factor
+    tracker = started(mixed)
+    with pytest.warns(ac.AssetClustersWarning, match=message) as caught:
+        feed(tracker, mixed[SWITCH:])
+    assert len(caught) == 1
+    with pytest.warns(ac.AssetClustersWarning, match=message):
+        assert track(mixed, WINDOW, STEP) == tracker.result
+    assert_same_clusters(tracker.result, returns)
+
+
+def test_one_day_in_percent_does_not_outweigh_the_window(returns):
+    mixed = returns.copy()
+    mixed.iloc[SWITCH] *= 100
+    assert_same_clusters(track(mixed, WINDOW, STEP), returns)
+
+
+def test_a_day_like_that_of_october_1987_is_taken_without_a_word(returns):
+    expected = track(returns, WINDOW, STEP).labels
+    returns.iloc[SWITCH] = 5 * returns.iloc[SWITCH] - 0.22
+    tracker = started(returns)
+    feed(tracker, returns[SWITCH:160])
+    assert tracker.result.labels.tolist() == expected[:3].tolist()
+
+
+def test_old_rows_may_come_again_in_another_unit(returns):
+    tracker = started(returns)
+    state = tracker.state
+    assert tracker.update(100 * returns[:SWITCH]) == ()
+    assert tracker.state is state
+    with pytest.raises(ac.InputError, match="first given"):
+        tracker.update(10 * returns[:SWITCH])
+
+
+@pytest.mark.parametrize("unit", [1, 100])
+@pytest.mark.parametrize("columns", [slice(None), [2]])
+def test_prices_are_refused_and_returns_then_go_on(returns, unit, columns):
+    mixed = unit * returns
+    mixed.iloc[SWITCH:, columns] = 200 * (1 + returns.iloc[SWITCH:, columns]).cumprod()
+    tracker = started(mixed)
+    with pytest.raises(ac.InputError, match="to_returns"):
+        tracker.update(mixed[SWITCH:])
+    assert tracker.n_rows == SWITCH
+    with pytest.raises(ac.InputError, match="to_returns"):
+        feed(tracker, mixed[SWITCH : SWITCH + 8])
+    if tracker.n_rows < SWITCH + 5:
+        feed(tracker, unit * returns[tracker.n_rows :])
+    else:
+        with pytest.warns(ac.AssetClustersWarning, match="'c' seem to be mixed with prices"):
+            feed(tracker, unit * returns[tracker.n_rows :])
+    assert tracker.result.labels.tolist() == track(returns, WINDOW, STEP).labels.tolist()
+
+
+def test_a_crash_a_run_of_limit_days_and_interest_on_cash_are_taken_as_they_are(returns):
+    returns.iloc[SWITCH] = 3 * returns.iloc[SWITCH] - 0.12
+    returns.iloc[SWITCH + 1 : SWITCH + 15] *= 6
+    returns.iloc[150:160, :8] = 0.1
+    returns.iloc[165:, 11] = 0.0001
+    tracker = started(returns)
+    feed(tracker, returns[SWITCH:])
+    for window, end in enumerate(tracker.result.ends):
+        plain = ac.find_clusters(returns[end - WINDOW : end])
+        np.testing.assert_allclose(tracker.result.at(window).correlation, plain.correlation)
+
+
+def test_a_long_pause_is_taken_with_a_warning(returns):
+    with pytest.warns(ac.AssetClustersWarning, match="no row between 2020-06-29 and 2020-07-07"):
+        started(returns).update(returns[SWITCH + 5 :])
+    tracker = started(returns)
+    tracker.update(returns[SWITCH + 5 :], allow_gap=True)
+    assert tracker.n_rows == len(returns) - 5
+
+
+@pytest.mark.parametrize("frequency", ["W-FRI", "BME"])
+def test_weekly_and_monthly_rows_are_no_pause(returns, frequency):
+    rows = returns.set_axis(pd.date_range("2000", periods=len(returns), freq=frequency))
+    tracker = started(rows)
+    feed(tracker, rows[SWITCH:160])
+    assert tracker.n_rows == 160
+
+
+def test_a_file_of_prices_must_reach_back_to_the_last_row(returns, tmp_path):
+    tracker = started(returns.set_axis(returns.index.date))
+    (100 * (1 + returns[SWITCH:]).cumprod()).to_csv(tmp_path / "prices.csv")
+    file = ac.io.read_returns(tmp_path / "prices.csv")
+    with pytest.raises(ac.InputError, match="Give prices from 2020-06-29"):
+        tracker.update(file)
+    tracker.update(file, allow_gap=True)
+    assert tracker.n_rows == len(returns) - 1
+
+
+def test_an_online_optimiser_gets_the_same_checks(returns):
+    prior = EmpiricalPrior(mu_estimator=EWMu(), covariance_estimator=EWCovariance())
+    model = Tracked(HierarchicalRiskParity(prior_estimator=prior), track(returns, WINDOW, STEP))
+    weights, later = model.partial_fit(returns[:SWITCH]).weights_, returns[SWITCH:160]
+    for rows, message in [(100 * later, "100 times as large"), (20 + later[:1], "to_returns")]:
+        with pytest.raises(ac.InputError, match=message):
+            model.partial_fit(rows)
+        assert (model.window_, model.weights_.tolist()) == (0, weights.tolist())
+    with pytest.warns(ac.AssetClustersWarning, match="no row between"):
+        assert model.partial_fit(later[5:]).window_ == 2
