@@ -22,7 +22,7 @@ REMOVED = {
     "SIGNIFICANT": 0.0,
     "LEAST_MARGIN": 0.0,
     "MOST_MARGIN": 9.0,
-    "_OVERLAPPING": 1.0,
+    "OVERLAPPING": 1.0,
     "_LEAST_SHARE": 0.0,
     "_SHARPNESS": 1000.0,
     "_LEVEL_RATIO": 1.0,
@@ -43,7 +43,7 @@ _CHOSEN_ON_PANELS = (
     "_LEAST_SHARE",
     "_SHARPNESS",
     "_CLEAR_OF_NOISE",
-    "_OVERLAPPING",
+    "OVERLAPPING",
     "_LEAST_DELAY",
 )
 _FOLDERS = (

@@ -9,6 +9,7 @@ from asset_clusters.core.arrays import Floats, Ints, Singles
 from asset_clusters.core.component import Component
 from asset_clusters.core.options import whole
 from asset_clusters.dependence.market import market_loadings, without_factor
+from asset_clusters.grouping.clumps import find_clumps
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.spectrum import leading_ritz_pairs, noise_edge
 from asset_clusters.runtime.blas import one_blas_thread
@@ -60,6 +61,9 @@ class CommonFactors(Component):
         if k < 2:
             return none
         labels = search.mover.move_by_correlation(search.tree.splits.labels(k))
+        leading = eigenvectors[: k - 1].T * np.sqrt(eigenvalues[: k - 1])
+        clumps = find_clumps(leading, labels, search.rows.mean())
+        labels = labels if clumps is None else clumps
         market = market_loadings(search.correlation)
         if np.square(_demeaned(market[None], labels)).sum() > _MOST_SCATTER * (market @ market):
             market = np.zeros(n_assets)

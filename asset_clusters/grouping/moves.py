@@ -9,11 +9,15 @@ from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
 
+OVERLAPPING = 0.13
+"""Groups overlap once this share of the assets is near a border. The finest partition of such a
+market is one of many that are about as good, and its count changes from day to day."""
+
 _SHARPNESS = 30.0
 """A cluster that correlates with an asset by 1/30 more gets e times the share of it in a soft move.
 Whole moves from the start would let the last row of data decide between close partitions."""
 
-_MOST_ROUNDS = 25
+MOST_ROUNDS = 25
 _MOST_BLENDED = (
     50  # A round of `move_softly` costs a matrix product with a column for each cluster.
 )
@@ -49,7 +53,7 @@ class Mover:
         k = int(labels.max()) + 1
         if k <= _MOST_BLENDED:
             shares = (labels == np.arange(k)[:, None]).astype(np.float32)
-            for _ in range(_MOST_ROUNDS):
+            for _ in range(MOST_ROUNDS):
                 sums = shares @ self._residual
                 spreads = np.sqrt(np.einsum("ci,ci->c", shares, sums).clip(1e-9))
                 fits = (sums - shares) * (_SHARPNESS / spreads[:, None])
@@ -99,7 +103,7 @@ class Mover:
     def _moved(self, labels: Ints, parents: Ints, is_open: Bools, by_correlation: bool) -> Ints:
         moved = labels.copy()
         state = self._sums(moved)
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(MOST_ROUNDS):
             if not _sweep(
                 self._residual, self._order, moved, *state, parents, is_open, by_correlation
             ):

@@ -17,16 +17,12 @@ from asset_clusters.grouping.loners import (
     related_minority,
     with_outsiders,
 )
-from asset_clusters.grouping.moves import Mover
+from asset_clusters.grouping.moves import OVERLAPPING, Mover
 from asset_clusters.grouping.spectrum import count_factors, leading_ritz_pairs
 from asset_clusters.runtime.gram import rescale_to_correlation
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.tree.dendrogram import Dendrogram, ward_tree
 from asset_clusters.tree.partitions import block_sums, compact
-
-_OVERLAPPING = 0.13
-"""Groups overlap once this share of the assets is near a border. The finest partition of such a
-market is one of many that are about as good, and its count changes from day to day."""
 
 _LEVEL_RATIO = 1.3
 """Two levels must differ in their counts by this factor, or they are one level."""
@@ -161,7 +157,7 @@ class GroupSearch:
         if self._related is not None:
             return False
         finest = self._finest
-        if not finest.any() or self.mover.border_share(finest, self.rows) <= _OVERLAPPING:
+        if not finest.any() or self.mover.border_share(finest, self.rows) <= OVERLAPPING:
             return False
         # Weak members lie near borders too, but groups that share nothing have no coarser level.
         return self._groups_of_groups(finest, self._leftover_clusters) is not None

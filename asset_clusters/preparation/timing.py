@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from asset_clusters.core.arrays import Bools, Floats, read_only
 from asset_clusters.grouping.evidence import MOST_MARGIN, SIGNIFICANT
 from asset_clusters.preparation.scores import standard_scores
+from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
 
 _LEAST_AUTOCORRELATION = 0.2
@@ -16,6 +17,10 @@ _LEAST_AUTOCORRELATION = 0.2
 _LEAST_DELAY = 0.025
 """The share of all co-movement with the market that must come a row late. Realigning costs more
 than half of the independent rows, which a few thinly traded stocks are not worth."""
+
+_ACROSS = 0.8
+"""Two assets are on different clocks if their delays differ by this share of the lag. At a half,
+an asset whose delay is measured poorly would pass for its own group's partner on the other side."""
 
 _REACH = 6  # The rows on either side that realigning reads, for delays of up to half as many.
 _ENOUGH_ROWS = 5000  # Of a longer table, only the latest rows are tested.
@@ -92,9 +97,11 @@ def realign(values: Floats, is_mistimed: Bools) -> Realigned | None:
     deviations = np.nan_to_num(values - np.nanmean(values, axis=0))
     _convolve(read_only(deviations), np.exp(-((_OFFSETS[:, None] - delays) ** 2) / 2), averaged)
     averaged[~is_present] = np.nan
-    if not abs(_likeness(standard_scores(averaged), is_late) - 1) < MOST_MARGIN:
-        return None
     delay = float(delays[is_late].mean() - delays[~is_late].mean())
+    # The smaller side is tested, since the larger may hold groups that it lacks.
+    fewer = min(is_late, ~is_late, key=np.count_nonzero)
+    if _likeness(standard_scores(averaged), delays, fewer, delay * _ACROSS) < 1 - MOST_MARGIN:
+        return None
     return Realigned(averaged, int(is_late.sum()), delay)
 
 
@@ -106,13 +113,19 @@ def variance_inflation(values: Floats) -> float:
     return float(1 + 2 * np.square(covariances[1:] / covariances[0]).sum())
 
 
-def _likeness(scores: NDArray[np.float32], is_first: Bools) -> float:
-    """The correlation between the common parts of some assets and of the rest."""
-    sides = np.array([is_first, ~is_first], np.float64)
-    sizes, totals = sides.sum(axis=1), sides @ scores.T
-    pairs = np.square(totals).sum(axis=1) - sides @ np.square(scores).sum(axis=0)
-    within = np.maximum(pairs * sizes / (sizes - 1), 1e-12)
-    return float(totals[0] @ totals[1] / np.sqrt(within.prod()))
+@one_blas_thread()
+def _likeness(scores: NDArray[np.float32], delays: Floats, assets: Bools, gap: float) -> float:
+    """The median among `assets` of the best correlation across a `gap` in delay, over that within.
+
+    It needs no market, since each asset is compared with its own closest partners.
+    """
+    units = scores / (np.linalg.norm(scores, axis=0) + np.float32(1e-9))
+    tested = np.flatnonzero(assets)
+    correlation = units[:, tested].T @ units
+    correlation[np.arange(tested.size), tested] = 0
+    is_across = (delays > delays[tested, None] + gap) | (delays < delays[tested, None] - gap)
+    across = correlation.max(axis=1, where=is_across, initial=0)
+    return float(np.median(across / correlation.max(axis=1, where=~is_across, initial=1e-9)))
 
 
 @kernel("reassoc")

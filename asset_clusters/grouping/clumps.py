@@ -1,0 +1,89 @@
+"""Clusters that stand apart in the assets' loadings, however strong the factors across them are.
+
+A style spreads the members of every group along one direction, and a strong style then decides
+which assets are near each other. Measuring distances against the spread within clusters, as
+linear discriminant analysis does, makes the strength of a factor irrelevant.
+"""
+
+import numpy as np
+
+from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.grouping.moves import MOST_ROUNDS, OVERLAPPING
+from asset_clusters.runtime.jit import kernel
+from asset_clusters.tree.partitions import cluster_sums, compact
+
+_APART = 5.0
+"""Clusters whose centres are fewer deviations apart are parts of one clump. The two halves of a
+bell curve are 2.7 apart, and those of a flat spread 3.5."""
+
+
+def find_clumps(loadings: Floats, labels: Ints, n_rows: float) -> Ints | None:
+    """Labels of the clumps in (N, n_factors) `loadings`, or None if the assets form a continuum.
+
+    The search starts from `labels`, and can only lower their count.
+    """
+    # Against its own noise, an asset's loading on its group does not shrink as its style grows.
+    points = loadings / np.sqrt(np.maximum(1 - np.square(loadings).sum(axis=1), 0.1))[:, None]
+    points -= points.mean(axis=0)
+    scatter = points.T @ points
+    sampling_error = np.eye(len(scatter)) / n_rows
+
+    def scaled_by(covariance: Floats) -> Floats:
+        values, vectors = np.linalg.eigh(covariance + sampling_error)
+        scaled: Floats = points @ (vectors / np.sqrt(values))
+        return scaled
+
+    labels, _ = _k_means(scaled_by(scatter / len(points)), labels)
+    while labels.any():
+        sizes = np.bincount(labels)
+        sums = cluster_sums(points, labels, sizes.size)
+        scaled = scaled_by((scatter - (sums.T / sizes) @ sums) / (len(points) - sizes.size))
+        squares = _squared_distances(cluster_sums(scaled, labels, sizes.size) / sizes[:, None])
+        np.fill_diagonal(squares, np.inf)
+        first, second = divmod(int(squares.argmin()), sizes.size)
+        if squares[first, second] >= _APART**2:
+            labels, border_share = _k_means(scaled, labels)
+            return labels if labels.any() and border_share < OVERLAPPING / 2 else None
+        labels = compact(np.where(labels == first, second, labels))
+    return None
+
+
+def _k_means(points: Floats, labels: Ints) -> tuple[Ints, float]:
+    """Lloyd's algorithm. Also gives the share of the points that end near a border."""
+    for _ in range(MOST_ROUNDS):
+        sizes = np.bincount(labels)
+        centres = cluster_sums(points, labels, sizes.size) / sizes[:, None]
+        nearest = np.empty_like(labels)
+        n_near = _assign(points @ centres.T, centres @ centres.T, nearest)
+        if np.array_equal(nearest, labels):
+            break
+        labels = compact(nearest)
+    return labels, n_near / labels.size
+
+
+def _squared_distances(centres: Floats) -> Floats:
+    products = centres @ centres.T
+    squares: Floats = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+    return squares
+
+
+@kernel()
+def _assign(products: Floats, among: Floats, nearest: Ints) -> int:
+    """Find each point's nearest centre, from its `products` with them and those `among` them.
+
+    Returns how many points are less than half as far from a border as their centre is.
+    """
+    n_near = 0
+    for point in range(nearest.size):
+        own, highest = 0, -np.inf
+        for c in range(len(among)):
+            fit = products[point, c] - among[c, c] / 2
+            if fit > highest:
+                own, highest = c, fit
+        is_near = False
+        for c in range(len(among)):
+            depth = (among[own, own] + among[c, c]) / 2 - among[own, c]
+            is_near |= c != own and highest - (products[point, c] - among[c, c] / 2) < depth / 2
+        nearest[point] = own
+        n_near += is_near
+    return n_near
