@@ -161,3 +161,12 @@ def test_pickle():
     twin = pickle.loads(pickle.dumps(tracker))
     twin.update(returns[95:])
     assert twin.result == track(returns, 40, 10)
+
+
+def test_a_header_in_another_case_names_the_same_assets_but_a_lone_name_does_not():
+    returns, tracker = restless(5), Tracker(40, 10)
+    tracker.update(returns[:95])
+    tracker.update(returns[95:199].rename(columns=str.upper))
+    assert tracker.result == track(returns[:199], 40, 10)
+    tracker.update(returns[199:].rename(columns={"d": "D"}))
+    assert tracker.result.assets == (*returns, "D")

@@ -1,6 +1,7 @@
 """What the returns cannot tell a tracker: that an asset has a new name, or is gone for good."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -31,9 +32,25 @@ def with_new_names(state: TrackerState, names: Mapping[Hashable, Hashable]) -> T
 
 def under_current_names(state: TrackerState, rows: Panel) -> Panel:
     """The rows with each former name replaced. Two columns of one asset become one."""
-    if state.former_names.keys().isdisjoint(rows.assets):
-        return rows
-    return _combined(rows, [state.former_names.get(name, name) for name in rows.assets])
+    names = [state.former_names.get(name, name) for name in _in_known_case(state, rows.assets)]
+    return rows if names == [*rows.assets] else _combined(rows, names)
+
+
+def _in_known_case(state: TrackerState, names: tuple[Hashable, ...]) -> Sequence[Hashable]:
+    """The names as the tracker spells them, if the table as a whole has changed its case.
+
+    One name alone in another case is left, since BCPC and BCpC are two securities.
+    """
+    known = {*state.result.assets, *state.former_names}
+    if 2 * len(known.intersection(names)) > len(names):
+        return names
+    spellings = defaultdict(list)
+    for name in known.difference(names):
+        spellings[str(name).casefold()].append(name)
+    matches = [[] if name in known else spellings[str(name).casefold()] for name in names]
+    if 2 * sum(len(match) == 1 for match in matches) < len(names):
+        return names
+    return [m[0] if len(m) == 1 else name for name, m in zip(names, matches, strict=True)]
 
 
 def _known(state: TrackerState, name: Hashable) -> Hashable:

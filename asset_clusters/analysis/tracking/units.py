@@ -126,7 +126,7 @@ def _best_path(sizes: Floats) -> Floats:
     units = min(fits, key=lambda fit: fit[0])[1]
     # A gap or a zero stays in the unit of the value before it.
     units = units[np.maximum(is_known.cumsum() - 1, 0)]
-    return (units - np.bincount(units).argmax()).astype(np.float64)
+    return np.asarray(units - np.bincount(units).argmax(), np.float64)
 
 
 def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
@@ -150,7 +150,7 @@ def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
     # A tiny move beside the switch can draw its neighbour into the smaller unit, to become huge.
     is_huge = sizes - usual - _STEP * path > _STEP / 2
     beside = np.fmax(np.append(path[2:], path[-2:]), np.append(path[:2], path[:-2]))
-    return np.asarray(np.where(is_huge & (beside > path), beside, path))
+    return np.where(is_huge & (beside > path), beside, path)
 
 
 def _are_levels(values: Floats) -> bool:
