@@ -72,6 +72,8 @@ class CommonFactors(Component):
         start = _demeaned(eigenvectors[: k + 1], labels) / spreads
         values, vectors = leading_ritz_pairs(matrix, start)
         bar = max(_CLEAR_OF_NOISE * (edge - 1), _LEAST_VARIANCE * n_assets)
+        if clumps is not None and np.count_nonzero(values > bar) > 1:
+            bar = edge - 1  # Clumps measure weak styles well, and several of those can split one.
         count = min(int(np.count_nonzero(values > bar)), self.max_factors)
         if count == 0:
             return none
