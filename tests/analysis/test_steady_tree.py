@@ -226,3 +226,11 @@ def test_refused_rows_and_names_change_nothing():
         with pytest.raises(ac.InputError, match=message):
             call()
         assert tracker.state is state
+
+
+def test_clusters_of_unlike_risk_are_parted_first_and_others_are_halved():
+    market = ac.simulate_market((4,) * 6, 252, group=1.5)
+    assert np.bincount(track(market.returns).at(0).res.labels(2)).tolist() == [12, 12]
+    is_quiet = market.labels == 3
+    sides = track(market.returns * np.where(is_quiet, 0.05, 1)).at(0).res.labels(2)
+    assert (sides == sides[is_quiet][0]).tolist() == is_quiet.tolist()

@@ -13,10 +13,13 @@ _LEAST_VARIANCE = 1e-9  # This keeps round-off from counting as evidence among c
 
 
 class WindowEvidence:
-    """Tests on a correlation matrix whose assets have `rows` independent observations each."""
+    """Tests on a correlation matrix whose assets have `rows` independent observations each.
 
-    def __init__(self, correlation: Floats, rows: Floats) -> None:
-        self.correlation, self._rows = correlation, rows
+    `returns` are the window's, if the assets' volatilities can be compared.
+    """
+
+    def __init__(self, correlation: Floats, rows: Floats, returns: Floats | None = None) -> None:
+        self.correlation, self._rows, self._returns = correlation, rows, returns
 
     @cached_property
     def order(self) -> Ints:
@@ -48,6 +51,19 @@ class WindowEvidence:
         spreads = np.sqrt(np.maximum(blocks.diagonal(), _LEAST_VARIANCE))
         alike: Floats = (blocks + blocks.T) / (2 * np.outer(spreads, spreads))
         return alike
+
+    def log_risks(self, labels: Ints) -> Floats:
+        """(k,) the log of each cluster's relative volatility, under inverse-variance weights."""
+        if self._returns is None:
+            return np.zeros(labels.max() + 1)
+        is_gap = np.isnan(self._returns)
+        moves = np.where(is_gap, 0, self._returns - np.nanmean(self._returns, axis=0))
+        moves /= np.abs(moves).max()
+        weights = np.count_nonzero(~is_gap, axis=0) / np.square(moves).sum(axis=0).clip(1e-200)
+        weights /= np.bincount(labels, weights)[labels]
+        books = cluster_sums((moves * weights).T, labels, int(labels.max()) + 1)
+        risks: Floats = np.log(books.std(axis=1).clip(1e-200))
+        return risks
 
     def move_scores(self, labels: Ints) -> Floats:
         """(N, k) the standard errors by which each cluster suits each asset better than its own.

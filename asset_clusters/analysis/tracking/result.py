@@ -179,7 +179,7 @@ class Tracking:
         order = np.argsort(places)
         tree = Leaves(order, kept.heights[window, columns[order]])
         if (places == ABSENT).any():
-            tree = fresh_tree(labels, Proposal.of(result, self.estimator, data.panel).evidence())
+            tree = fresh_tree(labels, Proposal.of(result, self.estimator, data).evidence())
         if result.outline:  # It supplies the matrices, and the tree is about to replace it.
             pearson = DeferredCorrelation(result.correlation)
             result = attrs.evolve(result, S=result.S, D=result.D, pearson=pearson)

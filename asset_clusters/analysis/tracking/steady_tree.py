@@ -4,6 +4,8 @@ Each cluster has Ward's tree on sqrt((1 - rho) / 2), with the market left in, si
 bears that risk too. The clusters stand in a row by their correlation with the market, and the row
 is halved again and again. Ward's tree between them would often set one cluster against all the
 others, and an allocator that splits its budget at each merge would then stake most of it on that.
+Only clusters of quite unlike risk, such as bills and stocks, are first parted by their risk. HERC
+adds up the variances on each side of a merge, so one volatile cluster would hide the quiet ones.
 """
 
 import numpy as np
@@ -15,11 +17,14 @@ from asset_clusters.tree.dendrogram import CLEARANCE, ward_tree
 from asset_clusters.tree.leaves import Leaves
 from asset_clusters.tree.partitions import block_sums, members_by_label
 
+# A ratio of volatilities. At 3, HERC is up to 15% more volatile on stocks; 10 gains less on funds.
+_UNLIKE_RISK = 5
+
 
 def fresh_tree(labels: Ints, evidence: WindowEvidence) -> Leaves:
     """A tree of which the clusters are a cut."""
     clusters = evidence.numbered(labels)
-    row = _halved_row(clusters, evidence.correlation)
+    row = _row_of_clusters(clusters, evidence)
     return _joined(row, [_branch(assets, evidence) for assets in members_by_label(clusters)])
 
 
@@ -44,7 +49,7 @@ def revise_tree(tree: Leaves, previous: Ints, labels: Ints, evidence: WindowEvid
     is_first = np.append(True, np.diff(clusters[stayed.order]) != 0)
     row = Leaves(clusters[stayed.order[is_first]], stayed.heights[is_first])
     if row.order.size < len(branches) or is_rebuilt.any():
-        row = _halved_row(clusters, evidence.correlation)
+        row = _row_of_clusters(clusters, evidence)
     return _joined(row, branches)
 
 
@@ -83,29 +88,44 @@ def _mean_correlations(clusters: Ints, correlation: Floats) -> Floats:
     return means
 
 
-def _halved_row(clusters: Ints, correlation: Floats) -> Leaves:
-    """The balanced tree on the row of clusters. An odd row is cut where its sides differ more."""
-    means, sizes = _mean_correlations(clusters, correlation), np.bincount(clusters)
+def _row_of_clusters(clusters: Ints, evidence: WindowEvidence) -> Leaves:
+    """The tree between the clusters, which is balanced among those of like risk."""
+    means, sizes = _mean_correlations(clusters, evidence.correlation), np.bincount(clusters)
+    with_market, risks = (means @ sizes).round(9), evidence.log_risks(clusters).round(9)
+
+    def apart(left: Ints, right: Ints) -> float:
+        both, n_left, n_right = np.append(left, right), sizes[left].sum(), sizes[right].sum()
+        contrast = np.append(sizes[left] / n_left, -sizes[right] / n_right)
+        variance = max(contrast @ means[both[:, None], both] @ contrast, 0)
+        return float(np.sqrt(variance / (2 / n_left + 2 / n_right)))
+
+    def divided(row: Ints) -> Leaves:
+        if row.size == 1:
+            return Leaves(row, np.zeros(1))
+        if np.ptp(risks[row]) > np.log(_UNLIKE_RISK):
+            is_quiet = _is_in_lower_part(risks[row])
+            left, right = sorted(
+                (row[is_quiet], row[~is_quiet]), key=lambda s: with_market[s].mean()
+            )
+        else:
+            # An odd row is cut where its sides differ more.
+            cuts = {(row.size + 1) // 2, row.size // 2}
+            left, right = np.split(row, [max((apart(row[:c], row[c:]), c) for c in cuts)[1]])
+        first, second = divided(left), divided(right)
+        heights = np.append(first.heights, second.heights)
+        heights[left.size] = max(apart(left, right), _above(heights.max()))
+        return Leaves(np.append(first.order, second.order), heights)
+
     # With the diversifiers on one side, the halves differ in risk, which an allocator can use.
-    order = np.argsort((means @ sizes).round(9), kind="stable")
-    means, sizes, heights = means[order[:, None], order], sizes[order], np.zeros(order.size)
+    return divided(np.argsort(with_market, kind="stable"))
 
-    def apart(start: int, middle: int, stop: int) -> float:
-        left, right = sizes[start:middle], sizes[middle:stop]
-        contrast = np.append(left / left.sum(), -right / right.sum())
-        variance = max(contrast @ means[start:stop, start:stop] @ contrast, 0)
-        return float(np.sqrt(variance / (2 / left.sum() + 2 / right.sum())))
 
-    def halve(start: int, stop: int) -> float:
-        if stop - start < 2:
-            return 0.0
-        middles = {(start + stop) // 2, (start + stop + 1) // 2}
-        height, middle = max((apart(start, middle, stop), middle) for middle in middles)
-        heights[middle] = max(height, _above(max(halve(start, middle), halve(middle, stop))))
-        return float(heights[middle])
-
-    halve(0, order.size)
-    return Leaves(order, heights)
+def _is_in_lower_part(values: Floats) -> Bools:
+    """The division into low and high values with the least variance within the parts."""
+    ranked, n_low = np.sort(values), np.arange(1, values.size)
+    between = (ranked - ranked.mean()).cumsum()[:-1] ** 2 / (n_low * n_low[::-1])
+    is_low: Bools = values < ranked[between.argmax() + 1]
+    return is_low
 
 
 def _joined(row: Leaves, branches: list[Leaves]) -> Leaves:

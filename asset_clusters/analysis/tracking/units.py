@@ -35,7 +35,7 @@ _BRIEF = 20
 # In median changes of size from row to row. One row can pay it for many assets, and 4 for one.
 _SWITCH_COST = 12
 _FEW_ROWS = 5  # Fewer rows of another size may be a crash, or bad ticks.
-# Only a series that strays this far from its mean size, by so much in all, is searched for steps.
+# Only an asset that strays this far from its mean size, by so much in all, is searched for steps.
 _STRAY, _STRAY_SUM = 1.7, 5.0
 
 
@@ -92,7 +92,7 @@ def _unit_powers(values: Floats) -> Floats | None:
         np.log(sizes, out=sizes)
     by_row, is_suspect = _centre(sizes)
     shared = np.zeros(len(values))
-    if (np.abs(by_row) > _STRAY).any():
+    if np.fmax.reduce(by_row) - np.fmin.reduce(by_row) > _LEAST_STEP:
         shared = _confirmed(_best_path(by_row), by_row, values)
         excess = np.nan_to_num(by_row - _STEP * shared - np.nanmedian(by_row[shared == 0]))
         shared += np.round(excess / _STEP) * (excess > _LEAST_ROW_STEP)

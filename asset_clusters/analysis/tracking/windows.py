@@ -13,7 +13,6 @@ from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.gate import Observations
-from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import min_overlap, unusable_assets
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.pipeline import AbstractClustersEstimator
@@ -21,7 +20,7 @@ from asset_clusters.estimators.recommended import recommended
 from asset_clusters.grouping.signs import aligning_signs
 from asset_clusters.runtime.parallel import parallel_map
 
-# A batch of fits keeps one N x N matrix each, so its size is capped in bytes and in number.
+# A batch of fits keeps each one's rows and N x N matrix, so it is capped in bytes and in number.
 _BATCH_BYTES = 2**28
 _MAX_BATCH = 64
 _FEW_CELLS = 50_000  # A window with fewer cells is fitted too quickly to gain from threads.
@@ -31,30 +30,36 @@ class Proposal(NamedTuple):
     """The estimator's `labels` for a window's usable assets, and the `correlation` it measured.
 
     Each asset has `rows` independent observations. `signs` turn the hedges round, if the
-    estimator puts opposites together.
+    estimator puts opposites together. `returns` are the weighted rows, or None for features.
     """
 
     labels: Ints
     correlation: Floats
     rows: Floats
     signs: Floats | None
+    returns: Floats | None
 
     @classmethod
-    def of(cls, result: Clusters, estimator: AbstractClustersEstimator, returns: Panel) -> Self:
+    def of(cls, result: Clusters, estimator: AbstractClustersEstimator, data: Observations) -> Self:
         """What an estimator's fit of some returns proposes."""
+        returns, weights = data
         correlation = result.S if result.has_correlation else result.correlation
         distance = estimator.standard_steps().de
         signs = aligning_signs(correlation) if distance and distance.ignores_sign else None
         # A row on which an asset stands still says nothing about what moves it.
         counts = returns.summary.n_values - (0 if returns.is_features else returns.summary.n_zeros)
         worth = (result.n_observations or returns.n_observations) / returns.n_observations
-        return cls(result.labels, correlation, counts * worth, signs)
+        values = None if returns.is_features else returns.values
+        if values is not None and weights is not None:
+            values = values * np.sqrt(weights.shares)[:, None]
+        return cls(result.labels, correlation, counts * worth, signs, values)
 
     def evidence(self) -> WindowEvidence:
         """The means to test the proposal."""
-        if self.signs is None:
-            return WindowEvidence(self.correlation, self.rows)
-        return WindowEvidence(self.correlation * self.signs * self.signs[:, None], self.rows)
+        correlation = self.correlation
+        if self.signs is not None:
+            correlation = correlation * self.signs * self.signs[:, None]
+        return WindowEvidence(correlation, self.rows, self.returns)
 
 
 class WindowFit(NamedTuple):
@@ -90,7 +95,8 @@ def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[W
     is_small = windows.length * windows.data.panel.n_assets < _FEW_CELLS
     steps = windows.estimator.standard_steps()
     is_quick = steps.ce == recommended().ce and isinstance(steps.alg, HClustAlgorithm)
-    size = min(max(_BATCH_BYTES // (8 * windows.data.panel.n_assets**2), 1), _MAX_BATCH)
+    n_assets = windows.data.panel.n_assets
+    size = min(max(_BATCH_BYTES // (8 * n_assets * (n_assets + windows.length)), 1), _MAX_BATCH)
     for first in range(0, len(ends), size):
         batch = ends[first : first + size]
         rows = slice(batch[0] - windows.length, batch[-1])
@@ -148,4 +154,4 @@ def _set_aside(data: Observations) -> dict[int, str]:
 
 def propose(estimator: AbstractClustersEstimator, data: Observations) -> Proposal:
     """Fit the estimator to one window's usable assets."""
-    return Proposal.of(fit(estimator, data), estimator, data.panel)
+    return Proposal.of(fit(estimator, data), estimator, data)
