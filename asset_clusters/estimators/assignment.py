@@ -14,7 +14,7 @@ from asset_clusters.data.screening import unusable_assets
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.measures.robust import RobustCovariance
 from asset_clusters.estimators.clusters import AbstractClusteringResult, Clusters
-from asset_clusters.estimators.pipeline import AbstractClustersEstimator
+from asset_clusters.estimators.pipeline import AbstractClustersEstimator, ClustersEstimator
 from asset_clusters.grouping.signs import aligning_signs
 from asset_clusters.grouping.spectrum import noise_edge
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed
@@ -22,13 +22,17 @@ from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.misfits import Usual, fit_nowhere
 from asset_clusters.placement.scores import Scores
 from asset_clusters.placement.second_look import common_factors
+from asset_clusters.preparation.delays import Clock
 from asset_clusters.preparation.known_factors import remove_known_factors
+from asset_clusters.preparation.rows import RowPreparation
+from asset_clusters.preparation.scores import standard_scores
 from asset_clusters.preparation.timing import variance_inflation
-from asset_clusters.preparation.zeros import unlisted_cells
+from asset_clusters.preparation.zeros import find_padding
 from asset_clusters.runtime.memory import require_matrices
 
 _ENOUGH_ASSETS = 2000  # With so many, the scale of each row is known to within 2%.
-_FEW_ASSETS = 12  # So many show the autocorrelation that most assets share.
+_TESTED_MEMBERS = 250  # So many show any flaw of the rows that is worth mending.
+_NO_MENDS = RowPreparation(listings=False, holidays=False, smoothing=False, lags=False)
 
 _MOST_STYLES, _STYLE_SAMPLE = 3, 200
 _STRONG_STYLE = 0.1
@@ -85,13 +89,53 @@ def assign(
     if factors is not None:
         panel = remove_known_factors(panel, factors)[0]
     if (new := np.flatnonzero(labels == NOWHERE)).size:
-        found = _place(panel, labels, _ignores_sign(result))
+        found = _mend_and_place(panel, labels, *_settings(result))
         placed.update(zip((panel.assets[j] for j in new), found.tolist(), strict=True))
     return placed
 
 
-def _place(panel: Panel, labels: Ints, ignores_sign: bool, seeks_styles: bool = True) -> Ints:
-    """The cluster of each asset whose label is `NOWHERE`."""
+def _mend_and_place(panel: Panel, labels: Ints, rows: RowPreparation, ignores_sign: bool) -> Ints:
+    """The cluster of each asset whose label is `NOWHERE`, on rows mended as the members need."""
+    members = panel.take_assets(_tested_members(panel, labels))
+    signs = None
+    if ignores_sign:
+        scores = standard_scores(members.values).astype(np.float64)
+        signs = aligning_signs(scores.T @ scores / len(scores))
+    members, mends = rows.mend(members, signs)
+    # A row on which an asset stood still says nothing, even once averaging has filled it.
+    moving = 1 - panel.summary.n_zeros / panel.summary.n_values
+    panel = mends.apply(panel)
+    found = _place(panel, labels, moving / mends.inflation, ignores_sign)
+    if not rows.lags or panel.is_features or (found != NOWHERE).all():
+        return found
+
+    # A newcomer may lag members that do not, and then fits only once all are realigned.
+    clock = Clock.of(members.values if signs is None else members.values * signs)
+    left_out = np.flatnonzero(labels == NOWHERE)[found == NOWHERE]
+    is_late = np.abs(clock.delays(panel.values[:, left_out]) - clock.usual) >= 0.5
+    if is_late.any():
+        kept = np.append(np.flatnonzero(labels != NOWHERE), left_out[is_late])
+        panel = panel.take_assets(kept)
+        panel = attrs.evolve(panel, values=clock.align(panel.values))
+        inflation = variance_inflation(clock.align(members.values))
+        retried = np.flatnonzero(found == NOWHERE)[is_late]
+        found[retried] = _place(panel, labels[kept], moving[kept] / inflation, ignores_sign)
+    return found
+
+
+def _tested_members(panel: Panel, labels: Ints) -> Ints:
+    """The members whose rows are tested, drawn by their values and not by their positions."""
+    members = np.flatnonzero(labels != NOWHERE)
+    if members.size <= _TESTED_MEMBERS:
+        return members
+    summary = panel.summary
+    # The low digits of a ratio are as good as random, and the same in any unit.
+    keys = np.abs(summary.high / (summary.high - summary.low))[members] * 1000 % 1
+    return members[np.argsort(keys, kind="stable")[:_TESTED_MEMBERS]]
+
+
+def _place(panel: Panel, labels: Ints, worth: Floats, ignores_sign: bool) -> Ints:
+    """The same on rows as they are. `worth` is the share of each asset's that are independent."""
     columns = CompactReturns.read(
         lambda block: Observations(_columns(panel, block)),
         panel.n_assets,
@@ -105,15 +149,13 @@ def _place(panel: Panel, labels: Ints, ignores_sign: bool, seeks_styles: bool = 
         standardised = scores.take(members).astype(np.float64)
         columns.unit[members] *= aligning_signs(standardised @ standardised.T)
     centres = Centres(scores, members, labels[members])
-    if seeks_styles and len(styles := _strong_styles(centres, members[:_STYLE_SAMPLE], labels)):
-        series = (styles / scores.row_scale).T
-        hedged = _without(panel, series)
-        return _place(hedged, labels, ignores_sign, seeks_styles=False)
+    if len(styles := _strong_styles(centres, members[:_STYLE_SAMPLE], labels)):
+        centres = Centres(attrs.evolve(scores, styles=styles), members, labels[members])
     placed = centres.place(new, np.flatnonzero(centres.sizes))
     if ignores_sign:
         columns.unit[new] *= -1
         placed = _better(placed, centres.place(new, np.flatnonzero(centres.sizes)))
-    rows = columns.rows / variance_inflation(panel.values[:, members[:_FEW_ASSETS]])
+    rows = columns.counts * worth
     # An asset that stands alone has no others to be measured against.
     members = members[centres.sizes[labels[members]] >= min(2, centres.sizes.max())]
     usual = Usual.of(centres.measure(members, labels[members]), rows[members], centres.sizes.size)
@@ -133,16 +175,6 @@ def _strong_styles(centres: Centres, members: Ints, labels: Ints) -> Singles:
     return strong
 
 
-def _without(panel: Panel, series: Floats) -> Panel:
-    """The returns less their regression on (T, n) factors, each over the rows that it has."""
-    values = panel.values.copy()
-    moves = np.abs(values) > 0
-    for factor in series.T:
-        slopes = factor @ np.nan_to_num(values) / (factor**2 @ moves + 1e-30)
-        values -= np.outer(factor, slopes) * moves
-    return attrs.evolve(panel, values=values)
-
-
 def _columns(panel: Panel, block: slice) -> Panel:
     if block.stop - block.start == panel.n_assets:
         return panel
@@ -154,19 +186,24 @@ def _better(first: Placed, second: Placed) -> Placed:
     return Placed(*(np.where(is_first, *pair) for pair in zip(first, second, strict=True)))
 
 
-def _ignores_sign(result: AbstractClusteringResult) -> bool:
+def _settings(result: AbstractClusteringResult) -> tuple[RowPreparation, bool]:
+    """The mends of the rows that the fit could make, and whether its distance ignores signs."""
     estimator = result.estimator if isinstance(result, Clusters) else None
-    de = estimator.standard_steps().de if isinstance(estimator, AbstractClustersEstimator) else None
-    return de is not None and de.ignores_sign
+    if not isinstance(estimator, AbstractClustersEstimator):
+        return RowPreparation(listings=False), False
+    rows = estimator.rows if isinstance(estimator, ClustersEstimator) else None
+    de = estimator.standard_steps().de
+    # The padding is gone by then, whatever the fit did with it.
+    return attrs.evolve(rows or _NO_MENDS, listings=False), de is not None and de.ignores_sign
 
 
 def _without_padding(panel: Panel) -> Panel:
     """A listing often comes with zeros for the days before it, which are gaps."""
     if panel.is_features or not panel.summary.n_zeros.any():
         return panel
-    if (cells := unlisted_cells(panel.values)) is None:
+    if (padding := find_padding(panel.values)) is None:
         return panel
-    return attrs.evolve(panel, values=np.where(cells, np.nan, panel.values))
+    return attrs.evolve(panel, values=np.where(padding.cells, np.nan, panel.values))
 
 
 def _refuse_unnamed_newcomers(panel: Panel, n_known: int) -> None:

@@ -193,7 +193,9 @@ class ClustersEstimator(AbstractClustersEstimator):
             return None
         if k and (k > (max_k or k) or MEMBERS_PER_CLUSTER * k > memory.MAX_WHOLE):
             return None
-        return SampledFit(fit=self._fit, ce=self.ce, k=k, max_k=max_k, branchorder=branchorder)
+        return SampledFit(
+            fit=self._fit, ce=self.ce, rows=self.rows, k=k, max_k=max_k, branchorder=branchorder
+        )
 
 
 def as_estimator(cle: AbstractClustersEstimator | str) -> AbstractClustersEstimator:

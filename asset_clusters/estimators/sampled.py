@@ -17,14 +17,17 @@ from asset_clusters.estimators.steps import Fit
 from asset_clusters.estimators.summary import sums_with_own_cluster
 from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.placement.blocks import column_blocks
-from asset_clusters.placement.centres import NOWHERE
+from asset_clusters.placement.centres import NOWHERE, Centres
 from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.placement.hierarchy import Hierarchy
 from asset_clusters.placement.outline import Outline
 from asset_clusters.placement.rounds import TRUSTED_SIZE, extend, subdivide
 from asset_clusters.placement.scores import Scores
+from asset_clusters.placement.second_look import common_factors
 from asset_clusters.placement.wide_table import WideTable
 from asset_clusters.preparation.known_factors import remove_known_factors
+from asset_clusters.preparation.mends import Mends
+from asset_clusters.preparation.rows import RowPreparation
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.progress import progress_bar
 from asset_clusters.tree.ordering import BranchOrder
@@ -45,6 +48,7 @@ class SampledFit:
     Attributes:
         fit: Runs the estimator on a table that fits whole.
         ce: Its measure, with the weights if any.
+        rows: Its mends of the rows, if any.
         k: The stated count, if any.
         max_k: The cap on the count, if any.
         branchorder: How the branches within each group are ordered.
@@ -52,6 +56,7 @@ class SampledFit:
 
     fit: Callable[[Panel], Fit]
     ce: RobustCovariance
+    rows: RowPreparation | None
     k: int | None
     max_k: int | None
     branchorder: BranchOrder
@@ -65,9 +70,15 @@ class SampledFit:
             assets = _longest_histories_first(columns)
             for size in SAMPLE_SIZES:
                 sample = assets[: max(size, MEMBERS_PER_CLUSTER * (self.k or 0))]
-                fit = self.fit(columns.panel(sample, table.dates, is_features=table.is_features))
+                panel = columns.panel(sample, table.dates, is_features=table.is_features)
+                fit = self.fit(panel)
                 if sample.size >= SAMPLE_SIZES[-1] or _has_tight_groups(fit):
                     break
+            # A fit without notes has mended nothing, which spares the tests.
+            if self.rows and fit.result.notes and (mends := self.rows.mend(panel)[1]).steps:
+                del columns  # Its room is needed for the mended copy.
+                columns, _ = _read(table, self.ce.w, factors, mends)
+            del panel
             scores = Scores.of(columns, sample, self.ce.clip)
             # The order of a sum in BLAS may depend on its threads.
             with one_blas_thread():
@@ -109,11 +120,13 @@ class SampledFit:
         # Where groups overlap, an asset's best industry need not lie in its best sector.
         is_top_down = search.overlaps and sample.k in counts
         start = partitions[counts.index(sample.k) if is_top_down else -1]
-        # The rest are placed on rows that are not mended, where a flaw could pass for a group.
+        # Mended rows keep a trace of their flaw, which among so many pairs could pass for a group.
         is_clear = not search.overlaps and len(mends) == bool(fit.n_factors)
-        labels, is_cut_short = extend(
-            scores, assets, start, rows, is_clear=is_clear, n_factors=fit.n_factors
-        )
+        if fit.n_factors:
+            members = assets[: start.size]
+            residuals = Centres(scores, members, start).residuals(members, start)
+            scores = attrs.evolve(scores, styles=common_factors(residuals, fit.n_factors))
+        labels, is_cut_short = extend(scores, assets, start, rows, is_clear=is_clear)
         if is_cut_short:
             notes.append("The search for small groups reached its limit, so there may be more.")
         if is_top_down:
@@ -158,7 +171,7 @@ def _longest_histories_first(columns: CompactReturns) -> Ints:
 
 
 def _read(
-    table: WideTable, weights: ObsWeights | None, factors: Table | None
+    table: WideTable, weights: ObsWeights | None, factors: Table | None, mends: Mends | None = None
 ) -> tuple[CompactReturns, list[str]]:
     if weights is not None:
         weights = table.match(weights)
@@ -169,6 +182,6 @@ def _read(
         if factors is not None:
             panel, note = remove_known_factors(panel, factors)
             notes.add(note)
-        return Observations(panel, weights)
+        return Observations(panel if mends is None else mends.apply(panel), weights)
 
     return CompactReturns.read(block_of, len(table.assets), len(table.values)), sorted(notes)

@@ -45,7 +45,9 @@ class Centres:
     def __init__(self, scores: Scores, members: Ints, labels: Ints) -> None:
         self._scores, k = scores, int(labels.max()) + 1
         self.sizes = np.bincount(labels + 1, minlength=k + 1)[1:]
-        chosen = first_members(labels, _ENOUGH_MEMBERS)
+        # Short histories take more members, to have as many on each row.
+        self._most = round(_ENOUGH_MEMBERS / scores.columns.coverage[members[:1000]].mean())
+        chosen = first_members(labels, self._most)
         self._label_of = np.full(len(scores.columns.values), NOWHERE)
         self._label_of[members[chosen]] = labels[chosen]
         self.sums = scores.sums(members[chosen], labels[chosen], k)
@@ -55,12 +57,16 @@ class Centres:
         # would be part of the market, and an unrelated asset would seem to follow the others.
         is_group = self.sizes > 1
         norms = np.linalg.norm(self.sums, axis=1) + 1e-30
-        self._in_market = is_group / norms * (np.count_nonzero(is_group) > 1)
+        self._in_market = is_group / norms
+        # Groups that do not correlate on average have no market. In returns less an index, their
+        # sum is the opposite of the largest group's own factor.
+        n_groups = np.count_nonzero(is_group)
+        self._in_market *= n_groups > 1 and np.square(self._in_market @ self.sums).sum() > n_groups
         self._market = (self._in_market @ self.sums).astype(np.float32)
 
     def total(self) -> Floats:
         """(T,) the sum of the scores of all members, from those that were summed."""
-        total: Floats = np.maximum(self.sizes / _ENOUGH_MEMBERS, 1) @ self.sums
+        total: Floats = np.maximum(self.sizes / self._most, 1) @ self.sums
         return total
 
     def place(self, assets: Ints, open_labels: Ints | None = None) -> Placed:
@@ -72,8 +78,7 @@ class Centres:
         sums, market = self.sums[open_labels], self._market / (np.linalg.norm(self._market) + 1e-9)
         left = sums - np.outer(sums @ market, market)
         targets = np.vstack([left, market]).T.astype(np.float32, "C")
-        squares = np.square(left).T.astype(np.float32)
-        whole = squares.sum(axis=0, keepdims=True)
+        whole = np.square(targets[:, :-1]).sum(axis=0, keepdims=True)
 
         # The returns are read fastest in the order in which they are stored.
         order = np.argsort(assets)
@@ -82,9 +87,10 @@ class Centres:
             chosen = assets[order[block]]
             scores, presence = self._scores.take(chosen), self._scores.presence(chosen)
             best, lead = np.empty(chosen.size, np.int64), np.empty(chosen.size)
+            products = scores @ targets
             _choose(
-                scores @ targets,
-                whole if presence is None else presence @ squares,
+                products,
+                whole if presence is None else _on_own_rows(products, presence, targets),
                 position[self._label_of[chosen]],
                 self._scores.columns.coverage[chosen],
                 best,
@@ -139,6 +145,21 @@ def first_members(labels: Ints, most: int) -> Ints:
     is_first = np.zeros(labels.size, np.bool_)
     _mark_first(np.ascontiguousarray(labels), np.full(labels.max() + 1, most), is_first)
     return np.flatnonzero(is_first)
+
+
+def _on_own_rows(products: Singles, presence: Singles, targets: Singles) -> Singles:
+    """Take the market, the last of the `targets`, out of `products` on each asset's own rows.
+
+    A cluster's beta changes as its members come and go, so one beta for all rows would favour the
+    clusters that were fullest in an asset's time. Returns the squares that remain of the clusters.
+    """
+    with_market = presence @ (targets * targets[:, -1:])
+    length = np.sqrt(with_market[:, -1:]) + np.float32(1e-9)
+    loadings = with_market[:, :-1] / length
+    products[:, -1:] /= length
+    products[:, :-1] -= loadings * products[:, -1:]
+    squares: Singles = np.maximum(presence @ np.square(targets[:, :-1]) - loadings**2, 0)
+    return squares
 
 
 def _joined(blocks: list[Placed]) -> Placed:

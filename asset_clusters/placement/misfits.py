@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from asset_clusters.core.arrays import Bools, Floats
+from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.grouping.evidence import SIGNIFICANT, chance_bar
 from asset_clusters.placement.centres import Placed
 
@@ -35,6 +35,8 @@ class Usual(NamedTuple):
     def of(cls, members: Placed, rows: Floats, k: int) -> Self:
         """Weighting each member by its fit keeps a crowd of loners from setting the standard."""
         labels, weights = members.labels, members.raw.clip(1e-9)
+        # Chance fits hardly count, since in a wide table they can outnumber the members by far.
+        weights = np.where(members.raw > chance_bar(k, rows), weights, 1e-6 * weights)
         totals = np.bincount(labels, weights, k) + 1e-30
         raw = np.bincount(labels, weights * members.raw, k) / totals
         own = np.bincount(labels, weights * members.own, k) / totals
@@ -55,8 +57,16 @@ def fit_nowhere(placed: Placed, usual: Usual, rows: Floats) -> Bools:
 
 def stand_alone(placed: Placed, usual: Usual, rows: Floats) -> Bools:
     """The assets that `find_loners` would take out of their clusters."""
-    clearly_below = usual.raw[placed.labels] / 2 - SIGNIFICANT / np.sqrt(rows)
-    are_loners: Bools = placed.raw.clip(0) < np.minimum(
-        chance_bar(usual.raw.size, rows), clearly_below
-    )
-    return are_loners
+    return _are_unrelated(placed.raw, usual.raw, placed.labels, rows)
+
+
+def share_only_market(placed: Placed, usual: Usual, rows: Floats) -> Bools:
+    """The assets that would stand alone if the market were left out."""
+    return _are_unrelated(placed.own, usual.own, placed.labels, rows)
+
+
+def _are_unrelated(fits: Floats, usual: Floats, labels: Ints, rows: Floats) -> Bools:
+    """Whether each fit could be chance, and is clearly under half of what is usual."""
+    clearly_below = usual[labels] / 2 - SIGNIFICANT / np.sqrt(rows)
+    are_unrelated: Bools = fits.clip(0) < np.minimum(chance_bar(usual.size, rows), clearly_below)
+    return are_unrelated

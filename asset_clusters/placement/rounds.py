@@ -7,11 +7,10 @@ import numpy as np
 from asset_clusters.core.arrays import Bools, Floats, Ints
 from asset_clusters.grouping.evidence import SIGNIFICANT
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed
-from asset_clusters.placement.misfits import Usual, fit_nowhere, stand_alone
+from asset_clusters.placement.misfits import Usual, fit_nowhere, share_only_market, stand_alone
 from asset_clusters.placement.scores import Scores
 from asset_clusters.placement.second_look import (
-    common_factors,
-    is_one_asset,
+    Copies,
     linked_sets,
     merge_redundant,
     suspect_blocks,
@@ -41,9 +40,7 @@ class Extended(NamedTuple):
     is_cut_short: bool
 
 
-def extend(
-    scores: Scores, assets: Ints, start: Ints, rows: Floats, *, is_clear: bool, n_factors: int
-) -> Extended:
+def extend(scores: Scores, assets: Ints, start: Ints, rows: Floats, *, is_clear: bool) -> Extended:
     """Label all `assets`, which are in a random order, given the clusters of the first few.
 
     Args:
@@ -53,25 +50,24 @@ def extend(
         rows: (N,) the independent observations of each asset.
         is_clear: Whether the sample has clear groups and sound rows. If not, any two members of
             a cluster may correlate, so new groups are sought only among assets that fit nowhere.
-        n_factors: How many factors cut across the groups of the sample.
     """
     n_labels, sample, rng = int(start.max()) + 1, assets[: start.size], np.random.default_rng(0)
     centres = Centres(scores, sample, start)
-    factors = common_factors(centres.residuals(sample, start), n_factors)
     state = _Placement(scores, assets, rows, centres.place(assets))
     order, has_grown = np.arange(assets.size), np.zeros(n_labels, np.bool_)
+    copies = Copies(scores, assets)
     for round_ in range(_MOST_ROUNDS):
         centres, is_suspect = Centres(scores, assets, state.labels), state.fits_nowhere
         if is_clear:
             is_suspect = is_suspect | state.is_weak | has_grown[state.placed.labels]
         blocks = suspect_blocks(state.placed.take(order), is_suspect[order], is_clear)
         nearest = np.minimum(state.placed.labels, centres.sizes.size - 1)
-        seeds = linked_sets(centres, assets, nearest, rows, [order[b] for b in blocks], factors)
+        seeds = linked_sets(centres, assets, nearest, rows, [order[b] for b in blocks])
         room = memory.MAX_WHOLE - int(np.count_nonzero(centres.sizes > 1))
         if not seeds or room <= 0:
             state = state if round_ else state.placed_again(state.labels, centres)
             break
-        before, state = state, state.with_seeds(seeds[: min(_MOST_SEEDS, room)], n_labels)
+        before, state = state, state.with_seeds(seeds[: min(_MOST_SEEDS, room)], n_labels, copies)
         is_new = state.labels >= n_labels
         if not is_new.any():
             seeds = []
@@ -81,9 +77,10 @@ def extend(
         has_grown = np.zeros(max(n_labels, has_grown.size), np.bool_)
         has_grown[before.labels[is_new & ~before.fits_nowhere]] = True
         order = rng.permutation(assets.size)  # The suspects are dealt into other blocks.
-    if is_clear:
-        state = state.merged(np.flatnonzero(np.bincount(start) >= TRUSTED_SIZE))
-    return Extended(state.labels, is_cut_short=bool(seeds))
+    if not is_clear:
+        return Extended(state.labels, is_cut_short=bool(seeds))
+    state = state.merged(np.flatnonzero(np.bincount(start) >= TRUSTED_SIZE))
+    return Extended(state.with_market_followers(), is_cut_short=bool(seeds))
 
 
 class _Placement:
@@ -92,7 +89,7 @@ class _Placement:
     def __init__(self, scores: Scores, assets: Ints, rows: Floats, placed: Placed) -> None:
         self._scores, self._assets, self._rows, self.placed = scores, assets, rows, placed
         sizes = np.bincount(placed.labels)
-        usual = Usual.of(placed, rows, sizes.size)
+        self._usual = usual = Usual.of(placed, rows, sizes.size)
         self.labels: Ints = np.where(stand_alone(placed, usual, rows), NOWHERE, placed.labels)
         self.fits_nowhere = fit_nowhere(placed, usual, rows) | (self.labels == NOWHERE)
         # The members of many small groups, each met once, make a cluster with no factor of its own.
@@ -112,7 +109,7 @@ class _Placement:
             part[doubtful] = new_part
         return _Placement(self._scores, self._assets, self._rows, placed)
 
-    def with_seeds(self, seeds: list[Ints], first: int) -> "_Placement":
+    def with_seeds(self, seeds: list[Ints], first: int, copies: Copies) -> "_Placement":
         """Let each seed draw in its members, as a cluster from `first` on; keep those that last."""
         labels = self.labels.copy()
         for label, seed in enumerate(seeds, start=first):
@@ -124,7 +121,7 @@ class _Placement:
         new = np.flatnonzero(kept >= first)
         new = new[np.argsort(kept[new], kind="stable")]
         for members in np.split(new, np.flatnonzero(np.diff(kept[new])) + 1):
-            if members.size and self._is_spurious(members):
+            if members.size and self._is_spurious(members, copies):
                 kept[members] = self.labels[members]
         return state if np.array_equal(kept, state.labels) else state.placed_again(kept)
 
@@ -134,11 +131,23 @@ class _Placement:
         has_single = (np.bincount(labels + 1)[1:] == 1).any()
         return self.placed_again(labels) if has_single or (labels != self.labels).any() else self
 
-    def _is_spurious(self, members: Ints) -> bool:
+    def with_market_followers(self) -> Ints:
+        """The labels, with one cluster for the assets that share only the market with theirs.
+
+        No link reveals those, since nothing is left of them but noise.
+        """
+        follows = share_only_market(self.placed, self._usual, self._rows) & (self.labels != NOWHERE)
+        if np.count_nonzero(follows) < _LEAST_NEW:
+            return self.labels
+        new = int(self.labels.max()) + 1
+        labels = np.where(follows, new, self.labels)
+        return merge_redundant(self._scores, self._assets, labels, self._rows, np.arange(new))
+
+    def _is_spurious(self, members: Ints, copies: Copies) -> bool:
         """Whether a new cluster is too small or mere copies, unless it was made of loners."""
         if members.size > 1 and (self.labels[members] == NOWHERE).all():
             return False
-        return members.size < _LEAST_NEW or is_one_asset(self._scores, self._assets[members])
+        return members.size < _LEAST_NEW or copies.are_one_asset(self._assets[members])
 
 
 def subdivide(scores: Scores, assets: Ints, labels: Ints, coarse: Ints, fine: Ints) -> Ints:

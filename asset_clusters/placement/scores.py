@@ -18,6 +18,7 @@ class Scores:
         columns: The returns.
         row_scale: (T,) what each row is multiplied by, so that a crash weighs as a calm day does.
         clip: The deviations at which a score is then clipped.
+        styles: (n_styles, T) factors that cut across the groups, to regress out of the scores.
         market: (T,) a factor of length at most 1, to take out of the scores as `LoadingDistance`
             does; None leaves them whole.
     """
@@ -25,6 +26,7 @@ class Scores:
     columns: CompactReturns
     row_scale: Floats
     clip: float
+    styles: Singles | None = None
     market: Floats | None = None
 
     @classmethod
@@ -63,6 +65,8 @@ class Scores:
             np.float32(self.clip),
             out,
         )
+        if self.styles is not None:
+            _remove_styles(out, self.styles, columns.coverage[assets])
         if self.market is not None:
             _remove_market(out, self.market.astype(np.float32), columns.coverage[assets])
         return out
@@ -137,6 +141,26 @@ def _standardise(
         scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
         for time in range(row.size):
             target[time] *= scale
+
+
+@kernel("reassoc")
+def _remove_styles(scores: Singles, styles: Singles, coverage: Floats) -> None:
+    """Take out each asset's regression on each style, over its own rows, and restore its length."""
+    zero = np.float32(0)
+    for asset in range(coverage.size):
+        row, squares = scores[asset], zero
+        for index in range(len(styles)):
+            style, product, variance, squares = styles[index], zero, zero, zero
+            for time in range(row.size):
+                product += row[time] * style[time]
+                variance += style[time] * style[time] if row[time] != 0 else zero
+            slope = product / (variance + np.float32(1e-30))
+            for time in range(row.size):
+                row[time] = left = row[time] - slope * style[time] if row[time] != 0 else zero
+                squares += left * left
+        scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
+        for time in range(row.size):
+            row[time] *= scale
 
 
 @kernel("reassoc")

@@ -5,8 +5,10 @@ that the partition lacks. Such links are sought within blocks of assets. That is
 group of s members has s (s - 1) / 2 pairs, and one linked pair draws in the rest.
 """
 
+from functools import cached_property
 from itertools import pairwise
 
+import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
@@ -54,14 +56,12 @@ def common_factors(residuals: Singles, n_factors: int) -> Singles:
 
 
 def linked_sets(
-    centres: Centres, assets: Ints, labels: Ints, rows: Floats, blocks: list[Ints], factors: Singles
+    centres: Centres, assets: Ints, labels: Ints, rows: Floats, blocks: list[Ints]
 ) -> list[Ints]:
     """The sets of positions that links join within a block, the largest first."""
 
     def link(block: Ints) -> list[Ints]:
         residuals = centres.residuals(assets[block], labels[block])
-        if len(factors):
-            residuals -= residuals @ factors.T @ factors * (residuals != 0)
         bars = chance_bar(block.size**2, rows[block]).astype(np.float32)
         are_linked = residuals @ residuals.T > bars
         np.fill_diagonal(are_linked, False)
@@ -108,11 +108,49 @@ def merge_redundant(
         cleared = {pair for pair in cleared if taken.isdisjoint(pair)}
 
 
-def is_one_asset(scores: Scores, assets: Ints) -> bool:
-    """Whether a cluster holds only copies of one asset, or its two share classes."""
-    # Rounding makes copies in other units, which single precision parts, correlate at exactly 1.
-    correlation = _correlation(scores, assets[:_TESTED_MEMBERS]).round(9)
-    return not first_copies(correlation, np.arange(len(correlation))).any()
+@attrs.define(slots=False)
+class Copies:
+    """Tells the clusters that hold only copies of one asset, or its share classes.
+
+    Attributes:
+        scores: Those of all assets.
+        assets: All assets, in a random order.
+    """
+
+    scores: Scores
+    assets: Ints
+
+    def are_one_asset(self, members: Ints) -> bool:
+        """Three or four near copies are one asset, unless most assets come so, as in a fit."""
+        if self._are_copies(members, n_beside=0):
+            return True
+        return self._are_copies(members, n_beside=2) and self._are_rare
+
+    @cached_property
+    def _are_rare(self) -> bool:
+        """Whether enough of the first few assets have no near copy anywhere in the table."""
+        assets, probes = self.assets, self.assets[:_TESTED_MEMBERS]
+        targets = self.scores.take(probes).T
+
+        def closest(block: slice) -> tuple[Singles, Ints]:
+            products = self.scores.take(assets[block]) @ targets
+            products[assets[block, None] == probes] = -1
+            return products.max(axis=0), assets[block][products.argmax(axis=0)]
+
+        found = map_blocks(closest, assets.size, self.scores.n_rows)
+        best = np.argmax([products for products, _ in found], axis=0)
+        pairs = [np.array([probe, found[best[j]][1][j]]) for j, probe in enumerate(probes)]
+        n_copied = sum(self._are_copies(pair, n_beside=0) for pair in pairs)
+        # This is the bar of `first_copies`: more single assets than sets of three.
+        return probes.size - n_copied > n_copied / 3
+
+    def _are_copies(self, members: Ints, n_beside: int) -> bool:
+        """What `first_copies` says of the members beside so many unrelated assets."""
+        members = members[:_TESTED_MEMBERS]
+        correlation = np.eye(members.size + n_beside)
+        # Rounding makes copies in other units, which single precision parts, correlate at 1.
+        correlation[: members.size, : members.size] = _correlation(self.scores, members).round(9)
+        return not first_copies(correlation, np.arange(len(correlation)))[: members.size].any()
 
 
 def _rivals(scores: Scores, assets: Ints, labels: Ints, k: int, groups: Ints, new: Ints) -> Ints:

@@ -1,11 +1,12 @@
 """`RowPreparation`: each mend of the rows in turn, with a note of what was done."""
 
+from functools import partial
 from typing import final
 
 import attrs
 import numpy as np
 
-from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.options import instance
 from asset_clusters.core.text import counted
@@ -17,6 +18,8 @@ from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Esti
 from asset_clusters.dependence.pairwise.histories import Histories
 from asset_clusters.grouping.signs import aligning_signs
 from asset_clusters.preparation import timing, zeros
+from asset_clusters.preparation.delays import realign
+from asset_clusters.preparation.mends import Mends
 from asset_clusters.preparation.short_histories import pool_pairs
 
 _LEAST_ROWS = 40  # Fewer rows cannot tell a flaw of timing from chance.
@@ -24,16 +27,6 @@ _LEAST_ROWS = 40  # Fewer rows cannot tell a flaw of timing from chance.
 _LEAST_OVERLAP = 0.6
 """Pairs are pooled once the mean pair shares less than this of its rows, or any pair less than half
 as much. The chance correlation of a few shared rows would otherwise make two assets a group."""
-
-
-@attrs.define
-class _Mended:
-    """The rows so far, oldest first; their positions in the table; and what was done to them."""
-
-    values: Floats
-    positions: Ints
-    notes: list[str] = attrs.Factory(list)
-    inflation: float = 1.0
 
 
 @final
@@ -74,11 +67,10 @@ class RowPreparation(Component):
         """
         estimate = checked_estimate(ce, returns) if ignores_sign else None
         signs = None if estimate is None else aligning_signs(estimate.correlation)
-        mended = self._mend(returns, signs)
-        panel = _in_place_of(returns, mended, signs)
+        panel, mends = self.mend(returns, signs)
         if panel is not returns or estimate is None:
             estimate = checked_estimate(ce, panel)
-        notes, inflation = ([], 1.0) if panel is returns else (mended.notes, mended.inflation)
+        notes, inflation = list(mends.notes), mends.inflation
         rows = estimate.asset_rows
         if rows is not None and not panel.is_features:
             # A row on which an asset stands still says nothing about what moves it.
@@ -101,76 +93,80 @@ class RowPreparation(Component):
             estimate, notes=tuple(notes), independent_rows=rows, n_observations=count
         )
 
-    def _mend(self, returns: Panel, signs: Floats | None) -> _Mended:
-        rows = _Mended(returns.values, np.arange(returns.n_observations))
+    def mend(self, returns: Panel, signs: Floats | None = None) -> tuple[Panel, Mends]:
+        """Test the rows for each flaw, and mend those that are found.
+
+        All mends are given up if they would leave an asset too short to measure.
+
+        Args:
+            returns: Checked returns.
+            signs: (N,) the signs with which the columns agree, if theirs must not matter.
+
+        Returns:
+            The mended returns, and the mends, which can be applied to other assets on these rows.
+        """
+        rows = np.arange(returns.n_observations)
         if returns.is_features or returns.n_observations < _LEAST_ROWS:
-            return rows
-        if (order := time_order(returns.dates)) is not None:
-            rows = _Mended(returns.values[order], order)
-        if signs is not None:
-            rows.values = rows.values * signs
+            return returns, Mends(positions=rows)
+        order = time_order(returns.dates)
+        mends = Mends(order=order, positions=rows if order is None else order)
+        values = returns.values if order is None else returns.values[order]
+        values = values if signs is None else values * signs
         n_zeros = returns.summary.n_zeros
         if self.listings and n_zeros.max() >= _LEAST_ROWS / 4:
-            _drop_padding(rows)
+            values = _drop_padding(values, mends)
         if self.holidays and (n_zeros.any() or returns.has_gaps):
-            _fold_holidays(rows)
+            values = _fold_holidays(values, mends)
         if self.smoothing or self.lags:
-            self._mend_timing(rows, returns.summary.n_values)
-        return rows
+            values = self._mend_timing(values, returns.summary.n_values, mends)
+        if not mends.steps:
+            return returns, mends
+        mended = mends.in_place_of(returns, values if signs is None else values * signs)
+        return (returns, Mends(positions=rows)) if unusable_assets(mended) else (mended, mends)
 
-    def _mend_timing(self, rows: _Mended, counts: Floats) -> None:
-        given = rows.values
-        autocorrelation, is_mistimed = timing.check_timing(given, counts)
+    def _mend_timing(self, given: Floats, counts: Floats, mends: Mends) -> Floats:
+        values, (autocorrelation, is_mistimed) = given, timing.check_timing(given, counts)
         if self.smoothing and autocorrelation is not None:
-            rows.values = timing.unsmooth(given, autocorrelation)
-            rows.notes.append(
+            values = timing.unsmooth(values, autocorrelation)
+            mends.add(
+                partial(timing.unsmooth, autocorrelation=autocorrelation),
                 f"The typical asset has an autocorrelation of {autocorrelation:.2f}, as smoothed "
-                "or overlapping returns do, so it was filtered out."
+                "or overlapping returns do, so it was filtered out.",
             )
-            is_mistimed = timing.check_timing(rows.values, counts).is_mistimed
-        if self.lags and is_mistimed is not None:
-            realigned = timing.realign(rows.values, is_mistimed)
-            if realigned is not None:
-                rows.values = realigned.values
-                rows.notes.append(
-                    f"{realigned.n_late:,} assets lag the rest by {realigned.delay:.1f} rows, so "
-                    "returns were realigned and averaged over about 5 rows."
-                )
-        if rows.values is not given:
-            rows.inflation = timing.variance_inflation(rows.values)
+            is_mistimed = timing.check_timing(values, counts).is_mistimed
+        if self.lags and is_mistimed is not None and (found := realign(values, is_mistimed)):
+            values = found.values
+            mends.add(
+                found.clock.align,
+                f"{found.n_late:,} assets lag the rest by {found.delay:.1f} rows, so returns were "
+                "realigned and averaged over about 5 rows.",
+            )
+        if values is not given:
+            mends.inflation = timing.variance_inflation(values)
+        return values
 
 
-def _drop_padding(rows: _Mended) -> None:
-    if (cells := zeros.unlisted_cells(rows.values)) is not None:
-        rows.values = np.where(cells, np.nan, rows.values)
-        rows.notes.append(
-            f"Long runs of zeros in {counted(int(cells.any(axis=0).sum()), 'asset')} were taken as "
-            "missing, as before a listing or during a halt."
-        )
+def _drop_padding(values: Floats, mends: Mends) -> Floats:
+    if (padding := zeros.find_padding(values)) is None:
+        return values
+    mends.add(
+        partial(zeros.without_padding, has_halts=padding.has_halts),
+        f"Long runs of zeros in {counted(int(padding.cells.any(axis=0).sum()), 'asset')} were "
+        "taken as missing, as before a listing or during a halt.",
+    )
+    return np.where(padding.cells, np.nan, values)
 
 
-def _fold_holidays(rows: _Mended) -> None:
-    if (is_closed := zeros.closed_rows(rows.values)) is not None:
-        rows.values = zeros.fold_rows(rows.values, is_closed)
-        rows.positions = rows.positions[~is_closed]
-        rows.notes.append(
-            f"On {is_closed.sum():,} rows some assets had no new price, as on a holiday, so each "
-            "was added to the next row."
-        )
-
-
-def _in_place_of(returns: Panel, mended: _Mended, signs: Floats | None) -> Panel:
-    """The mended rows where they came from, so that weights still fit; folded rows are empty.
-
-    Mends that would leave an asset too short to measure are given up.
-    """
-    if not mended.notes:
-        return returns
-    values = np.full(returns.values.shape, np.nan)
-    values[mended.positions] = mended.values if signs is None else mended.values * signs
-    panel = attrs.evolve(returns, values=values)
-    panel.mark_checked()
-    return returns if unusable_assets(panel) else panel
+def _fold_holidays(values: Floats, mends: Mends) -> Floats:
+    if (is_closed := zeros.closed_rows(values)) is None:
+        return values
+    mends.positions = mends.positions[~is_closed]
+    mends.add(
+        partial(zeros.fold_rows, is_closed=is_closed),
+        f"On {is_closed.sum():,} rows some assets had no new price, as on a holiday, so each was "
+        "added to the next row.",
+    )
+    return zeros.fold_rows(values, is_closed)
 
 
 def _mean_presence(panel: Panel) -> Floats:

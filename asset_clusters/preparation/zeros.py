@@ -1,5 +1,7 @@
 """Returns of zero that stand for no price at all: before a listing, or on a market's holiday."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
@@ -11,33 +13,71 @@ from asset_clusters.runtime.jit import kernel
 _LEAST_CLOSED = 0.05  # The share of the assets that must stand still, beyond the usual share.
 
 
-def unlisted_cells(values: Floats) -> Bools | None:
+class Padding(NamedTuple):
+    """The (T, N) `cells` whose zeros stand for no price, and whether long pauses are halts."""
+
+    cells: Bools
+    has_halts: bool
+
+
+class _Pauses(NamedTuple):
+    """For each asset: its first and last move, its two longest pauses, and the longest's end."""
+
+    first: Ints
+    last: Ints
+    longest: Ints
+    runner_up: Ints
+    resumed: Ints
+
+
+def find_padding(values: Floats) -> Padding | None:
     """The runs of zeros that stand for no price: before a listing, after it, or during a halt.
 
     Such a run is far longer than the asset's other pauses. Being flat at different times is all
     that tells some strategies apart, so a pause is a halt only if most assets have no long one.
     """
-    n_rows, shortest = len(values), min_overlap(len(values))
+    pauses, shortest = _pauses(values), min_overlap(len(values))
+    # Unless one asset spans all rows, these may be strategies that take turns.
+    if not ((pauses.first < shortest) & (pauses.last >= len(values) - shortest)).any():
+        return None
+    has_halts = bool(2 * np.count_nonzero(pauses.longest >= shortest) < values.shape[1])
+    cells = _padded_cells(values, pauses, has_halts)
+    return None if cells is None else Padding(cells, has_halts)
+
+
+def without_padding(values: Floats, has_halts: bool) -> Floats:
+    """Make gaps of such runs in further assets, given what was found of the first."""
+    cells = _padded_cells(values, _pauses(values), has_halts)
+    return values if cells is None else np.where(cells, np.nan, values)
+
+
+def _pauses(values: Floats) -> _Pauses:
     first, last = _spans(values)
-    pauses = np.zeros((3, first.size), np.int64)
-    _find_pauses(read_only(values), first, *pauses)
-    longest, runner_up, resumed = pauses
-    is_halted = longest >= np.maximum(shortest, 2 * runner_up + 2)
-    is_halted &= 2 * np.count_nonzero(longest >= shortest) < first.size
+    longest, runner_up, resumed = np.zeros((3, first.size), np.int64)
+    _find_pauses(read_only(values), first, longest, runner_up, resumed)
+    return _Pauses(first, last, longest, runner_up, resumed)
+
+
+def _padded_cells(values: Floats, pauses: _Pauses, has_halts: bool) -> Bools | None:
+    n_rows, shortest = len(values), min_overlap(len(values))
+    first, last, longest, runner_up, resumed = pauses
+    is_halted = (longest >= np.maximum(shortest, 2 * runner_up + 2)) & has_halts
     needed = np.maximum(shortest, 2 * np.where(is_halted, runner_up, longest) + 2)
     is_late, is_gone = first >= needed, n_rows - 1 - last >= needed
-    spans_all = (first < shortest) & (last >= n_rows - shortest)
     padded = np.flatnonzero(is_halted | is_late | is_gone)
-    # Unless one asset spans all rows, these may be strategies that take turns.
-    if padded.size == 0 or not spans_all.any():
+    if padded.size == 0:
+        return None
+    columns = values[:, padded]
+    is_open = (np.count_nonzero(np.abs(columns) > 0, axis=0) >= shortest) & (columns == 0).any(0)
+    padded, rows = padded[is_open], np.arange(n_rows)[:, None]
+    in_run = (rows < first[padded]) & is_late[padded] | (rows > last[padded]) & is_gone[padded]
+    in_run |= (rows >= (resumed - longest)[padded]) & (rows < resumed[padded]) & is_halted[padded]
+    in_run &= columns[:, is_open] == 0
+    if not in_run.any():
         return None
     cells = np.zeros(values.shape, np.bool_)
-    for asset in padded[np.count_nonzero(np.abs(values[:, padded]) > 0, axis=0) >= shortest]:
-        cells[: first[asset], asset] = is_late[asset]
-        cells[last[asset] + 1 :, asset] = is_gone[asset]
-        cells[resumed[asset] - longest[asset] : resumed[asset], asset] = is_halted[asset]
-    cells &= values == 0
-    return cells if cells.any() else None
+    cells[:, padded] = in_run
+    return cells
 
 
 def closed_rows(values: Floats) -> Bools | None:
