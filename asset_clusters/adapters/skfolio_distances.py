@@ -2,66 +2,89 @@
 
 The distances alone cannot say which formula made them: sqrt((1 - rho) / 2) of one correlation
 matrix is sqrt(1 - rho) of another. The distance estimator knows, but skfolio's optimisers do not
-pass it on, so it is looked up on the optimiser that is calling.
+pass it on, so it is looked up on the optimiser that is calling. Outside an optimiser the user
+states the formula, or else every possible reading is given.
 """
 
 import inspect
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import islice
+from typing import Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
-from asset_clusters.core.options import check_number
+from asset_clusters.core.options import check_choice, check_number
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.dependence.estimate import Estimate
 from asset_clusters.dependence.ready import from_distance
 
+Formula: TypeAlias = Literal["simple", "absolute", "other"]
+
 _ROUND_OFF = 1e-7  # The distance of a correlation that misses 1 in its last digits.
 _SLACK = 1e-6  # The round-off in a correlation that is read back from its distances.
+# Gaps can give a correlation matrix a negative eigenvalue. In 2,000 draws of real returns with gaps
+# it was never below -0.14 where the other reading was valid.
+_FROM_GAPS = 0.25
 
 
-def read_distances(matrix: Panel, n_observations: float | None = None) -> Estimate:
-    """The correlation behind a distance matrix, or a `ReadyDistance` if there is none."""
+def read_distances(
+    matrix: Panel, formula: Formula | None, n_observations: float | None
+) -> list[Estimate]:
+    """Each correlation that may lie behind a distance matrix, the usual reading first.
+
+    Distances that come from no correlation give one `ReadyDistance`.
+    """
+    if formula is not None:
+        check_choice("formula", formula, get_args(Formula))
     if n_observations is not None:
         check_number("n_observations", n_observations, MIN_OBSERVATIONS)
     exact = np.where(np.abs(matrix.values) < _ROUND_OFF, 0, matrix.values)
     ready = from_distance(attrs.evolve(matrix, values=exact))
+    if formula == "other":
+        return [ready]
+    halved, rows = ready.correlation, None
     if ready.distance.max() > 1 + _ROUND_OFF:
-        return ready
-    halved, source = ready.correlation, _fitted_source(matrix.values)
-    rows = None
-    if source is None:
-        correlation = _only_reading(halved)
-    else:
+        readings: dict[Formula, Floats] = {}
+    elif source := _fitted_source(matrix.values):
         measured, n_effective, rows = source
-        matches = (ours for ours, theirs in _forms(halved, measured) if _agree(ours, theirs))
-        if (match := next(matches, None)) is None:
-            return ready
-        correlation = match
+        matches = (form for form in _forms(halved, measured) if _agree(*form[1:]))
+        readings = {name: ours for name, ours, _ in islice(matches, 1)}
         n_observations = min(filter(None, (n_observations, n_effective)), default=None)
         if rows is not None and n_observations is not None:
             rows = np.minimum(rows, n_observations) if rows.size == len(halved) else None
-    return Estimate(
-        correlation=correlation,
-        assets=ready.assets,
-        n_observations=n_observations,
-        independent_rows=rows,
-    )
+    elif formula is None:
+        readings = _possible_readings(halved)
+    else:
+        readings = {formula: halved if formula == "simple" else (1 + halved) / 2}
+    if formula is not None and formula not in readings:
+        raise InputError(
+            f"formula={formula!r} did not make these distances, whose formula is "
+            f"{next(iter(readings), 'other')!r}. Correct it, or leave it out."
+        )
+    return [
+        Estimate(
+            correlation=correlation,
+            assets=ready.assets,
+            n_observations=n_observations,
+            independent_rows=rows,
+        )
+        for correlation in readings.values()
+    ] or [ready]
 
 
-def _forms(halved: Floats, measured: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Each reading of the distances, beside what it would equal. The usual one comes first."""
-    yield halved, measured
+def _forms(halved: Floats, measured: Floats) -> Iterator[tuple[Formula, Floats, Floats]]:
+    """Each formula, its reading of the distances, and what that would equal."""
+    yield "simple", halved, measured
     whole = (1 + halved) / 2
-    yield whole, measured
+    yield "absolute", whole, measured
     # Under `absolute` or `power`, our `Distance` reports the correlation before either.
-    yield whole, np.abs(measured)
-    yield whole, measured**2
-    yield whole, np.maximum(measured, 0)
+    yield "absolute", whole, np.abs(measured)
+    yield "absolute", whole, measured**2
+    yield "absolute", whole, np.maximum(measured, 0)
 
 
 def _agree(first: Floats, second: Floats) -> bool:
@@ -88,18 +111,21 @@ def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | Non
     return None
 
 
-def _only_reading(halved: Floats) -> Floats:
-    """For a bare matrix: the usual formula if it gives a valid correlation, or else the other."""
-    shifted = halved.copy()
-    np.fill_diagonal(shifted, 1 + _SLACK)
-    with suppress(np.linalg.LinAlgError):
-        np.linalg.cholesky(shifted)  # This tests for a negative eigenvalue without finding any.
-        return halved
+def _possible_readings(halved: Floats) -> dict[Formula, Floats]:
+    """The readings of a bare matrix. Wherever the usual one is valid, so is the other."""
+    whole = (1 + halved) / 2
     # The sum of a correlation matrix is a variance, which gaps can take only a little below zero.
-    if halved.sum() < -len(halved) / 2:
-        return (1 + halved) / 2
-    raise InputError(
-        "Cannot tell whether these distances are sqrt((1 - rho) / 2) or sqrt(1 - rho). Fit this "
-        "inside the skfolio optimiser, whose distance estimator says which, or pass the "
-        "correlation to find_clusters by way of from_correlation."
+    is_impossible = halved.sum() < -len(halved) / 2 or (
+        not _has_eigenvalues_above(halved, -_FROM_GAPS) and _has_eigenvalues_above(whole, -_SLACK)
     )
+    return {"absolute": whole} if is_impossible else {"simple": halved, "absolute": whole}
+
+
+def _has_eigenvalues_above(correlation: Floats, floor: float) -> bool:
+    shifted = correlation.copy()
+    np.fill_diagonal(shifted, 1 - floor)
+    try:
+        np.linalg.cholesky(shifted)  # This tests the eigenvalues without finding any.
+    except np.linalg.LinAlgError:
+        return False
+    return True

@@ -4,14 +4,15 @@ skfolio hands a clusterer the distances alone. These two turn them back into a c
 the estimator on that, so after `Distance()` they match `find_clusters`.
 """
 
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
 
 import numpy as np
 from skfolio.cluster import HierarchicalClustering
 from skfolio.seriation import BaseSeriation
 
 from asset_clusters.adapters.base import Adapter
-from asset_clusters.adapters.skfolio_distances import read_distances
+from asset_clusters.adapters.skfolio_distances import Formula, read_distances
 from asset_clusters.adapters.skfolio_results import matched, tree_over_clusters
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.core.arrays import Bools, Floats, Ints
@@ -32,6 +33,8 @@ from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.dendrogram import as_dendrogram
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
 
+_Result = TypeVar("_Result")
+
 
 class Clustering(Adapter, HierarchicalClustering):
     """The `hierarchical_clustering_estimator` of HERC, or the `clustering_estimator` of NCO.
@@ -47,6 +50,10 @@ class Clustering(Adapter, HierarchicalClustering):
         n_observations: The number of rows in the training window, which the recommended rule
             needs. If windows vary, give the shortest. After our `Distance` it may be left out,
             and is lowered to the effective number of rows if there are weights.
+        formula: What made the distances from a correlation rho: "simple" for sqrt((1 - rho) / 2),
+            "absolute" for sqrt(1 - rho) of an absolute, squared or distance correlation, or "other"
+            to cluster them as they are. Inside an optimiser it is known. State it when you call
+            `fit` yourself, since many matrices fit both formulas.
 
     Attributes:
         labels_: (n_assets,) each asset's cluster, from 0 up.
@@ -78,28 +85,30 @@ class Clustering(Adapter, HierarchicalClustering):
         max_k: int | None = None,
         *,
         n_observations: float | None = None,
+        formula: Formula | None = None,
     ) -> None:
         self.estimator = estimator
         self.k = k
         self.max_k = max_k
         self.n_observations = n_observations
+        self.formula = formula
 
     def fit(self, X: Table, y: object = None) -> Self:
         """Cluster an (n_assets, n_assets) distance matrix. `y` is not used.
 
         Raises:
-            InputError: If `X` is not such a matrix, a setting would go unused, or a finished result
-                lacks one of its assets.
+            InputError: If `X` is not such a matrix, the answer depends on a `formula` that is not
+                known, a setting would go unused, or a finished result lacks one of its assets.
         """
         matrix = _square(X)
         if isinstance(self.estimator, Clusters):
-            _refuse_settings(self.n_observations)
+            _refuse_settings(self)
             result = _recounted(matched(self.estimator, X, matrix), self.k, self.max_k)
         else:
             estimator = _for_distances(self.estimator).with_count(self.k, self.max_k)
-            estimate = read_distances(matrix, self.n_observations)
-            _check_factor_rule(estimator, estimate)
-            result = clusterise(estimator, estimate)
+            readings = read_distances(matrix, self.formula, self.n_observations)
+            _check_factor_rule(estimator, readings[0])
+            result = _agreed([clusterise(estimator, each) for each in readings], _same_clusters)
         self.result_, self.labels_, self.n_clusters_ = result, result.labels.copy(), result.k
         self.linkage_matrix_ = tree_over_clusters(result).merges.copy()
         self.condensed_distance_ = pair_distances(result.D, np.arange(matrix.n_assets))
@@ -116,6 +125,7 @@ class Seriation(Adapter, BaseSeriation):
         branchorder: "optimal", "greedy" or "r", as in `clusterise`.
         n_observations: As for `Clustering`. If it is not known, the order is that of the plain
             tree, before common factors are removed and assets are reassigned.
+        formula: As for `Clustering`.
 
     Attributes:
         ordering_: The positions of the assets that can be held, in leaf order.
@@ -131,24 +141,26 @@ class Seriation(Adapter, BaseSeriation):
         *,
         branchorder: BranchOrder = "optimal",
         n_observations: float | None = None,
+        formula: Formula | None = None,
     ) -> None:
         self.estimator = estimator
         self.branchorder = branchorder
         self.n_observations = n_observations
+        self.formula = formula
 
     def fit(self, X: Table, y: object = None) -> Self:
         """Order the assets of an (n_assets, n_assets) distance matrix. `y` is not used.
 
         Raises:
-            InputError: If `X` is not such a matrix, a setting would go unused, or a finished result
-                lacks one of its assets.
+            InputError: If `X` is not such a matrix, the answer depends on a `formula` that is not
+                known, a setting would go unused, or a finished result lacks one of its assets.
         """
         check_branch_order(self.branchorder)
         matrix = _square(X)
         is_investable = ~np.isnan(matrix.values.diagonal())
         order = np.flatnonzero(is_investable)
         if isinstance(self.estimator, Clusters):
-            _refuse_settings(self.n_observations, self.branchorder)
+            _refuse_settings(self)
             as_dendrogram(self.estimator.res)
             order = order[matched(self.estimator, X, matrix, order).order] if order.size else order
         else:
@@ -160,14 +172,36 @@ class Seriation(Adapter, BaseSeriation):
         return self
 
     def _leaves(self, estimator: AbstractClustersEstimator, matrix: Panel) -> Ints:
-        estimate, steps = read_distances(matrix, self.n_observations), estimator.standard_steps()
+        readings = read_distances(matrix, self.formula, self.n_observations)
+        steps = estimator.standard_steps()
         # Only reassignment makes the tree depend on the count, and it needs the number of rows.
         reassigns = isinstance(steps.alg, HClustAlgorithm) and steps.alg.reassign
-        if steps.onc is not None and not (reassigns and estimate.n_observations):
+        if steps.onc is not None and not (reassigns and readings[0].n_observations):
             estimator = estimator.with_count(1)
-        return as_dendrogram(
-            clusterise(estimator, estimate, branchorder=self.branchorder).res
-        ).order
+        results = (clusterise(estimator, each, branchorder=self.branchorder) for each in readings)
+        return _agreed([as_dendrogram(result.res).order for result in results], np.array_equal)
+
+
+def _agreed(results: list[_Result], is_same: Callable[[_Result, _Result], bool]) -> _Result:
+    """The result of the first reading of the distances, if every other reading gives it too."""
+    if not all(is_same(results[0], other) for other in results[1:]):
+        raise InputError(
+            "Two formulas could have made these distances, and they give different results. State "
+            "formula='simple' for sqrt((1 - rho) / 2), as from PearsonDistance() or Distance(); "
+            "formula='absolute' for sqrt(1 - rho), as from an absolute, squared or distance "
+            "correlation; or formula='other' to take the distances as they are."
+        )
+    return results[0]
+
+
+def _same_clusters(first: Clusters, second: Clusters) -> bool:
+    return np.array_equal(first.labels, second.labels) and _subtrees(first) == _subtrees(second)
+
+
+def _subtrees(result: Clusters) -> set[bytes]:
+    """The members of each subtree, which fix the tree's shape whatever its heights."""
+    leaves, bounds, *_ = tree_over_clusters(result).splits
+    return {np.sort(leaves[start:stop]).tobytes() for start, _, stop in bounds}
 
 
 def _square(X: Table) -> Panel:
@@ -181,10 +215,10 @@ def _square(X: Table) -> Panel:
     return matrix
 
 
-def _refuse_settings(n_observations: float | None, branchorder: BranchOrder = "optimal") -> None:
-    if n_observations is not None or branchorder != "optimal":
-        name = "branchorder" if n_observations is None else "n_observations"
-        raise InputError(f"{name} cannot apply to a finished result. Leave it out.")
+def _refuse_settings(adapter: Clustering | Seriation) -> None:
+    for name, default in (("n_observations", None), ("formula", None), ("branchorder", "optimal")):
+        if getattr(adapter, name, default) != default:
+            raise InputError(f"{name} cannot apply to a finished result. Leave it out.")
 
 
 def _recounted(result: Clusters, k: int | None, max_k: int | None) -> Clusters:

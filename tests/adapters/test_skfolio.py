@@ -1,3 +1,5 @@
+from itertools import product
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -293,10 +295,43 @@ def test_the_formula_is_known_however_correlated_the_assets(options, market):
     np.testing.assert_allclose(result.S, model.distance_estimator_.codependence_, atol=1e-12)
 
 
-def test_a_bare_matrix_that_fits_neither_formula_is_refused():
-    rho = np.array([[1, 0.9, 0.9], [0.9, 1, 0.1], [0.9, 0.1, 1]])
-    with pytest.raises(ac.InputError, match="Cannot tell"):
-        Clustering(k=2).fit(np.sqrt((1 - rho) / 2))
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_bare_matrix_is_read_right_or_refused(absolute):
+    """Loadings that differ beside a strong market make a matrix that fits both formulas."""
+    n_refused, formula = 0, "absolute" if absolute else "simple"
+    for seed, market in product(range(3), (0, 1.5, 4)):
+        returns = ac.simulate_market((5, 4, 3), 250, market=market, dispersion=0.3, seed=seed)
+        source = PearsonDistance(absolute=absolute).fit(returns.returns)
+        truth = ac.find_clusters(ac.from_correlation(source.codependence_, n_observations=250))
+        stated = Clustering(n_observations=250, formula=formula).fit(source.distance_)
+        np.testing.assert_allclose(stated.result_.S, source.codependence_, atol=1e-12)
+        try:
+            bare = Clustering(n_observations=250).fit(source.distance_)
+            order = Seriation(n_observations=250).fit(source.distance_).ordering_
+        except ac.InputError as error:
+            n_refused += f"formula={formula!r}" in str(error)
+            continue
+        assert bare.labels_.tolist() == truth.labels.tolist()
+        assert set(clades(bare.linkage_matrix_)) == set(clades(truth.linkage_matrix))
+        assert order.tolist() == truth.order.tolist()
+    assert 0 < n_refused < 9
+
+
+def test_a_stated_formula_must_fit(returns):
+    with pytest.raises(ac.InputError, match="formula='simple' did not.*'absolute'"):
+        herc(returns, Clustering(k=4, formula="simple"), PearsonDistance(absolute=True))
+    with pytest.raises(ac.InputError, match="formula='simple' did not.*'other'"):
+        Clustering(k=2, formula="simple").fit(2 - 2 * np.eye(3))
+    with pytest.raises(ac.InputError, match="Unknown formula"):
+        Clustering(k=2, formula="pearson").fit(1 - np.eye(3))
+    with pytest.raises(ac.InputError, match="formula cannot apply"):
+        herc(returns, Clustering(ac.find_clusters(returns), formula="simple"))
+
+
+def test_a_bare_matrix_of_another_formula_is_clustered_as_it_is(returns):
+    distance = MutualInformation().fit(returns).distance_
+    result = Clustering(k=4, formula="other").fit(distance).result_
+    np.testing.assert_allclose(result.D, distance, atol=1e-7)
 
 
 def test_other_distances_are_clustered_as_they_are(returns):
