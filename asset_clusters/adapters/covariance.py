@@ -51,6 +51,7 @@ class Covariance(Adapter, EmpiricalCovariance):
     Args:
         ce: Any covariance estimator or its name. None means `ClusteredCovariance()`. Its fields
             are nested parameters, such as `ce__half_life`.
+        as_features: Whether to take the columns as they stand, even if they look like prices.
 
     Attributes:
         covariance_: (n_assets, n_assets) what `ce.cov` gives.
@@ -73,8 +74,11 @@ class Covariance(Adapter, EmpiricalCovariance):
 
     _allows_gaps: ClassVar[bool] = True
 
-    def __init__(self, ce: AbstractCovarianceEstimator | str | None = None) -> None:
+    def __init__(
+        self, ce: AbstractCovarianceEstimator | str | None = None, *, as_features: bool = False
+    ) -> None:
         self.ce = ce
+        self.as_features = as_features
 
     def fit(
         self, X: Table, y: object = None, sample_weight: ObsWeights | ArrayLike | None = None
@@ -90,9 +94,10 @@ class Covariance(Adapter, EmpiricalCovariance):
             This estimator.
 
         Raises:
-            InputError: If a value is faulty, or an asset is too short or constant.
+            InputError: If a value is faulty, an asset is too short or constant, or the columns
+                look like prices and `as_features` is not set.
         """
-        returns = returns_or_features(X)
+        returns = returns_or_features(X, is_features=self.as_features)
         self.location_, self.covariance_ = fit_moments(self.ce, returns, sample_weight)
         vars(self).pop("precision_", None)
         self._record_assets(returns.assets)

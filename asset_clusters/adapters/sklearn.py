@@ -12,9 +12,10 @@ from asset_clusters.adapters.base import Adapter
 from asset_clusters.adapters.conventions import returns_or_features
 from asset_clusters.adapters.covariance import Covariance as Covariance
 from asset_clusters.core.arrays import Floats, Ints
-from asset_clusters.core.errors import InputError, listing
+from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.weights import ObsWeights
 from asset_clusters.data.panel import Panel
+from asset_clusters.data.prices import LevelsError
 from asset_clusters.data.tables import Table
 from asset_clusters.estimators.clusters import Clusters
 from asset_clusters.estimators.factory import factory
@@ -33,6 +34,7 @@ class AssetClusterer(TransformerMixin, Adapter):
             parameters, such as `estimator__alg__linkage`.
         k: Exactly this many clusters, in place of the estimator's rule.
         max_k: At most this many clusters.
+        as_features: Whether to take the columns as they stand, even if they look like prices.
 
     Attributes:
         labels_: (n_assets,) each column's cluster.
@@ -58,10 +60,13 @@ class AssetClusterer(TransformerMixin, Adapter):
         estimator: AbstractClustersEstimator | str | None = None,
         k: int | None = None,
         max_k: int | None = None,
+        *,
+        as_features: bool = False,
     ) -> None:
         self.estimator = estimator
         self.k = k
         self.max_k = max_k
+        self.as_features = as_features
 
     def fit(
         self, X: Table, y: object = None, sample_weight: ObsWeights | ArrayLike | None = None
@@ -69,8 +74,7 @@ class AssetClusterer(TransformerMixin, Adapter):
         """Cluster the columns.
 
         Args:
-            X: (n_observations, n_assets) returns, with NaN for gaps. Columns that look like prices
-                are clustered as features, with a warning unless they came through `as_features`.
+            X: (n_observations, n_assets) returns or features, with NaN for gaps.
             y: Not used. It is there for scikit-learn's pipelines.
             sample_weight: (n_observations,) relative weights, whose scale does not matter. For
                 counts of repeated rows, pass `ObsWeights(counts, "frequency")`.
@@ -79,12 +83,13 @@ class AssetClusterer(TransformerMixin, Adapter):
             This estimator, fitted.
 
         Raises:
-            InputError: If the table or the weights cannot be used, or `k` is impossible.
+            InputError: If the table or the weights cannot be used, `k` is impossible, or the
+                columns look like prices and `as_features` is not set.
         """
         estimator = estimator_or_default(self.estimator).with_count(self.k, self.max_k)
         if sample_weight is not None:
             estimator = factory(estimator, sample_weight)
-        returns = returns_or_features(X)
+        returns = returns_or_features(X, is_features=self.as_features)
         self._fitted_on_features = returns.is_features
         self.result_ = clusterise(estimator, returns)
         self.labels_, self.n_clusters_ = self.result_.labels.copy(), self.result_.k
@@ -108,7 +113,12 @@ class AssetClusterer(TransformerMixin, Adapter):
             NotFittedError: If `fit` has not been called.
         """
         check_is_fitted(self)
-        returns = returns_or_features(X, min_rows=0, is_features=self._fitted_on_features)
+        try:
+            returns = returns_or_features(X, min_rows=0, is_features=self._fitted_on_features)
+        except LevelsError as suspicion:
+            # A few rows of features can look like prices, and their mean is right in any case.
+            warn(str(suspicion))
+            returns = returns_or_features(X, min_rows=0, is_features=True)
         labels = self.labels_
         if self._fitted_on_names and _has_names(X):
             labels = labels[_positions(returns.assets, self.result_.assets)]

@@ -9,13 +9,15 @@ import pytest
 import sklearn
 from sklearn.base import clone
 from sklearn.cluster import FeatureAgglomeration
+from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks, estimator_html_repr
 
 import asset_clusters as ac
-from asset_clusters.adapters.sklearn import AssetClusterer
+from asset_clusters.adapters.sklearn import AssetClusterer, Covariance
 from tests.support import blocks
 
 EXPECTED_FAILURES = {
@@ -23,13 +25,11 @@ EXPECTED_FAILURES = {
         "Bare weights give importance: repeated rows would also add to the evidence for k."
     )
 }
-# Some checks fit on columns that are steps, which read as prices.
-ignore_levels = pytest.mark.filterwarnings("ignore:These columns look like prices")
 
 
-@ignore_levels
 @estimator_checks.parametrize_with_checks(
-    [AssetClusterer()], expected_failed_checks=lambda _: EXPECTED_FAILURES
+    [AssetClusterer(), AssetClusterer(as_features=True)],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -105,9 +105,24 @@ def test_transform_names_what_is_wrong(returns, change, message):
         AssetClusterer().fit(returns).transform(change(returns))
 
 
-def test_prices_are_pointed_out(returns):
-    with pytest.warns(ac.AssetClustersWarning, match="to_returns"):
-        AssetClusterer().fit(100 * np.exp(returns.cumsum()))
+@pytest.mark.parametrize("step", [AssetClusterer, Covariance])
+@pytest.mark.parametrize("before", ["passthrough", StandardScaler()])
+def test_prices_are_refused_unless_they_are_called_features(step, before, returns):
+    prices = 100 * np.exp(returns.cumsum())
+    with pytest.raises(ac.InputError, match="to_returns.*as_features=True"):
+        make_pipeline(before, step()).fit(prices)
+    assert make_pipeline(before, step(as_features=True)).fit(prices)[-1].n_features_in_ == 18
+
+
+def test_features_are_clustered_as_they_stand(returns):
+    prices = 100 * np.exp(returns.cumsum())
+    expected = ac.find_clusters(ac.as_features(prices))
+    assert AssetClusterer(as_features=True).fit(prices).result_ == expected
+
+
+def test_features_sorted_by_class_are_not_taken_for_prices():
+    flowers = load_iris().data
+    assert AssetClusterer().fit(flowers).result_ == ac.find_clusters(ac.as_features(flowers))
 
 
 def test_sample_weight_reaches_the_estimate(returns):
@@ -190,7 +205,7 @@ def test_every_listed_parameter_can_be_set(estimator):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("n_clusters", "'n_clusters' for AssetClusterer, which has 'estimator'"),
+        ("n_clusters", "'n_clusters' for AssetClusterer, which has .*'estimator'"),
         ("estimator__alg__method", "'method' for HClustAlgorithm, which has 'linkage'"),
         ("estimator__alg__linkage__p", "which has none"),
         ("k__value", "which has none"),

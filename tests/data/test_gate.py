@@ -167,7 +167,7 @@ def test_faults_are_refused(name, fault):
 @pytest.mark.parametrize("levels", LEVELS)
 def test_levels_must_be_declared_features(name, levels):
     table, message = LEVELS[levels]
-    is_for_features = name.startswith("AssetClusterer")
+    is_for_features = name == "AssetClusterer.transform"
     expect = pytest.warns if is_for_features else pytest.raises
     with expect(ac.AssetClustersWarning if is_for_features else ac.InputError, match=message):
         DOORS[name](table, None)
