@@ -72,6 +72,11 @@ def run(options: argparse.Namespace) -> None:
             raise
         loaded = data.Loaded(found.matrix, {}, [], is_matrix=True)
     known, book = _read_lists(options, loaded)
+    if book and loaded.file and loaded.file.unit_doubt:
+        raise InputError(
+            f"{loaded.file.unit_doubt} The book's risk depends on the unit, so give --percent if "
+            "1.5 means 1.5%, or --no-percent if 0.015 does. All files must share that unit."
+        )
     result = (_fit_matrix if loaded.is_matrix else _fit_returns)(options, estimator, loaded)
     comparison = None if known is None else ac.analysis.compare(result, known)
     risk = None if book is None else ac.analysis.risk_by_cluster(book, result, loaded.returns)

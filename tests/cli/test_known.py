@@ -155,3 +155,16 @@ def test_a_column_is_picked_by_name_and_an_asset_has_one_group(tmp_path):
     assert read_groups_file(path, ["a"], "Industry", None)[0] == {"a": "p"}
     with pytest.raises(ac.InputError, match="line 4 puts 'a' in 'y', but it is already in 'x'"):
         read_groups_file(path, ["a"], "sector", None)
+
+
+@pytest.mark.parametrize("files", ["bonds.csv", "stocks.csv bills.csv"])
+def test_a_book_needs_the_unit_of_quiet_returns(fit, tables, files):
+    percent = 100 * tables[0] * np.repeat([1, 0.08, 0.01], 8)
+    for name, start in (("stocks", 0), ("bonds", 8), ("bills", 16)):
+        percent.iloc[:, start : start + 8].to_csv(f"{name}.csv")
+    held = ["A8", "A12"] if files == "bonds.csv" else ["A0", "A16"]
+    pd.Series(0.5, held, name="weight").to_csv("book.csv")
+    fit(files)
+    assert "may be in percent" in fit(f"{files} --book book.csv", status=2).err
+    book = json.loads(fit(f"{files} --book book.csv --percent --format json").out)["book"]
+    assert book["volatility"] == pytest.approx(percent[held].mean(axis=1).std() / 100, rel=1e-3)

@@ -293,3 +293,20 @@ def test_the_command_has_every_flag_that_advice_names(save, files):
     data_options.add_arguments(parser := argparse.ArgumentParser())
     flags = set(re.findall(r"\((--[\w-]+)\)", str(refusal.value)))
     assert set() < flags <= set(re.findall(r"--[\w-]+", parser.format_usage()))
+
+
+@pytest.mark.parametrize("unit", [1, 100])
+def test_the_returns_of_cash_are_not_taken_for_prices(save, unit):
+    interest = 0.00015 + 0.002 * RETURNS
+    path = save((unit * interest).to_csv())
+    with pytest.raises(ac.InputError, match="never lose.*--returns"):
+        read_returns(path)
+    assert_allclose(read_returns(path, kind="returns").values, interest)
+
+
+def test_quiet_returns_in_percent_are_in_doubt(save):
+    path = save((6 * RETURNS).to_csv())
+    assert "may be in percent" in read_returns(path).unit_doubt
+    assert "percent=True" in " ".join(read_returns(path).notices)
+    assert read_returns(path, percent=False).unit_doubt is None
+    assert read_returns(save(RETURNS.to_csv())).unit_doubt is None

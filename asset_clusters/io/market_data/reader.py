@@ -27,7 +27,7 @@ from asset_clusters.io.market_data.layouts import Layout, find_layout
 from asset_clusters.io.market_data.records import Records, read_records
 from asset_clusters.io.market_data.sheets import NoNumbersError, Sheet
 from asset_clusters.io.market_data.stacks import batches, stack
-from asset_clusters.io.market_data.units import CHOOSE_KIND, Kind, clean_values, share_a_unit
+from asset_clusters.io.market_data.units import CHOOSE_KIND, Kind, Unit, clean_values, share_a_unit
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -42,12 +42,15 @@ class ReturnsFile(Panel):
         notices: A sentence for each choice made in reading them.
         start: The label of the files' first row. For prices, that row has no return.
         n_unsettled: How many of the last rows may be folded together once later rows are known.
+        unit_doubt: Why some returns may be 100 times too large, or None. No correlation depends
+            on that, but a volatility does.
     """
 
     kind: Kind
     notices: tuple[str, ...] = ()
     start: datetime.date | int | None = None
     n_unsettled: int = 0
+    unit_doubt: str | None = None
 
 
 class MatrixFileError(InputError):
@@ -61,6 +64,7 @@ class _File(NamedTuple):
     kind: Kind
     has_dates: bool
     notices: list[str]
+    unit: Unit
 
 
 def read_returns(
@@ -155,8 +159,8 @@ def _read(layout: Layout, kind: Kind | None, date_order: str | None, percent: bo
     block = gather([label_values(layout, records, date_order)], sheet.notices)
     signed = set(compress(layout.assets.values(), records.had_percent))
     had_signs = np.array([name in signed for name in block.assets]) | records.had_percent.all()
-    kind = clean_values(layout, block, had_signs, kind, percent)
-    return _File(block, kind, bool(layout.dates), sheet.notices)
+    kind, unit = clean_values(layout, block, had_signs, kind, percent)
+    return _File(block, kind, bool(layout.dates), sheet.notices, unit)
 
 
 def _refuse_matrix(layout: Layout, records: Records) -> None:
@@ -181,7 +185,7 @@ def _refuse_matrix(layout: Layout, records: Records) -> None:
 
 def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
     """The returns of all files on one calendar, with each notice given once."""
-    (block, kind, has_dates, _), sources = files[0], defaultdict(list)
+    (block, kind, has_dates, *_), sources = files[0], defaultdict(list)
     for file in files:
         if file.kind != kind:
             problem = f"{block.source} seems to hold {kind} and {file.block.source} {file.kind}"
@@ -194,6 +198,8 @@ def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
         notice if len(names) == len(files) else f"{listing(names, most=3)}: {notice}"
         for notice, names in sources.items()
     ]
+    if (unit_doubt := _unit_doubt(files)) and files[1:]:
+        notices.append(unit_doubt)
     if empty:
         notices.append(f"Left out {listing(empty, most=len(empty))}, in which there is no data.")
     notices += [f"Joined {n_files:,} files on the date."] if n_files > 1 else []
@@ -221,4 +227,14 @@ def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
         notices=tuple(notices),
         start=None if dates is None else dates[0],
         n_unsettled=n_unsettled,
+        unit_doubt=unit_doubt,
     )
+
+
+def _unit_doubt(files: list[_File]) -> str | None:
+    """Why some of the files that were read as fractions may be in percent."""
+    has_percent = any(file.unit == "percent" for file in files)
+    suspects = ("doubtful", "fraction") if has_percent else ("doubtful",)
+    names = listing(os.path.basename(f.block.source) for f in files if f.unit in suspects)
+    why = "other files are" if has_percent else "their moves are large for fractions"
+    return f"The returns in {names} may be in percent, as {why}." if names else None

@@ -16,14 +16,21 @@ from asset_clusters.io.market_data.fields import PRICES, Role, role
 from asset_clusters.io.market_data.layouts import Layout
 
 Kind: TypeAlias = Literal["prices", "returns", "features"]
+Unit: TypeAlias = Literal["known", "percent", "fraction", "doubtful"]
+"""The unit that the reader took bare returns to be in, or "known" if it had nothing to judge."""
 
 CHOOSE_KIND = "Give kind='prices' (--prices) or kind='returns' (--returns)."
+# A typical daily move of this size is a crash or a cryptocurrency, or else a bond in percent. In
+# eleven real panels, no year in fractions is above 0.028.
+_DOUBTFUL_DAILY_MOVE = 0.03
+# Cash that earned this much a day would grow by two thirds in a year.
+_MOST_DAILY_INTEREST = 0.002
 
 
 def clean_values(
     layout: Layout, block: ValueBlock, had_signs: Bools, kind: Kind | None, percent: bool | None
-) -> Kind:
-    """Make a file's values positive prices or simple returns, in place, and say which they are."""
+) -> tuple[Kind, Unit]:
+    """Make a file's values positive prices or simple returns, in place, and say what they were."""
     values, sheet, notices = block.values, layout.sheet, layout.sheet.notices
     if (is_marker := gap_markers(values)).any():
         markers = ", ".join(f"{marker:g}" for marker in np.unique(values[is_marker]))
@@ -35,12 +42,12 @@ def clean_values(
     notices.insert(0, f"Read the values as {kind}, because {why}.")
     if kind == "returns":
         is_titled_percent = percent is None and "%" in (layout.field or "")
-        _clean_returns(block, had_signs, is_titled_percent or percent, notices)
-    elif percent is not None:
+        return kind, _clean_returns(block, had_signs, is_titled_percent or percent, notices)
+    if percent is not None:
         raise sheet.error(f"holds {kind}: percent= (--percent) is for returns. Leave it out.")
-    elif kind == "prices" and (values <= 0).any():
+    if kind == "prices" and (values <= 0).any():
         _clean_prices(layout, block)
-    return kind
+    return kind, "known"
 
 
 def share_a_unit(block: ValueBlock) -> bool:
@@ -90,6 +97,9 @@ def _infer_kind(layout: Layout, values: Floats) -> tuple[Kind, str]:
     # A bad tick hides the walk of a lone price, but not that most of its steps are small.
     steps = np.empty(0) if has_losses else np.abs(panel.values[1:] / panel.values[:-1] - 1)
     if (steps < 0.3).sum() > (steps >= 0.3).sum():
+        if not (high > 0.2).any() and 3 * (steps >= 0.1).sum() > (steps < 0.1).sum():
+            problem = "may hold very low prices, or returns that never lose, as those of cash"
+            raise layout.sheet.error(f"{problem}. {CHOOSE_KIND}")
         return "prices", "most values are near the one before"
     if has_losses or not (high > 0.2).any():
         return "returns", "the values scatter around zero"
@@ -113,12 +123,12 @@ def _clean_prices(layout: Layout, block: ValueBlock) -> None:
 
 def _clean_returns(
     block: ValueBlock, had_signs: Bools, percent: bool | None, notices: list[str]
-) -> None:
+) -> Unit:
     """Turn gross returns and percentages into simple returns as fractions."""
     values, stamps, sizes = block.values, block.stamps, _sizes(block)
     notices += ["Divided the values with percent signs by 100."] if had_signs.any() else []
     if not (is_bare := ~had_signs & (sizes > 0)).any():
-        return
+        return "known"
     size, bare = np.median(sizes[is_bare]), values if is_bare.all() else values[:, is_bare]
     lowest = np.nanmin(bare)
     is_daily = stamps.dtype.kind == "M" and np.ptp(stamps) < np.timedelta64(3 * len(stamps), "D")
@@ -127,9 +137,25 @@ def _clean_returns(
     if percent is None and lowest >= 0 and find_levels(_panel(bare)).is_gross.mean() > 0.5:
         values[:, is_bare] -= 1
         notices.append("Subtracted 1 from the values, which are gross returns such as 1.01.")
-    elif percent or (percent is None and is_too_large):
+        return "known"
+    is_interest = is_daily and size > _MOST_DAILY_INTEREST and _hardly_loses(bare)
+    if percent or (percent is None and (is_too_large or is_interest)):
         values[:, is_bare] /= 100
-        why = f", as a typical move is {size:.2g}; percent=False (--no-percent) keeps them"
+        move = "a day's interest" if is_interest else "a typical move"
+        why = f", as {move} is {size:.2g}; percent=False (--no-percent) keeps them"
         notices.append(f"Divided the values by 100{'' if percent else why}.")
-    elif percent is None and size > 0.1:
-        notices.append(f"Kept moves of about {size:.2g}; percent=True (--percent) divides by 100.")
+        return "percent"
+    if percent is not None:
+        return "known"
+    if size <= (_DOUBTFUL_DAILY_MOVE if is_daily else 0.1):
+        return "fraction"
+    notices.append(
+        f"Took moves of about {size:.2g} to mean {size:.0%}. If they are in percent, as those of "
+        "bonds may be, give percent=True (--percent)."
+    )
+    return "doubtful" if lowest >= -100 else "known"
+
+
+def _hardly_loses(values: Floats) -> bool:
+    """Whether there are 20 rows or more, with under one loss for every 20 gains, as for cash."""
+    return len(values) >= 20 and bool(20 * (values < 0).sum() < (values > 0).sum())
