@@ -278,3 +278,9 @@ def test_the_command_amends_the_recommended_estimator(tmp_path, top, start):
     assert model.estimator(options) == attrs.evolve(
         start, alg=attrs.evolve(start.alg, linkage="average")
     )
+
+
+def test_a_table_may_name_whatever_a_bare_name_may():
+    text = 'onc = { type = "silhouette", alg = "mean" }\nde = { type = "absolute" }'
+    rule = ac.SilhouetteScore(alg=ac.MeanValue())
+    assert io.from_toml(text) == ac.ClustersEstimator(onc=rule, de="absolute")

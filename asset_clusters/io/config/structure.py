@@ -37,13 +37,17 @@ def structure(data: object, annotation: object, default: object = None) -> objec
             return _build(data, arm)
     if NoneType in arms and _means_none(data):
         return None
-    bases = tuple(base for arm in arms if issubclass(base := _class_of(arm), Component))
+    bases = _part_bases(arms)
     if bases and isinstance(data, str | Mapping):
         return _part({TYPE: data} if isinstance(data, str) else data, bases, default)
     expected = " or ".join(dict.fromkeys(filter(None, map(_wording, arms))))
     if not expected:
         raise InputError("This field takes a Python object, so it can only be set from Python.")
     raise InputError(f"Expected {expected}; got {reprlib.repr(data)}.")
+
+
+def _part_bases(arms: tuple[object, ...]) -> tuple[type, ...]:
+    return tuple(base for arm in arms if issubclass(base := _class_of(arm), Component))
 
 
 def _part(table: Mapping[str, object], bases: tuple[type, ...], default: object) -> Component:
@@ -57,7 +61,8 @@ def _part(table: Mapping[str, object], bases: tuple[type, ...], default: object)
     else:
         raise InputError(f"Add the key {TYPE!r}, with the registered name of the part to build.")
     fields = {field.alias or field.name: field for field in attrs.fields(cls) if field.init}
-    _check_keys(table, [TYPE, *fields], cls.__name__)
+    other = "" if TYPE in table else f" To choose another part, name it under {TYPE!r}."
+    _check_keys(table, [TYPE, *fields], cls.__name__, other)
     settings = {} if default is None else {k: getattr(default, f.name) for k, f in fields.items()}
     for key, field in fields.items():
         if key in table:
@@ -78,10 +83,13 @@ def _setting(data: object, cls: type, field: "attrs.Attribute[object]", default:
         ) from None
     # A field's converter may declare a short form, such as a count in place of a whole rule.
     convert = field.converter
-    if inspect.isfunction(convert) and type(data) in (int, str) and not _means_none(data):
+    if inspect.isfunction(convert) and isinstance(default, Component) and not _means_none(data):
         declared = next(iter(inspect.signature(convert).parameters.values())).annotation
-        if type(data) in get_args(declared) and isinstance(default, Component):
+        if type(data) in (int, str) and type(data) in get_args(declared):
             return convert(data)
+        if isinstance(data, Mapping):
+            bases = _part_bases((*_arms(annotation), *get_args(declared)))
+            return convert(_part(data, bases, default))
     return structure(data, annotation, default)
 
 
@@ -106,10 +114,13 @@ def _weights(data: object) -> ObsWeights:
     return ObsWeights(values, kind, labels=dates, by_age=by_age)
 
 
-def _check_keys(table: Mapping[str, object], valid: Collection[str], owner: str) -> None:
+def _check_keys(
+    table: Mapping[str, object], valid: Collection[str], owner: str, advice: str = ""
+) -> None:
     if unknown := [key for key in table if key not in valid]:
         raise InputError(
             f"Unknown key {listing(unknown)} for {owner}. Use one of {listing(valid, most=99)}."
+            f"{advice}"
         )
 
 
