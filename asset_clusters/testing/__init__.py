@@ -2,6 +2,7 @@
 
 from asset_clusters.testing.checks import (
     check_algorithm,
+    check_distance,
     check_linkage,
     check_preorder_strategy,
     check_rule,
@@ -10,6 +11,7 @@ from asset_clusters.testing.strategies import dendrograms, distance_matrices, re
 
 __all__ = [
     "check_algorithm",
+    "check_distance",
     "check_linkage",
     "check_preorder_strategy",
     "check_rule",

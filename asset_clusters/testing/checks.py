@@ -13,16 +13,24 @@ from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.algorithms.linkages import AbstractLinkage
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.core.component import Component
-from asset_clusters.core.errors import AssetClustersWarning
+from asset_clusters.core.errors import AssetClustersWarning, InputError, PluginError
+from asset_clusters.core.factory import reached_parts, tagged_fields
 from asset_clusters.core.options import check_whole
-from asset_clusters.dependence.ready import from_distance
+from asset_clusters.dependence.distances.formulas import (
+    AbstractDistanceEstimator,
+    Distance,
+    as_distance_estimator,
+)
+from asset_clusters.dependence.estimate import AbstractDistanceAlgorithm, Estimate
+from asset_clusters.dependence.estimate_and_distance import cor_and_dist
+from asset_clusters.dependence.ready import from_covariance, from_distance
 from asset_clusters.estimators.pipeline import ClustersEstimator, clusterise
 from asset_clusters.registry.names import describe, resolve
 from asset_clusters.selection.candidates import Candidates
 from asset_clusters.selection.choice import OptimalNumberClusters
 from asset_clusters.selection.rules import AbstractOptimalNumberClustersAlgorithm, StatedCount
 from asset_clusters.simulation import simulate_market
-from asset_clusters.testing.strategies import dendrograms, distance_matrices
+from asset_clusters.testing.strategies import dendrograms, distance_matrices, returns
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.nodes import to_tree
 from asset_clusters.tree.preorder import AbstractPreorderBy
@@ -69,6 +77,55 @@ def check_rule(
     cases = st.tuples(distance_matrices(), st.none() | st.integers(1, 6))
     corners = [(None, None), *((distance, None) for distance in _corner_distances(1))]
     _verify(part, contract, cases, corners, max_examples)
+
+
+def check_distance(
+    distance: AbstractDistanceEstimator | AbstractDistanceAlgorithm | str, *, max_examples: int = 50
+) -> None:
+    """Check a distance from two assets up, and on duplicates, hedges, gaps and a ready matrix.
+
+    It must give a valid distance matrix, the same one each time and in any order of the assets. It
+    may refuse gaps or a ready matrix with an `InputError`. If it reads the returns, it must take
+    observation weights or set `reads_observations`, so that they are not dropped in silence.
+
+    Args:
+        distance: A distance estimator, a bare formula, or the registered name of either.
+        max_examples: How many inputs to draw, beside the fixed corner cases.
+
+    Raises:
+        AssertionError: If it breaks the contract. The message shows the fault and a small input.
+
+    Example:
+        >>> from asset_clusters import testing
+        >>> testing.check_distance("absolute", max_examples=5)
+    """
+    de = as_distance_estimator(distance)
+
+    def measure(data: Floats | Estimate) -> Floats:
+        return cor_and_dist(de, "pearson", data)[1]
+
+    def contract(table: Floats) -> None:
+        found = measure(table)
+        _require(np.array_equal(found, measure(table)), "its distances changed between two runs")
+        _require(
+            _is_close(found[::-1, ::-1], measure(table[:, ::-1])),
+            "its distances depend on the order of the assets",
+        )
+        gappy = table.copy()
+        gappy[:3, 0] = np.nan
+        _unless_refused(measure, gappy)
+        matrix = from_covariance(np.cov(table.T), n_observations=len(table))
+        ready = _unless_refused(measure, matrix)
+        _require(
+            (ready is not None and _is_close(found, ready)) or _heeds_weights(de),
+            "it reads the returns, and would ignore observation weights. Give it a field tagged "
+            "WPROP, or set reads_observations = True to have weights refused",
+        )
+
+    market = simulate_market((3, 2), 40).returns
+    corners = [market, np.c_[market, 2 * market[:, 0]], np.c_[market, -market[:, 0]]]
+    part = de.alg if isinstance(de, Distance) else de
+    _verify(part, contract, returns(min_assets=2), corners, max_examples)
 
 
 def check_linkage(linkage: AbstractLinkage | str, *, max_examples: int = 50) -> None:
@@ -206,6 +263,29 @@ def _verify(
 def _require(condition: bool, fault: str) -> None:
     if not condition:
         raise AssertionError(fault)
+
+
+def _is_close(first: Floats, second: Floats) -> bool:
+    """Whether distances agree, allowing for the square root of round-off between duplicates."""
+    return np.allclose(first, second, atol=1e-6 * first.max())
+
+
+def _unless_refused(measure: Callable[[_Case], Floats], data: _Case) -> Floats | None:
+    try:
+        return measure(data)
+    except PluginError:
+        raise
+    except InputError:
+        return None
+
+
+def _heeds_weights(part: Component) -> bool:
+    """Whether `factory` would either hand a part the weights or refuse them."""
+    return any(
+        getattr(inner, "reads_observations", False)
+        or any(field.holds_weights for field in tagged_fields(inner))
+        for inner in reached_parts(part)
+    )
 
 
 def _corner_distances(min_assets: int) -> list[Floats]:

@@ -5,13 +5,15 @@ import attrs
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 
 import asset_clusters as ac
 from asset_clusters import testing
 
 CHECKS = {
     ac.AbstractOptimalNumberClustersAlgorithm: testing.check_rule,
+    ac.AbstractDistanceAlgorithm: testing.check_distance,
+    ac.AbstractDistanceEstimator: testing.check_distance,
     ac.AbstractLinkage: testing.check_linkage,
     ac.AbstractClustersAlgorithm: testing.check_algorithm,
     ac.AbstractPreorderBy: testing.check_preorder_strategy,
@@ -131,3 +133,26 @@ def test_a_part_must_be_a_value():
 
     with fails("unhashable"):
         testing.check_preorder_strategy(Faulty(sizes=np.ones(20)))
+
+
+def _from_rows(estimate):
+    if estimate.returns is None or estimate.returns.has_gaps:
+        raise ac.InputError("This distance needs whole returns.")
+    return squareform(pdist(estimate.returns.values.T))
+
+
+@pytest.mark.parametrize(
+    ("distance", "cause"),
+    [
+        (lambda estimate: estimate.correlation.copy(), "from itself"),
+        (lambda estimate: (1 - estimate.correlation) * (1 + next(TICKS)), "between two runs"),
+        (lambda e: (1 - e.correlation) * e.volatility[0], "order of the assets"),
+        (lambda estimate: squareform(pdist(estimate.returns.values.T)), "gave nan"),
+        (_from_rows, "would ignore observation weights"),
+    ],
+)
+def test_faulty_distances(distance, cause):
+    with fails(cause):
+        testing.check_distance(
+            faulty(ac.AbstractDistanceEstimator, distance=staticmethod(distance))
+        )
