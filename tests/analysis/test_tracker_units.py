@@ -116,6 +116,15 @@ def test_a_crash_a_run_of_limit_days_and_interest_on_cash_are_taken_as_they_are(
         np.testing.assert_allclose(tracker.result.at(window).correlation, plain.correlation)
 
 
+def test_strategies_that_hold_cash_for_most_of_the_year_keep_their_returns():
+    returns = ac.simulate_market((6, 6, 5), 1500, seed=91).returns
+    returns[np.arange(1500) % 252 >= 63, :12] = 0.0001
+    history = track(returns, step=126)
+    np.testing.assert_allclose(
+        history.at(0).correlation, ac.find_clusters(returns[:252]).correlation
+    )
+
+
 def test_a_long_pause_is_taken_with_a_warning(returns):
     with pytest.warns(ac.AssetClustersWarning, match="no row between 2020-06-29 and 2020-07-07"):
         started(returns).update(returns[SWITCH + 5 :])

@@ -91,16 +91,18 @@ def _unit_powers(values: Floats) -> Floats | None:
     with np.errstate(divide="ignore"):
         np.log(sizes, out=sizes)
     by_row, is_suspect = _centre(sizes)
-    shared = np.zeros(len(values))
-    if np.fmax.reduce(by_row) - np.fmin.reduce(by_row) > _LEAST_STEP:
+    if not (is_suspect.any() or _spans_a_step(by_row)):
+        return None
+    columns = np.flatnonzero(is_suspect)
+    sizes[:, columns] = np.where(_is_interest(values[:, columns]), np.nan, sizes[:, columns])
+    by_row, shared = _centre(sizes)[0], np.zeros(len(values))
+    if _spans_a_step(by_row):
         shared = _confirmed(_best_path(by_row), by_row, values)
         excess = np.nan_to_num(by_row - _STEP * shared - np.nanmedian(by_row[shared == 0]))
         shared += np.round(excess / _STEP) * (excess > _LEAST_ROW_STEP)
     if shared.any():
         sizes -= _STEP * np.nan_to_num(shared)[:, None]
         is_suspect = _centre(sizes)[1]
-    elif not is_suspect.any():
-        return None
     paths = {column: _best_path(sizes[:, column]) for column in np.flatnonzero(is_suspect).tolist()}
     paths = {column: path for column, path in paths.items() if path.any()}
     if not (paths or shared.any()):
@@ -111,6 +113,10 @@ def _unit_powers(values: Floats) -> Floats | None:
     for column, path in paths.items():
         powers[:, column] += _confirmed(path, sizes[:, column] - crash, values[:, [column]])
     return powers if (powers != powers[0]).any() else None
+
+
+def _spans_a_step(sizes: Floats) -> bool:
+    return bool(np.fmax.reduce(sizes) - np.fmin.reduce(sizes) > _LEAST_STEP)
 
 
 def _best_path(sizes: Floats) -> Floats:
@@ -133,17 +139,11 @@ def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
     """The path, less the runs that are too slight, and with NaN for prices."""
     if not path.any():
         return path
-    path, lowest, usual = path.copy(), path.min(), np.nanmedian(sizes[path == 0])
-    quietest = values[path == lowest]
-    n_moves = np.count_nonzero(np.abs(quietest) > 0)
-    # Small gains without losses are the interest on cash, as when a strategy is flat.
-    is_cash = n_moves >= 2 * _FEW_ROWS and 10 * np.count_nonzero(quietest < 0) < n_moves
+    path, top, usual = path.copy(), path.max(), np.nanmedian(sizes[path == 0])
     for run in np.split(np.arange(path.size), np.flatnonzero(np.diff(path)) + 1):
         known = run[~np.isnan(sizes[run])]
         least = _LEAST_BRIEF_STEP if known.size < _BRIEF else _LEAST_STEP
-        if is_cash:
-            path[run] = 0
-        elif path[run[0]] > lowest and _are_levels(values[known]):
+        if path[run[0]] == top and _are_levels(values[known]):
             path[run] = np.nan
         elif abs(np.median(sizes[known]) - usual) < least:
             path[run] = 0
@@ -151,6 +151,18 @@ def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
     is_huge = sizes - usual - _STEP * path > _STEP / 2
     beside = np.fmax(np.append(path[2:], path[-2:]), np.append(path[:2], path[:-2]))
     return np.where(is_huge & (beside > path), beside, path)
+
+
+def _is_interest(values: Floats) -> Bools:
+    """Which values lie in a run of small gains, as when a strategy is flat and holds cash."""
+    moves, padding = np.nan_to_num(values), ((_FEW_ROWS - 1, _FEW_ROWS - 1), (0, 0))
+    is_small_gain = (moves >= 0) & (moves < 0.2 * np.sqrt(np.square(moves).mean(axis=0)))
+    starts_run = np.logical_and.reduce(
+        sliding_window_view(is_small_gain, _FEW_ROWS, axis=0), axis=2
+    )
+    return np.asarray(
+        sliding_window_view(np.pad(starts_run, padding), _FEW_ROWS, axis=0).any(axis=2)
+    )
 
 
 def _are_levels(values: Floats) -> bool:
