@@ -90,7 +90,7 @@ class CommonFactors(Component):
         # A factor fades in, so that one more row of data cannot switch it on at once.
         loadings *= np.sqrt(1 - (bar / values) ** 4)[:, None]
         loadings /= np.sqrt(np.maximum(np.square(loadings).sum(axis=0) / own_risk**2 / 0.9, 1))
-        of_all: Floats = loadings[:, search.distinct_of]
+        of_all: Floats = loadings[:, search.distinct_of] * np.sqrt(1 + search.has_added_market)
         return of_all
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.dependence.market import market_loadings, without_factor
-from asset_clusters.grouping.evidence import SplitTest
+from asset_clusters.grouping.evidence import SIGNIFICANT, SplitTest
 from asset_clusters.grouping.finest import LEAST_DIVISIBLE, distinct_groups, finest_groups
 from asset_clusters.grouping.loners import (
     find_loners,
@@ -50,6 +50,9 @@ class GroupSearch:
     Duplicates and share classes count once: the attributes are those of the distinct assets, and
     `distinct_of` gives each asset's position among them.
 
+    Returns less their mean have lost most of a large group's factor along with the market, so its
+    members would seem unrelated. `correlation` then has a market added, as half of each variance.
+
     Args:
         correlation: (N, N).
         rows: (N,) the independent observations of each asset.
@@ -76,6 +79,10 @@ class GroupSearch:
             require_matrices(order.size, 3)
             correlation, distance = _among(correlation, is_distinct), _among(distance, is_distinct)
             tree = None
+        self.has_added_market = _offsets_itself(correlation, rows)
+        if self.has_added_market:
+            require_matrices(order.size, 2)
+            correlation = (correlation + 1) / 2
         self.correlation, self.rows, self._distance = correlation, rows[is_distinct], distance
         self.tree = tree or ward_tree(distance)
         self._order = self.distinct_of[order[is_distinct[order]]]
@@ -228,6 +235,11 @@ class GroupSearch:
         parents[groups] = search._clear_groups[search.distinct_of]
         coarser = compact(parents)[labels]
         return coarser if _LEVEL_RATIO * np.unique(parents[groups]).size <= groups.size else None
+
+
+def _offsets_itself(correlation: Floats, rows: Floats) -> bool:
+    """Whether the sum of the assets is calmer than that of independent ones, beyond chance."""
+    return bool(correlation.sum() < len(correlation) * (1 - SIGNIFICANT * np.sqrt(2 / rows.mean())))
 
 
 def _count(labels: Ints) -> int:

@@ -17,7 +17,7 @@ from asset_clusters.dependence.contracts import checked_estimate
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.pairwise.histories import Histories
 from asset_clusters.grouping.signs import aligning_signs
-from asset_clusters.preparation import timing, zeros
+from asset_clusters.preparation import spells, timing, zeros
 from asset_clusters.preparation.delays import realign
 from asset_clusters.preparation.mends import Mends
 from asset_clusters.preparation.short_histories import pool_pairs
@@ -42,6 +42,8 @@ class RowPreparation(Component):
         holidays: Add the rows on which some markets are closed to the next row.
         smoothing: Filter out the autocorrelation that most assets share, as overlapping returns do.
         lags: Realign the assets that follow the market late, as stale prices and time zones make.
+        spells: Divide each asset by its local volatility, if the assets have volatile spells at
+            different times.
         short_histories: Pool the correlations within and between groups if some pairs of assets
             share few rows.
     """
@@ -50,6 +52,7 @@ class RowPreparation(Component):
     holidays: bool = attrs.field(default=True, validator=instance(bool))
     smoothing: bool = attrs.field(default=True, validator=instance(bool))
     lags: bool = attrs.field(default=True, validator=instance(bool))
+    spells: bool = attrs.field(default=True, validator=instance(bool))
     short_histories: bool = attrs.field(default=True, validator=instance(bool))
 
     def estimate(
@@ -119,6 +122,8 @@ class RowPreparation(Component):
             values = _fold_holidays(values, mends)
         if self.smoothing or self.lags:
             values = self._mend_timing(values, returns.summary.n_values, mends)
+        if self.spells:
+            values = _even_out_spells(values, mends)
         if not mends.steps:
             return returns, mends
         mended = mends.in_place_of(returns, values if signs is None else values * signs)
@@ -167,6 +172,16 @@ def _fold_holidays(values: Floats, mends: Mends) -> Floats:
         "added to the next row.",
     )
     return zeros.fold_rows(values, is_closed)
+
+
+def _even_out_spells(values: Floats, mends: Mends) -> Floats:
+    if not (strength := spells.spell_strength(values)):
+        return values
+    mends.add(
+        partial(spells.even_out, strength=strength),
+        "The assets are volatile at different times, so each was divided by its local volatility.",
+    )
+    return spells.even_out(values, strength)
 
 
 def _mean_presence(panel: Panel) -> Floats:
