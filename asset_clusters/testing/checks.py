@@ -113,9 +113,11 @@ def check_distance(
         )
         gappy = table.copy()
         gappy[:3, 0] = np.nan
-        _unless_refused(measure, gappy)
+        _unless_refused(measure, gappy, "returns with gaps")
         matrix = from_covariance(np.cov(table.T), n_observations=len(table))
-        ready = _unless_refused(measure, matrix)
+        ready = _unless_refused(
+            measure, matrix, "a ready matrix, for which estimate.returns is None"
+        )
         _require(
             (ready is not None and _is_close(found, ready)) or _heeds_weights(de),
             "it reads the returns, and would ignore observation weights. Give it a field tagged "
@@ -251,7 +253,7 @@ def _verify(
             )
             contract(case)
         except Exception as error:
-            cause = error if isinstance(error, AssertionError) else repr(error)
+            cause = error if isinstance(error, AssertionError) and error.args else repr(error)
             raise AssertionError(f"{describe(part)} breaks its contract: {cause}.") from error
 
     for corner in corners:
@@ -270,13 +272,14 @@ def _is_close(first: Floats, second: Floats) -> bool:
     return np.allclose(first, second, atol=1e-6 * first.max())
 
 
-def _unless_refused(measure: Callable[[_Case], Floats], data: _Case) -> Floats | None:
+def _unless_refused(measure: Callable[[_Case], Floats], data: _Case, what: str) -> Floats | None:
     try:
         return measure(data)
-    except PluginError:
-        raise
-    except InputError:
-        return None
+    except Exception as error:
+        # A PluginError is the library's refusal of the distances, not the plugin's of the data.
+        if isinstance(error, InputError) and not isinstance(error, PluginError):
+            return None
+        raise AssertionError(f"it must handle or refuse {what}, but gave {error!r}") from error
 
 
 def _heeds_weights(part: Component) -> bool:

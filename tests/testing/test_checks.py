@@ -147,7 +147,10 @@ def _from_rows(estimate):
         (lambda estimate: estimate.correlation.copy(), "from itself"),
         (lambda estimate: (1 - estimate.correlation) * (1 + next(TICKS)), "between two runs"),
         (lambda e: (1 - e.correlation) * e.volatility[0], "order of the assets"),
-        (lambda estimate: squareform(pdist(estimate.returns.values.T)), "gave nan"),
+        (
+            lambda estimate: squareform(pdist(estimate.returns.values.T)),
+            "handle or refuse returns with gaps",
+        ),
         (_from_rows, "would ignore observation weights"),
     ],
 )
