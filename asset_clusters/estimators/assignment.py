@@ -32,7 +32,7 @@ from asset_clusters.runtime.memory import require_matrices
 
 _ENOUGH_ASSETS = 2000  # With so many, the scale of each row is known to within 2%.
 _TESTED_MEMBERS = 250  # So many show any flaw of the rows that is worth mending.
-_NO_MENDS = RowPreparation(listings=False, holidays=False, smoothing=False, lags=False)
+_NO_MENDS = RowPreparation(**dict.fromkeys(attrs.fields_dict(RowPreparation), False))
 
 _MOST_STYLES, _STYLE_SAMPLE = 3, 200
 _STRONG_STYLE = 0.1

@@ -15,29 +15,36 @@ _ACROSS = 0.8
 an asset whose delay is measured poorly would pass for its own group's partner on the other side."""
 
 _REACH = 6  # The rows on either side that realigning reads, for delays of up to half as many.
+_BLOCK = 512  # The assets that are measured at once, and the most partners that a clock keeps.
+_ROUNDING = 1e-4  # In single precision, an asset's correlation with itself is this close to 1.
 
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _TRIALS = np.linspace(-_REACH / 2, _REACH / 2, 10 * _REACH + 1)
-_AVERAGING = np.exp(-((_TRIALS[:, None] - _OFFSETS) ** 2) / 4)
+_AVERAGING = np.exp(-((_TRIALS[:, None] - _OFFSETS) ** 2) / 2)
 
 
 class Clock(NamedTuple):
-    """The (T,) `market` of some assets, and the `usual` delay of those assets behind it."""
+    """What the delays of any assets on the same rows are measured against.
+
+    Attributes:
+        market: (T,) the summed scores of some assets.
+        usual: Their median delay behind it.
+        partners: (T, n) the scores of some of them, realigned by the market, each of length 1.
+    """
 
     market: Singles
-    usual: float = 0.0
+    usual: float
+    partners: Singles
 
     @classmethod
     def of(cls, values: Floats) -> "Clock":
         """The clock of some assets."""
-        scores = standard_scores(values)
-        market = scores.sum(axis=1)
-        return cls(market, float(np.median(_measure(scores, values == values, market)[0])))
+        return _clock_and_delays(values)[0]
 
     def delays(self, values: Floats) -> Floats:
-        """(N,) each asset's delay in rows; the usual one if it hardly follows the market."""
-        delays, is_measured = _measure(standard_scores(values), values == values, self.market)
-        return np.where(is_measured, delays, self.usual)
+        """(N,) each asset's delay in rows."""
+        rough = _behind_market(standard_scores(values), values, self.market, self.usual)[0]
+        return _behind_partners(values, rough, self)
 
     def align(self, values: Floats) -> Floats:
         """Average each asset over a few rows, centred on its own delay."""
@@ -54,37 +61,83 @@ class Realigned(NamedTuple):
 
 
 def realign(values: Floats, is_mistimed: Bools) -> Realigned | None:
-    """Align the assets by the clock of their own market.
+    """Average each asset over a few rows, centred on its own delay behind the others.
 
     Returns None if the late assets differ from the rest even then, as Asian stocks do from
     American ones. Their timing then parts no group, and is no reason to lose rows.
     """
-    scores = standard_scores(values)
-    market = scores.sum(axis=1)
-    delays, is_measured = _measure(scores, values == values, market)
-    clock = Clock(market, float(np.median(delays)))
-    delays[~is_measured] = clock.usual
+    clock, rough = _clock_and_delays(values)
+    # Partners take longer to find, so they wait for the verdict unless the market is too weak.
+    needs_partners = 2 * np.count_nonzero(rough == clock.usual) > rough.size
+    delays = _behind_partners(values, rough, clock) if needs_partners else rough
     is_late = delays > (delays[is_mistimed].mean() + delays[~is_mistimed].mean()) / 2
     if not 2 <= np.count_nonzero(is_late) <= is_late.size - 2:
         return None
 
-    averaged = _averaged(values, delays)
     delay = float(delays[is_late].mean() - delays[~is_late].mean())
+    units = _unit_scores(_averaged(values, delays)) if needs_partners else clock.partners
     # The smaller side is tested, since the larger may hold groups that it lacks.
     fewer = min(is_late, ~is_late, key=np.count_nonzero)
-    if _likeness(standard_scores(averaged), delays, fewer, delay * _ACROSS) < 1 - MOST_MARGIN:
+    if _likeness(units, delays, fewer, delay * _ACROSS) < 1 - MOST_MARGIN:
         return None
-    return Realigned(averaged, clock, int(is_late.sum()), delay)
+    delays = delays if needs_partners else _behind_partners(values, rough, clock)
+    clock = clock._replace(partners=clock.partners[:, :_BLOCK].copy())
+    return Realigned(_averaged(values, delays), clock, int(is_late.sum()), delay)
 
 
-def _measure(scores: Singles, is_present: Bools, market: Singles) -> tuple[Floats, Bools]:
-    """Each asset's best delay behind the market, and whether it follows it beyond chance."""
+def _clock_and_delays(values: Floats) -> tuple[Clock, Floats]:
+    """The clock of some assets, and their own delays behind its market."""
+    scores = standard_scores(values)
+    market = scores.sum(axis=1)
+    delays, usual = _behind_market(scores, values, market)
+    return Clock(market, usual, _unit_scores(_averaged(values, delays))), delays
+
+
+def _behind_market(
+    scores: Singles, values: Floats, market: Singles, usual: float | None = None
+) -> tuple[Floats, float]:
+    """Each asset's best delay, and the `usual` one, which those get that hardly follow it."""
     lagged = np.lib.stride_tricks.sliding_window_view(np.pad(market, _REACH), len(scores))[::-1]
     norms = np.sqrt(np.einsum("ti,ti->i", scores, scores)) * np.linalg.norm(market) + 1e-12
-    # For each trial delay, the correlation with the market that averaging would give.
-    fits = np.abs(_AVERAGING @ (np.ascontiguousarray(lagged) @ scores / norms))
-    is_measured = fits.max(axis=0) > SIGNIFICANT * np.sqrt(4 / is_present.sum(axis=0))
-    return _TRIALS[fits.argmax(axis=0)], is_measured
+    # For each trial delay, the correlation with the market that averaging both would give.
+    fits = np.abs(np.sqrt(_AVERAGING) @ (np.ascontiguousarray(lagged) @ scores / norms))
+    delays = _TRIALS[fits.argmax(axis=0)]
+    usual = float(np.median(delays)) if usual is None else usual
+    is_measured = fits.max(axis=0) > SIGNIFICANT * np.sqrt(4 / (values == values).sum(axis=0))
+    return np.where(is_measured, delays, usual), usual
+
+
+@one_blas_thread()
+def _behind_partners(values: Floats, rough: Floats, clock: Clock) -> Floats:
+    """Each asset's delay behind the sum of its partners, weighted by their squared correlation.
+
+    A small group hardly follows the market of the others, so its `rough` delays are poor, but its
+    members measure each other well. An asset without partners keeps its rough delay.
+    """
+    n_rows, delays = len(values), rough.copy()
+    for start in range(0, rough.size, _BLOCK):
+        block, own = values[:, start : start + _BLOCK], delays[start : start + _BLOCK]
+        correlation = clock.partners.T @ _unit_scores(_averaged(block, own))
+        is_other = np.abs(correlation) < 1 - _ROUNDING
+        # A rough delay may be chance, so partners are sought at the usual delay too.
+        other = clock.partners.T @ _unit_scores(_averaged(block, np.full(own.size, clock.usual)))
+        correlation = np.where(np.abs(other) > np.abs(correlation), other, correlation)
+        # Averaging leaves one row in 2.5 independent.
+        is_partner = is_other & (np.abs(correlation) > SIGNIFICANT * np.sqrt(2.5 / n_rows))
+        sums = clock.partners @ (correlation * np.abs(correlation) * is_partner)
+        sums, scores = np.pad(sums, ((_REACH, _REACH), (0, 0))), standard_scores(block)
+        products = [
+            np.einsum("ti,ti->i", sums[_REACH - lag :][:n_rows], scores) for lag in _OFFSETS
+        ]
+        best = _TRIALS[(_AVERAGING @ products).argmax(axis=0)]
+        np.copyto(own, best, where=is_partner.any(axis=0))
+    return delays
+
+
+def _unit_scores(values: Floats) -> Singles:
+    scores = standard_scores(values)
+    scores /= np.sqrt(np.einsum("ti,ti->i", scores, scores)) + np.float32(1e-9)
+    return scores
 
 
 def _averaged(values: Floats, delays: Floats) -> Floats:
@@ -94,15 +147,14 @@ def _averaged(values: Floats, delays: Floats) -> Floats:
 
 
 @one_blas_thread()
-def _likeness(scores: Singles, delays: Floats, assets: Bools, gap: float) -> float:
+def _likeness(units: Singles, delays: Floats, assets: Bools, gap: float) -> float:
     """The median among `assets` of the best correlation across a `gap` in delay, over that within.
 
     It needs no market, since each asset is compared with its own closest partners.
     """
-    scores /= np.sqrt(np.einsum("ti,ti->i", scores, scores)) + np.float32(1e-9)
     tested = np.flatnonzero(assets)
     ratios = np.empty(tested.size)
-    _compare_partners(scores.take(tested, axis=1).T @ scores, tested, delays, gap, ratios)
+    _compare_partners(units.take(tested, axis=1).T @ units, tested, delays, gap, ratios)
     return float(np.median(ratios))
 
 

@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import asset_clusters as ac
 from asset_clusters.estimators import sampled
 from asset_clusters.placement import blocks
+from asset_clusters.preparation.delays import Clock
 from asset_clusters.runtime import memory
 
 N_ASSETS, N_OLD = 600, 180
@@ -169,3 +170,14 @@ def test_a_few_assets_with_the_market_alone():
     returns = rng.normal(size=(800, labels.size)) + 0.8 * rng.normal(size=(800, 1))
     returns += (rng.normal(size=(800, 6)) * [0.7, 0.7, 0.7, 0.7, 0.7, 0])[:, labels]
     assert_found(returns, labels)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_group_without_a_market_is_timed_by_its_own_members(seed):
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(4), [90, 70, 12, 12])
+    returns = rng.normal(size=(1000, 184)) + 0.7 * rng.normal(size=(1000, 4))[:, labels]
+    returns[:, ::2] = lfilter([0.4, 0.6], [1], returns[:, ::2], axis=0)
+    errors = Clock.of(returns).delays(returns) - np.tile([0.6, 0], 92)
+    for label in range(4):
+        assert errors[labels == label].std() < 0.15
