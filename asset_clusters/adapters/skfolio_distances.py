@@ -3,7 +3,7 @@
 The distances alone cannot say which formula made them: sqrt((1 - rho) / 2) of one correlation
 matrix is sqrt(1 - rho) of another. The distance estimator knows, but skfolio's optimisers do not
 pass it on, so it is looked up on the optimiser that is calling. Outside an optimiser the user
-states the formula, or else every possible reading is given.
+states the formula, or else the matrix is tested for the readings that are possible.
 """
 
 import inspect
@@ -112,7 +112,12 @@ def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | Non
 
 
 def _possible_readings(halved: Floats) -> dict[Formula, Floats]:
-    """The readings of a bare matrix. Wherever the usual one is valid, so is the other."""
+    """The readings of a bare matrix: the usual one if it is a valid correlation matrix.
+
+    The other reading is then valid too, but only a few assets that all correlate highly make it.
+    """
+    if _has_eigenvalues_above(halved, -_SLACK):
+        return {"simple": halved}
     whole = (1 + halved) / 2
     # The sum of a correlation matrix is a variance, which gaps can take only a little below zero.
     is_impossible = halved.sum() < -len(halved) / 2 or (

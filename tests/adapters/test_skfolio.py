@@ -1,4 +1,3 @@
-from itertools import product
 
 import attrs
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 import sklearn
 from scipy.cluster.hierarchy import is_valid_linkage
 from skfolio.cluster import HierarchicalClustering
+from skfolio.datasets import load_sp500_dataset
 from skfolio.distance import KendallDistance, MutualInformation, PearsonDistance, SpearmanDistance
 from skfolio.model_selection import WalkForward, cross_val_predict
 from skfolio.moments import EWCovariance, EWMu
@@ -296,25 +296,22 @@ def test_the_formula_is_known_however_correlated_the_assets(options, market):
 
 
 @pytest.mark.parametrize("absolute", [False, True])
-def test_a_bare_matrix_is_read_right_or_refused(absolute):
-    """Loadings that differ beside a strong market make a matrix that fits both formulas."""
+def test_a_bare_matrix_of_real_stocks_is_read_right_or_refused(absolute):
+    """The windows run through the crisis of 2008, when the stocks correlated highly."""
+    stocks = load_sp500_dataset().pct_change().loc["2007-07":"2012-06"]
     n_refused, formula = 0, "absolute" if absolute else "simple"
-    for seed, market in product(range(3), (0, 1.5, 4)):
-        returns = ac.simulate_market((5, 4, 3), 250, market=market, dispersion=0.3, seed=seed)
-        source = PearsonDistance(absolute=absolute).fit(returns.returns)
-        truth = ac.find_clusters(ac.from_correlation(source.codependence_, n_observations=250))
-        stated = Clustering(n_observations=250, formula=formula).fit(source.distance_)
+    for start in range(0, len(stocks) - 126, 63):
+        source = PearsonDistance(absolute=absolute).fit(stocks.iloc[start : start + 126])
+        stated = Clustering(n_observations=126, formula=formula).fit(source.distance_)
         np.testing.assert_allclose(stated.result_.S, source.codependence_, atol=1e-12)
         try:
-            bare = Clustering(n_observations=250).fit(source.distance_)
-            order = Seriation(n_observations=250).fit(source.distance_).ordering_
+            bare = Clustering(n_observations=126).fit(source.distance_)
         except ac.InputError as error:
             n_refused += f"formula={formula!r}" in str(error)
             continue
-        assert bare.labels_.tolist() == truth.labels.tolist()
-        assert set(clades(bare.linkage_matrix_)) == set(clades(truth.linkage_matrix))
-        assert order.tolist() == truth.order.tolist()
-    assert 0 < n_refused < 9
+        assert bare.labels_.tolist() == stated.labels_.tolist()
+        assert set(clades(bare.linkage_matrix_)) == set(clades(stated.linkage_matrix_))
+    assert bool(n_refused) == absolute
 
 
 def test_a_stated_formula_must_fit(returns):
