@@ -17,8 +17,8 @@ from asset_clusters.tree.dendrogram import CLEARANCE, ward_tree
 from asset_clusters.tree.leaves import Leaves
 from asset_clusters.tree.partitions import block_sums, members_by_label
 
-# A ratio of volatilities. At 3, HERC is up to 15% more volatile on stocks; 10 gains less on funds.
-_UNLIKE_RISK = 5
+# A ratio of volatilities. At 5, HERC is 2% more volatile on Chinese stocks, and at 3, 15% on US.
+_UNLIKE_RISK = 10
 
 
 def fresh_tree(labels: Ints, evidence: WindowEvidence) -> Leaves:

@@ -37,6 +37,7 @@ _SWITCH_COST = 12
 _FEW_ROWS = 5  # Fewer rows of another size may be a crash, or bad ticks.
 # Only an asset that strays this far from its mean size, by so much in all, is searched for steps.
 _STRAY, _STRAY_SUM = 1.7, 5.0
+_MOST_DIP = 2.8  # Tiny moves are common, so it takes 5 of them to raise a suspicion.
 
 
 class UnitChange(NamedTuple):
@@ -93,9 +94,10 @@ def _unit_powers(values: Floats) -> Floats | None:
     by_row, is_suspect = _centre(sizes)
     if not (is_suspect.any() or _spans_a_step(by_row)):
         return None
-    columns = np.flatnonzero(is_suspect)
-    sizes[:, columns] = np.where(_is_interest(values[:, columns]), np.nan, sizes[:, columns])
-    by_row, shared = _centre(sizes)[0], np.zeros(len(values))
+    columns, shared = np.flatnonzero(is_suspect), np.zeros(len(values))
+    if columns.size and (is_interest := _is_interest(values[:, columns])).any():
+        sizes[:, columns] = np.where(is_interest, np.nan, sizes[:, columns])
+        by_row = _centre(sizes)[0]
     if _spans_a_step(by_row):
         shared = _confirmed(_best_path(by_row), by_row, values)
         excess = np.nan_to_num(by_row - _STEP * shared - np.nanmedian(by_row[shared == 0]))
@@ -155,14 +157,12 @@ def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
 
 def _is_interest(values: Floats) -> Bools:
     """Which values lie in a run of small gains, as when a strategy is flat and holds cash."""
-    moves, padding = np.nan_to_num(values), ((_FEW_ROWS - 1, _FEW_ROWS - 1), (0, 0))
+    moves, n_rows = np.nan_to_num(values), len(values)
     is_small_gain = (moves >= 0) & (moves < 0.2 * np.sqrt(np.square(moves).mean(axis=0)))
-    starts_run = np.logical_and.reduce(
-        sliding_window_view(is_small_gain, _FEW_ROWS, axis=0), axis=2
-    )
-    return np.asarray(
-        sliding_window_view(np.pad(starts_run, padding), _FEW_ROWS, axis=0).any(axis=2)
-    )
+    rows = np.arange(n_rows)[:, None]
+    before = np.maximum.accumulate(np.where(is_small_gain, -1, rows))
+    after = np.minimum.accumulate(np.where(is_small_gain, n_rows, rows)[::-1])[::-1]
+    return np.asarray(after - before > _FEW_ROWS)
 
 
 def _are_levels(values: Floats) -> bool:
@@ -197,7 +197,7 @@ def _centre(sizes: Floats) -> tuple[Floats, Bools]:
             if excess == excess:
                 total, n_moves = total + excess, n_moves + 1
                 above[asset] = max(above[asset] + min(excess, _STEP) - _STRAY, 0.0)
-                below[asset] = max(below[asset] + min(-excess, _STEP) - _STRAY, 0.0)
+                below[asset] = max(below[asset] + min(-excess, _MOST_DIP) - _STRAY, 0.0)
                 is_suspect[asset] |= max(above[asset], below[asset]) > _STRAY_SUM
         if 2 * n_moves > n_usual:
             by_row[row] = total / n_moves
