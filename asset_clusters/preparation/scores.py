@@ -18,14 +18,22 @@ def standard_scores(values: Floats) -> NDArray[np.float32]:
 
 @kernel()
 def _standardise(values: Floats, clip: float, scores: NDArray[np.float32]) -> None:
-    counts, means, units = np.zeros((3, values.shape[1]))
-    for index in range(len(values)):
-        row = values[index]
-        for asset in range(row.size):
-            value = row[asset] if row[asset] == row[asset] else 0.0
-            counts[asset] += 1.0 if row[asset] == row[asset] else 0.0
-            means[asset] += value
-            units[asset] += value * value
+    n_rows, n_assets = values.shape
+    counts, means, units = np.zeros(n_assets), np.zeros(n_assets), np.zeros(n_assets)
+    gaps = np.full(n_assets, np.nan)
+    # Taking four rows at a time saves three quarters of the stores, which bound the speed.
+    for index in range(0, n_rows, 4):
+        first = values[index]
+        second = values[index + 1] if index + 1 < n_rows else gaps
+        third = values[index + 2] if index + 2 < n_rows else gaps
+        fourth = values[index + 3] if index + 3 < n_rows else gaps
+        for asset in range(n_assets):
+            count, total, square = counts[asset], means[asset], units[asset]
+            for value in (first[asset], second[asset], third[asset], fourth[asset]):
+                count += 1.0 if value == value else 0.0
+                total += value if value == value else 0.0
+                square += value * value if value == value else 0.0
+            counts[asset], means[asset], units[asset] = count, total, square
     for asset in range(means.size):
         means[asset] /= max(counts[asset], 1.0)
         variance = units[asset] / max(counts[asset], 1.0) - means[asset] ** 2

@@ -25,13 +25,8 @@ def spell_strength(values: Floats) -> float:
     that is more than the margin which the test of a split allows.
     """
     sizes, counts = _relative_sizes(values[-_ENOUGH_ROWS:])
-    # What all assets share of a spell changes no asset's place among them.
-    _rescale(sizes, counts, axis=1)
-    _rescale(sizes, counts, axis=0)
-    sizes -= counts
-    # Blocks that are two apart share a spell but no noise, even after the rows were averaged.
-    products = np.einsum("bi,bi->b", sizes[2:], sizes[:-2])
-    variance = 4 * products.sum() / (np.einsum("bi,bi", counts[2:], counts[:-2]) + 1e-9)
+    products = np.empty(max(len(sizes) - 2, 0))
+    variance = 4 * _lasting_excess(sizes, counts, products)
     if variance <= LEAST_MARGIN or products.sum() < SIGNIFICANT * np.linalg.norm(products):
         return 0.0
     # The mend fades in, so that one more row of data cannot switch it on at once.
@@ -51,12 +46,8 @@ def _relative_sizes(values: Floats) -> tuple[Floats, Floats]:
     """By block and asset, the summed sizes of the moves and their count. A usual size is 1."""
     sizes, counts = np.zeros((2, -(-len(values) // _BLOCK), values.shape[1]))
     _add_sizes(read_only(values), _BLOCK, sizes, counts)
-    _rescale(sizes, counts, axis=0)
+    _rescale(sizes, counts)
     return sizes, counts
-
-
-def _rescale(sizes: Floats, counts: Floats, axis: int) -> None:
-    sizes *= counts.sum(axis, keepdims=True) / (sizes.sum(axis, keepdims=True) + 1e-200)
 
 
 def _smoothed(blocks: Floats) -> Floats:
@@ -65,6 +56,49 @@ def _smoothed(blocks: Floats) -> Floats:
         before[index] += decay * before[index - 1]
         after[-1 - index] += decay * after[-index]
     return before + after - blocks
+
+
+@kernel()
+def _rescale(sizes: Floats, counts: Floats) -> None:
+    """Make each asset's mean size 1."""
+    totals, n_moves = np.full(sizes.shape[1], 1e-200), np.zeros(sizes.shape[1])
+    for block in range(len(sizes)):
+        for asset in range(totals.size):
+            totals[asset] += sizes[block, asset]
+            n_moves[asset] += counts[block, asset]
+    ratios = n_moves / totals
+    for block in range(len(sizes)):
+        for asset in range(totals.size):
+            sizes[block, asset] *= ratios[asset]
+
+
+@kernel("reassoc")
+def _lasting_excess(sizes: Floats, counts: Floats, products: Floats) -> float:
+    """The mean product of the excess sizes of blocks that are two apart; `products` by block.
+
+    Such blocks share a spell but no noise, even after the rows were averaged.
+    """
+    n_blocks, n_assets = sizes.shape
+    # What all assets share of a spell changes no asset's place among them.
+    for block in range(n_blocks):
+        total, n_moves = 1e-200, 0.0
+        for asset in range(n_assets):
+            total += sizes[block, asset]
+            n_moves += counts[block, asset]
+        ratio = n_moves / total
+        for asset in range(n_assets):
+            sizes[block, asset] *= ratio
+    _rescale(sizes, counts)
+    overall, n_pairs = 0.0, 1e-9
+    for block in range(n_blocks - 2):
+        product, later = 0.0, block + 2
+        for asset in range(n_assets):
+            excess = sizes[block, asset] - counts[block, asset]
+            product += excess * (sizes[later, asset] - counts[later, asset])
+            n_pairs += counts[block, asset] * counts[later, asset]
+        products[block] = product
+        overall += product
+    return overall / n_pairs
 
 
 @kernel()

@@ -18,6 +18,7 @@ _LEAST_DELAY = 0.025
 than half of the independent rows, which a few thinly traded stocks are not worth."""
 
 _ENOUGH_ROWS = 5000  # Of a longer table, only the latest rows are tested.
+_CACHED_ASSETS = 16  # The spectra of so many stay in the processor's cache.
 
 
 class Timing(NamedTuple):
@@ -59,32 +60,53 @@ def unsmooth(values: Floats, autocorrelation: float) -> Floats:
 
 def variance_inflation(values: Floats) -> float:
     """How many of these rows are worth one independent row, by Bartlett's (1935) formula."""
-    scores = standard_scores(values[-_ENOUGH_ROWS:]).astype(np.float64)
-    power = np.square(np.abs(np.fft.rfft(scores, 2 * len(scores), axis=0))).sum(axis=1)
-    covariances = np.fft.irfft(power)[: len(scores) // 4 + 1]
+    scores = standard_scores(values[-_ENOUGH_ROWS:])
+    n_lags = len(scores) // 4
+    # The padding keeps those lags from wrapping round. Multiples of 256 are transformed quickly.
+    length = -(-(len(scores) + n_lags) // 256) * 256
+    power = np.zeros(length // 2 + 1)
+    for start in range(0, scores.shape[1], _CACHED_ASSETS):
+        series = np.ascontiguousarray(scores[:, start : start + _CACHED_ASSETS].T)
+        spectra = np.fft.rfft(series, length)
+        power += (spectra.real**2 + spectra.imag**2).sum(axis=0)
+    covariances = np.fft.irfft(power)[: n_lags + 1]
     return float(1 + 2 * np.square(covariances[1:] / covariances[0]).sum())
 
 
-@kernel("reassoc")
+@kernel("reassoc", "contract")
 def _add_products(scores: NDArray[np.float32], sums: NDArray[np.float32]) -> float:
     """Each asset's products with itself and with the market, on one row and on nearby rows.
 
     Rows that are two apart count half as much as adjacent ones.
     """
+    n_rows, n_assets = scores.shape
+    # The market of row t is at t + 2, with room for the rows that are read beyond either end.
+    market, market_squares, half = np.zeros(n_rows + 8, np.float32), 0.0, np.float32(0.5)
+    for index in range(n_rows):
+        row, total = scores[index], np.float32(0)
+        for asset in range(n_assets):
+            total += row[asset]
+        market[index + 2] = total
+        market_squares += float(total * total)
+
     squares, serial, same, late, early = sums[0], sums[1], sums[2], sums[3], sums[4]
-    market_squares, last_market, past_market = 0.0, np.float32(0), np.float32(0)
-    for index in range(len(scores)):
-        row, last, older = scores[index], scores[max(index - 1, 0)], scores[max(index - 2, 0)]
-        market, has_last, half = np.float32(0), np.float32(index > 0), np.float32((index > 1) / 2)
-        for asset in range(row.size):
-            market += row[asset]
-        for asset in range(row.size):
-            squares[asset] += row[asset] * row[asset]
-            serial[asset] += row[asset] * last[asset] * has_last
-            same[asset] += row[asset] * market
-        for asset in range(row.size):
-            late[asset] += row[asset] * past_market
-            early[asset] += (last[asset] * has_last + older[asset] * half) * market
-        market_squares += float(market * market)
-        last_market, past_market = market, market + last_market / np.float32(2)
+    blank = np.zeros(n_assets, np.float32)
+    # Taking four rows at a time saves three quarters of the stores, which bound the speed.
+    for index in range(0, n_rows, 4):
+        last, first = scores[index - 1] if index else blank, scores[index]
+        second = scores[index + 1] if index + 1 < n_rows else blank
+        third = scores[index + 2] if index + 2 < n_rows else blank
+        fourth = scores[index + 3] if index + 3 < n_rows else blank
+        m0, m1, m2, m3, m4, m5, m6, m7 = market[index : index + 8]
+        for asset in range(n_assets):
+            a, b, c, d = first[asset], second[asset], third[asset], fourth[asset]
+            squares[asset] += a * a + b * b + c * c + d * d
+            serial[asset] += last[asset] * a + a * b + b * c + c * d
+        for asset in range(n_assets):
+            a, b, c, d = first[asset], second[asset], third[asset], fourth[asset]
+            same[asset] += a * m2 + b * m3 + c * m4 + d * m5
+            late[asset] += a * m1 + b * m2 + c * m3 + d * m4
+            late[asset] += half * (a * m0 + b * m1 + c * m2 + d * m3)
+            early[asset] += a * m3 + b * m4 + c * m5 + d * m6
+            early[asset] += half * (a * m4 + b * m5 + c * m6 + d * m7)
     return market_squares

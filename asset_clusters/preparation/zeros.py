@@ -21,7 +21,10 @@ class Padding(NamedTuple):
 
 
 class _Pauses(NamedTuple):
-    """For each asset: its first and last move, its two longest pauses, and the longest's end."""
+    """For each asset: its first and last move, its two longest pauses, and the longest's end.
+
+    The pauses may be given as 0 if none is long.
+    """
 
     first: Ints
     last: Ints
@@ -53,9 +56,13 @@ def without_padding(values: Floats, has_halts: bool) -> Floats:
 
 def _pauses(values: Floats) -> _Pauses:
     first, last = _spans(values)
-    longest, runner_up, resumed = np.zeros((3, first.size), np.int64)
-    _find_pauses(read_only(values), first, longest, runner_up, resumed)
-    return _Pauses(first, last, longest, runner_up, resumed)
+    # A pause that is long enough to count covers two adjacent rows of these.
+    is_still = ~(np.abs(values[:: min_overlap(len(values)) // 2]) > 0)
+    assets = np.flatnonzero((is_still[1:] & is_still[:-1]).any(axis=0))
+    found, pauses = np.zeros((3, assets.size), np.int64), np.zeros((3, first.size), np.int64)
+    _find_pauses(read_only(values.take(assets, axis=1)), first[assets], *found)
+    pauses[:, assets] = found
+    return _Pauses(first, last, *pauses)
 
 
 def _padded_cells(values: Floats, pauses: _Pauses, has_halts: bool) -> Bools | None:
@@ -113,9 +120,9 @@ def closed_rows(values: Floats) -> Bools | None:
 
 def fold_rows(values: Floats, is_closed: Bools) -> Floats:
     """Add each closed row to the next open one, and keep the open rows."""
-    starts = np.flatnonzero(np.append(True, ~is_closed[:-1]))
-    is_present = np.logical_or.reduceat(values == values, starts)
-    return np.where(is_present, np.add.reduceat(np.nan_to_num(values), starts), np.nan)
+    folded = np.full((np.count_nonzero(~is_closed), values.shape[1]), np.nan)
+    _fold(read_only(values), is_closed, folded)
+    return folded
 
 
 def _spans(values: Floats) -> tuple[Ints, Ints]:
@@ -123,6 +130,19 @@ def _spans(values: Floats) -> tuple[Ints, Ints]:
     first, last = np.empty((2, values.shape[1]), np.int64)
     _find_spans(read_only(values), first, last)
     return first, last
+
+
+@kernel()
+def _fold(values: Floats, is_closed: Bools, folded: Floats) -> None:
+    n_done = 0
+    for index in range(len(values)):
+        row, target = values[index], folded[n_done]
+        for asset in range(row.size):
+            value, total = row[asset], target[asset]
+            target[asset] = (
+                value if total != total else (total if value != value else total + value)
+            )
+        n_done += not is_closed[index]
 
 
 @kernel()

@@ -21,6 +21,7 @@ from asset_clusters.runtime.jit import kernel
 OUTLIER = 5.0  # Deviations beyond which a return says nothing about its asset's scale.
 _TRIMMING_ROUNDS = 2  # One huge error hides the lesser ones until it is gone.
 _ENOUGH_ROWS = 8_000  # Means and deviations of a longer, complete table come from every n-th row.
+_FEW = 12  # Under one asset in so many, those are read faster one by one than all together.
 _STEPS = 32.0  # Scores are rounded to this many steps a deviation, so that their product is exact.
 CALM_ASSETS = 4.0  # Imaginary average assets in every row, which steady a small universe.
 
@@ -79,21 +80,57 @@ def _moving_share(returns: Panel) -> Floats:
 def trimmed_moments(sample: Sample) -> tuple[Floats, Floats]:
     """Each asset's weighted mean and standard deviation, without its outliers."""
     kept = sample.kept
-    centre, scale = kept.summary.mean.copy(), kept.summary.high - kept.summary.low
+    _, mean, low, high, _ = kept.summary
+    centre, scale = mean.copy(), high - low
     is_even = sample.weights is None and not kept.has_gaps
     stride = kept.n_observations // _ENOUGH_ROWS | 1 if is_even else 1
     widening = _moving_share(kept) ** -0.5
-    for _ in range(1 + _TRIMMING_ROUNDS):
-        scale = scale * widening
-        sums = np.zeros((3, kept.n_assets))
-        _add_moments(kept.values, stride, sample.shares, centre, 1 / scale, OUTLIER, sums)
-        mean, square = sums[1:] / sums[0]
-        variance = square - mean**2
-        # An asset that seldom moves has nothing but outliers, and keeps them.
-        varies = variance > 1e-10 * square + 1e-24
-        centre += mean * scale
-        scale = scale * np.sqrt(np.where(varies, variance, 1))
+    _trim(kept.values, stride, sample.shares, low, high, widening, OUTLIER, centre, scale)
     return centre, scale
+
+
+@kernel()
+def _trim(
+    values: Floats,
+    stride: int,
+    shares: Floats,
+    low: Floats,
+    high: Floats,
+    widening: Floats,
+    outlier: float,
+    centre: Floats,
+    scale: Floats,
+) -> None:
+    """Measure each `centre` and `scale` again and again, without what they make an outlier."""
+    n_assets = centre.size
+    is_open, unit, sums = np.ones(n_assets, np.bool_), np.empty(n_assets), np.empty((3, n_assets))
+    n_open = n_assets
+    for round_ in range(1 + _TRIMMING_ROUNDS):
+        for asset in range(n_assets):
+            unit[asset] = 1 / (scale[asset] * widening[asset])
+            sums[0, asset] = sums[1, asset] = sums[2, asset] = 0.0
+        if n_open * _FEW > n_assets:
+            _add_moments(values, stride, shares, centre, unit, outlier, 0, n_assets, sums)
+        else:
+            for asset in range(n_assets):
+                if is_open[asset]:
+                    _add_moments(
+                        values, stride, shares, centre, unit, outlier, asset, asset + 1, sums
+                    )
+        for asset in range(n_assets):
+            if not is_open[asset]:
+                continue
+            mean, square = sums[1, asset] / sums[0, asset], sums[2, asset] / sums[0, asset]
+            variance = square - mean**2
+            # An asset that seldom moves has nothing but outliers, and keeps them.
+            varies = variance > 1e-10 * square + 1e-24
+            scale[asset] *= widening[asset]
+            centre[asset] += mean * scale[asset]
+            scale[asset] *= np.sqrt(variance) if varies else 1.0
+            # Without an outlier, further rounds would give the same again.
+            reach = max(high[asset] - centre[asset], centre[asset] - low[asset])
+            if round_ == 0 and varies and reach < outlier * scale[asset] * widening[asset]:
+                is_open[asset], n_open = False, n_open - 1
 
 
 @kernel()
@@ -104,19 +141,27 @@ def _add_moments(
     centre: Floats,
     unit: Floats,
     outlier: float,
+    first: int,
+    stop: int,
     sums: Floats,
 ) -> None:
     """Weighted count, sum and sum of squares of the standard scores that are not outliers."""
     counts, totals, squares = sums[0], sums[1], sums[2]
-    for index in range(0, len(values), stride):
-        row, share = values[index], shares[index]
-        for asset in range(row.size):
-            score = (row[asset] - centre[asset]) * unit[asset]
-            is_inside = abs(score) <= outlier
-            score = score if is_inside else 0.0
-            counts[asset] += share if is_inside else 0.0
-            totals[asset] += share * score
-            squares[asset] += share * score * score
+    # Taking four rows at a time saves three quarters of the stores, which bound the speed.
+    for start in range(0, len(values), 4 * stride):
+        for asset in range(np.uint64(first), np.uint64(stop)):
+            count, total, square = counts[asset], totals[asset], squares[asset]
+            for step in range(4):
+                index = start + step * stride
+                row = np.uint64(min(index, len(values) - 1))
+                share = shares[row] if index < len(values) else 0.0
+                score = (values[row, asset] - centre[asset]) * unit[asset]
+                is_inside = abs(score) <= outlier
+                score = score if is_inside else 0.0
+                count += share if is_inside else 0.0
+                total += share * score
+                square += share * score * score
+            counts[asset], totals[asset], squares[asset] = count, total, square
 
 
 @kernel("reassoc")
