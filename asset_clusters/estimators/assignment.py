@@ -32,6 +32,7 @@ from asset_clusters.runtime.memory import require_matrices
 
 _ENOUGH_ASSETS = 2000  # With so many, the scale of each row is known to within 2%.
 _TESTED_MEMBERS = 250  # So many show any flaw of the rows that is worth mending.
+_LEAST_LAG = 0.5  # From half a row on, most of an asset's move belongs to another row.
 _NO_MENDS = RowPreparation(**dict.fromkeys(attrs.fields_dict(RowPreparation), False))
 
 _MOST_STYLES, _STYLE_SAMPLE = 3, 200
@@ -46,7 +47,8 @@ def assign(
     """Place new assets in the clusters of a result, without moving the others.
 
     Each goes to the cluster whose mean return it correlates with most once the market and any
-    strong style factor are set aside, on the rows that it has.
+    strong style factor are set aside, on the rows that it has. Lags, holidays and other flaws of
+    the rows are mended first, as they are for a fit.
 
     It fits nowhere if that correlation is no more than chance, or if it shares only the market
     with the cluster. The new assets do not affect each other.
@@ -112,7 +114,7 @@ def _mend_and_place(panel: Panel, labels: Ints, rows: RowPreparation, ignores_si
     # A newcomer may lag members that do not, and then fits only once all are realigned.
     clock = Clock.of(members.values if signs is None else members.values * signs)
     left_out = np.flatnonzero(labels == NOWHERE)[found == NOWHERE]
-    is_late = np.abs(clock.delays(panel.values[:, left_out]) - clock.usual) >= 0.5
+    is_late = np.abs(clock.delays(panel.values[:, left_out]) - clock.usual) >= _LEAST_LAG
     if is_late.any():
         kept = np.append(np.flatnonzero(labels != NOWHERE), left_out[is_late])
         panel = panel.take_assets(kept)

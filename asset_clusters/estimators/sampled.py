@@ -128,7 +128,10 @@ class SampledFit:
             scores = attrs.evolve(scores, styles=common_factors(residuals, fit.n_factors))
         labels, is_cut_short = extend(scores, assets, start, rows, is_clear=is_clear)
         if is_cut_short:
-            notes.append("The search for small groups reached its limit, so there may be more.")
+            notes.append(
+                "The search for small groups reached its limit, so there may be more, and these "
+                "may be mixed. `recommended().cluster(returns, 0)` compares every pair."
+            )
         if is_top_down:
             # One cluster holds all loners here, as it does in a table that is fitted whole.
             labels = np.where(labels == NOWHERE, max(labels.max(), start.max()) + 1, labels)

@@ -1,5 +1,6 @@
 """From the clusters of a sample to those of all assets: place, look again, and place again."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -63,11 +64,14 @@ def extend(scores: Scores, assets: Ints, start: Ints, rows: Floats, *, is_clear:
         blocks = suspect_blocks(state.placed.take(order), is_suspect[order], is_clear)
         nearest = np.minimum(state.placed.labels, centres.sizes.size - 1)
         seeds = linked_sets(centres, assets, nearest, rows, [order[b] for b in blocks])
+        # Copies always link, and their sum would draw in others as if they made a group.
+        kept = (seed for seed in seeds if not state.is_one_asset(seed, copies))
+        seeds = list(islice(kept, _MOST_SEEDS))
         room = memory.MAX_WHOLE - int(np.count_nonzero(centres.sizes > 1))
         if not seeds or room <= 0:
             state = state if round_ else state.placed_again(state.labels, centres)
             break
-        before, state = state, state.with_seeds(seeds[: min(_MOST_SEEDS, room)], n_labels, copies)
+        before, state = state, state.with_seeds(seeds[:room], n_labels, copies)
         is_new = state.labels >= n_labels
         if not is_new.any():
             seeds = []
@@ -143,11 +147,17 @@ class _Placement:
         labels = np.where(follows, new, self.labels)
         return merge_redundant(self._scores, self._assets, labels, self._rows, np.arange(new))
 
+    def is_one_asset(self, members: Ints, copies: Copies) -> bool:
+        """Whether some assets are mere copies of one that has a cluster."""
+        return not self._are_loners(members) and copies.are_one_asset(self._assets[members])
+
     def _is_spurious(self, members: Ints, copies: Copies) -> bool:
         """Whether a new cluster is too small or mere copies, unless it was made of loners."""
-        if members.size > 1 and (self.labels[members] == NOWHERE).all():
-            return False
-        return members.size < _LEAST_NEW or copies.are_one_asset(self._assets[members])
+        is_small = members.size < (2 if self._are_loners(members) else _LEAST_NEW)
+        return is_small or self.is_one_asset(members, copies)
+
+    def _are_loners(self, members: Ints) -> bool:
+        return bool((self.labels[members] == NOWHERE).all())
 
 
 def subdivide(scores: Scores, assets: Ints, labels: Ints, coarse: Ints, fine: Ints) -> Ints:

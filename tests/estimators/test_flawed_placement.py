@@ -181,3 +181,12 @@ def test_a_small_group_without_a_market_is_timed_by_its_own_members(seed):
     errors = Clock.of(returns).delays(returns) - np.tile([0.6, 0], 92)
     for label in range(4):
         assert errors[labels == label].std() < 0.15
+
+
+def test_share_classes_seed_no_clusters():
+    rng = np.random.default_rng(0)
+    labels = np.arange(900) // 450
+    returns = rng.normal(size=(500, 2))[:, labels] * rng.uniform(0.5, 0.9, 900)
+    returns += rng.normal(size=returns.shape)
+    classes = returns[:, :80] + rng.normal(0, 0.12, (500, 80))
+    assert_found(np.hstack([returns, classes]), np.append(labels, labels[:80]))
