@@ -17,14 +17,21 @@ _APART = 5.0
 bell curve are 2.7 apart, and those of a flat spread 3.5."""
 
 
-def find_clumps(loadings: Floats, labels: Ints, n_rows: float) -> Ints | None:
-    """Labels of the clumps in (N, n_factors) `loadings`, or None if the assets form a continuum.
+def signal_to_noise(loadings: Floats) -> Floats:
+    """(N, n_factors) each asset's `loadings` over its own noise, less their mean.
+
+    On that scale an asset's loading on its group does not shrink as that on a style grows.
+    """
+    points = loadings / np.sqrt(np.maximum(1 - np.square(loadings).sum(axis=1), 0.1))[:, None]
+    centred: Floats = points - points.mean(axis=0)
+    return centred
+
+
+def find_clumps(points: Floats, labels: Ints, n_rows: float) -> Ints | None:
+    """Labels of the clumps among the `points` of `signal_to_noise`; None if they form a continuum.
 
     The search starts from `labels`, and can only lower their count.
     """
-    # Against its own noise, an asset's loading on its group does not shrink as its style grows.
-    points = loadings / np.sqrt(np.maximum(1 - np.square(loadings).sum(axis=1), 0.1))[:, None]
-    points -= points.mean(axis=0)
     scatter = points.T @ points
     sampling_error = np.eye(len(scatter)) / n_rows
 

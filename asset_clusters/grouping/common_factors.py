@@ -9,7 +9,7 @@ from asset_clusters.core.arrays import Floats, Ints, Singles
 from asset_clusters.core.component import Component
 from asset_clusters.core.options import whole
 from asset_clusters.dependence.market import market_loadings, without_factor
-from asset_clusters.grouping.clumps import find_clumps
+from asset_clusters.grouping.clumps import find_clumps, signal_to_noise
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.spectrum import leading_ritz_pairs, noise_edge
 from asset_clusters.runtime.blas import one_blas_thread
@@ -60,9 +60,13 @@ class CommonFactors(Component):
         none = np.empty((0, search.distinct_of.size))
         if k < 2:
             return none
-        labels = search.mover.move_by_correlation(search.tree.splits.labels(k))
-        leading = eigenvectors[: k - 1].T * np.sqrt(eigenvalues[: k - 1])
-        clumps = find_clumps(leading, labels, search.rows.mean())
+        bar = max(_CLEAR_OF_NOISE * (edge - 1), _LEAST_VARIANCE * n_assets)
+        labels = search.mover.move_softly(search.tree.splits.labels(k))
+        points = signal_to_noise(eigenvectors[: k - 1].T * np.sqrt(eigenvalues[: k - 1]))
+        within = _demeaned(points.T, labels)
+        if np.linalg.eigvalsh(within @ within.T)[-1] < bar:
+            return none  # The clusters account for every factor that is above the noise.
+        clumps = find_clumps(points, labels, search.rows.mean())
         labels = labels if clumps is None else clumps
         market = market_loadings(search.correlation)
         if np.square(_demeaned(market[None], labels)).sum() > _MOST_SCATTER * (market @ market):
@@ -71,7 +75,6 @@ class CommonFactors(Component):
         spreads = _keep_between_clusters(matrix, labels)
         start = _demeaned(eigenvectors[: k + 1], labels) / spreads
         values, vectors = leading_ritz_pairs(matrix, start)
-        bar = max(_CLEAR_OF_NOISE * (edge - 1), _LEAST_VARIANCE * n_assets)
         if clumps is not None and np.count_nonzero(values > bar) > 1:
             bar = edge - 1  # Clumps measure weak styles well, and several of those can split one.
         count = min(int(np.count_nonzero(values > bar)), self.max_factors)

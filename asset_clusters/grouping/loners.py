@@ -99,7 +99,7 @@ def find_loners(correlation: Floats, labels: Ints, rows: Floats) -> Bools:
 
 
 def with_outsiders(correlation: Floats, labels: Ints, rows: Floats) -> Ints:
-    """Labels with up to two more clusters: the loners that have a partner, and the unrelated.
+    """Labels with one more cluster for the loners that have a partner or are unrelated, if any.
 
     This is for overlapping groups, where a cluster for each loner would come and go daily. So would
     one for the loners that merely follow the market weakly, which therefore stay where they are.
@@ -110,8 +110,7 @@ def with_outsiders(correlation: Floats, labels: Ints, rows: Floats) -> Ints:
     links = link_loners(correlation[loners[:, None], loners], rows[loners])
     z_scores = np.abs(market_loadings(correlation)[loners]) * np.sqrt(rows[loners])
     extended = labels.copy()
-    extended[loners[z_scores < SIGNIFICANT - 1]] = k
-    extended[loners[np.bincount(links)[links] > 1]] = k + 1
+    extended[loners[(z_scores < SIGNIFICANT - 1) | (np.bincount(links)[links] > 1)]] = k
     return extended
 
 

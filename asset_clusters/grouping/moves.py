@@ -18,9 +18,8 @@ _SHARPNESS = 30.0
 Whole moves from the start would let the last row of data decide between close partitions."""
 
 MOST_ROUNDS = 25
-_MOST_BLENDED = (
-    50  # A round of `move_softly` costs a matrix product with a column for each cluster.
-)
+_SETTLED = 0.01  # Soft moves end once no share changes by as much.
+_MOST_BLENDED = 50  # A round of soft moves costs a product with a column for each cluster.
 
 
 class Mover:
@@ -54,12 +53,14 @@ class Mover:
         if k <= _MOST_BLENDED:
             shares = (labels == np.arange(k)[:, None]).astype(np.float32)
             for _ in range(MOST_ROUNDS):
-                sums = shares @ self._residual
+                earlier, sums = shares, shares @ self._residual
                 spreads = np.sqrt(np.einsum("ci,ci->c", shares, sums).clip(1e-9))
                 fits = (sums - shares) * (_SHARPNESS / spreads[:, None])
                 # The floor keeps tiny shares from becoming subnormal numbers, which are slow.
                 shares = np.exp((fits - fits.max(axis=0)).clip(-30))
                 shares /= shares.sum(axis=0)
+                if np.abs(shares - earlier).max() < _SETTLED:
+                    break
             blended: Ints = shares.argmax(axis=0)
             if np.bincount(blended, minlength=k).all():
                 return blended
