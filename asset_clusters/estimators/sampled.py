@@ -120,13 +120,11 @@ class SampledFit:
         # Where groups overlap, an asset's best industry need not lie in its best sector.
         is_top_down = search.overlaps and sample.k in counts
         start = partitions[counts.index(sample.k) if is_top_down else -1]
-        # Mended rows keep a trace of their flaw, which among so many pairs could pass for a group.
-        is_clear = not search.overlaps and len(mends) == bool(fit.n_factors)
         if fit.n_factors:
             members = assets[: start.size]
             residuals = Centres(scores, members, start).residuals(members, start)
             scores = attrs.evolve(scores, styles=common_factors(residuals, fit.n_factors))
-        labels, is_cut_short = extend(scores, assets, start, rows, is_clear=is_clear)
+        labels, is_cut_short = extend(scores, assets, start, rows, is_clear=not search.overlaps)
         if is_cut_short:
             notes.append(
                 "The search for small groups reached its limit, so there may be more, and these "

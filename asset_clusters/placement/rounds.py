@@ -49,8 +49,8 @@ def extend(scores: Scores, assets: Ints, start: Ints, rows: Floats, *, is_clear:
         assets: (N,) the order of the other arguments, and of the result.
         start: The labels of the sample. They keep their numbers, and new clusters follow them.
         rows: (N,) the independent observations of each asset.
-        is_clear: Whether the sample has clear groups and sound rows. If not, any two members of
-            a cluster may correlate, so new groups are sought only among assets that fit nowhere.
+        is_clear: Whether the sample has clear groups. If they overlap, any two members of a
+            cluster may correlate, so new groups are sought only among assets that fit nowhere.
     """
     n_labels, sample, rng = int(start.max()) + 1, assets[: start.size], np.random.default_rng(0)
     centres = Centres(scores, sample, start)
