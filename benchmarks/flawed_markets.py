@@ -294,6 +294,29 @@ def _listings(rng: Rng) -> Market:
     return market
 
 
+def _own_spells(rng: Rng) -> Market:
+    returns, labels = _plain(rng)
+    shocks = rng.standard_normal(returns.shape)
+    return Market(returns * np.exp(lfilter([0.12], [1, -0.98], shocks, axis=0)), labels)
+
+
+def _calmed(rng: Rng) -> Market:
+    market = _plain(rng)
+    market.returns[: len(market.returns) // 2, _some(rng, market, 0.3)] *= 3
+    return market
+
+
+def _countries(rng: Rng) -> Market:
+    returns, labels = _plain(rng)
+    homes = rng.integers(3, size=labels.size)
+    return Market(returns + rng.normal(0, 0.25, (len(returns), 3))[:, homes], labels)
+
+
+def _two_groups_less_their_mean(rng: Rng) -> Market:
+    returns, labels = _plain(rng, rng.integers(5, 80, 2).tolist())
+    return Market(returns - returns.mean(axis=1, keepdims=True), labels)
+
+
 FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Smoothed returns": lambda rng: _filtered(rng, 0.4, [0.5], [1, -0.5]),
     "A third of the assets a day late": lambda rng: _filtered(rng, 0.33, [0, 1], [1]),
@@ -318,4 +341,10 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Betas from 0 to 1.5": _wide_betas,
     "Earlier closes, and no market": lambda rng: _filtered(rng, 0.5, [0.4, 0.6], [1], beta=0),
     "Parameter sweeps": _sweeps,
+    "A style twice as strong as the groups": lambda rng: _styles(rng, 1, 1.0),
+    "Two styles as strong as the groups": lambda rng: _styles(rng, 2, 0.5),
+    "Three countries across the groups": _countries,
+    "Each asset's own volatile spells": _own_spells,
+    "Some assets calm down halfway": _calmed,
+    "Two groups less their mean": _two_groups_less_their_mean,
 }

@@ -68,10 +68,8 @@ def cluster_dependence(
     choice = onc.choose(partitions, distance, estimate, search)
     if reassigning and search and isinstance(choice.res, Dendrogram):
         found = search.levels(choice.k)
-        # The name is looked up once, since each cluster gets a tree of its own.
         linkage = resolve(reassigning.linkage, AbstractLinkage, "linkage")
-        link = HClustAlgorithm(linkage=linkage).partitions
-        tree = nest(choice.res, distance, found.partitions, link)
+        tree = nest(choice.res, distance, found.partitions, linkage.merges)
         choice, notes = choice._replace(res=tree), notes + found.notes
         levels = [count for labels in found.partitions if (count := int(labels.max()) + 1) > 1]
     result = as_result(

@@ -8,7 +8,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints, Singles
 from asset_clusters.core.component import Component
 from asset_clusters.core.options import whole
-from asset_clusters.dependence.market import market_loadings, without_factor
+from asset_clusters.dependence.market import without_factor
 from asset_clusters.grouping.clumps import find_clumps, signal_to_noise
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.spectrum import leading_ritz_pairs, noise_edge
@@ -67,34 +67,50 @@ class CommonFactors(Component):
         if np.linalg.eigvalsh(within @ within.T)[-1] < bar:
             return none  # The clusters account for every factor that is above the noise.
         clumps = find_clumps(points, labels, search.rows.mean())
-        labels = labels if clumps is None else clumps
-        market = market_loadings(search.correlation)
-        if np.square(_demeaned(market[None], labels)).sum() > _MOST_SCATTER * (market @ market):
-            market = np.zeros(n_assets)
-        matrix = without_factor(search.correlation, market, np.float32)
-        spreads = _keep_between_clusters(matrix, labels)
-        start = _demeaned(eigenvectors[: k + 1], labels) / spreads
-        values, vectors = leading_ritz_pairs(matrix, start)
-        if clumps is not None and np.count_nonzero(values > bar) > 1:
+        between = _Between(search, labels if clumps is None else clumps, eigenvectors[: k + 1])
+        if clumps is not None and np.count_nonzero(between.values > bar) > 1:
             bar = edge - 1  # Clumps measure weak styles well, and several of those can split one.
-        count = min(int(np.count_nonzero(values > bar)), self.max_factors)
+        count = min(int(np.count_nonzero(between.values > bar)), self.max_factors)
         if count == 0:
             return none
-        values, vectors = values[:count], vectors[:count]
+        # A market that the search added took half of each variance, which this gives back.
+        scale = np.sqrt(2 if search.has_added_market else 1)
+        loadings: Floats = scale * between.loadings(count, bar)[:, search.distinct_of]
+        return loadings
 
+
+class _Between:
+    """What correlates between clusters, once the market and each cluster's mean are subtracted.
+
+    `values` are its leading eigenvalues, which are searched for from the rows of `start`.
+    """
+
+    def __init__(self, search: GroupSearch, labels: Ints, start: Floats) -> None:
+        market = search.market
+        if np.square(_demeaned(market[None], labels)).sum() > _MOST_SCATTER * (market @ market):
+            market = np.zeros(labels.size)
+        matrix = without_factor(search.correlation, market, np.float32)
+        self._correlation, self._labels, self._market = search.correlation, labels, market
+        self._spreads = _keep_between_clusters(matrix, labels)
+        start = _demeaned(start, labels) / self._spreads
+        self.values, self._vectors = leading_ritz_pairs(matrix, start)
+
+    def loadings(self, count: int, bar: float) -> Floats:
+        """(count, N) the loadings on the leading factors, whose eigenvalues are above `bar`."""
+        values, vectors = self.values[:count], self._vectors[:count]
+        market, spreads = self._market, self._spreads
         # Each factor is a portfolio that holds nothing net in any cluster, hedged for the market.
         own_risk = np.sqrt(np.maximum(1 - market**2, 1e-9))
-        weights = _demeaned(vectors / spreads, labels) / own_risk
-        covariances = weights @ search.correlation - np.outer(weights @ market, market)
+        weights = _demeaned(vectors / spreads, self._labels) / own_risk
+        covariances = weights @ self._correlation - np.outer(weights @ market, market)
         # An asset's own noise is in the portfolio too, and is no loading on the factor.
         covariances -= weights * (own_risk * spreads) ** 2 * np.maximum(1 - values @ vectors**2, 0)
         variances, rotation = np.linalg.eigh(weights @ covariances.T)
-        loadings = (rotation / np.sqrt(variances.clip(1e-9))) @ rotation.T @ covariances
+        loadings: Floats = (rotation / np.sqrt(variances.clip(1e-9))) @ rotation.T @ covariances
         # A factor fades in, so that one more row of data cannot switch it on at once.
         loadings *= np.sqrt(1 - (bar / values) ** 4)[:, None]
         loadings /= np.sqrt(np.maximum(np.square(loadings).sum(axis=0) / own_risk**2 / 0.9, 1))
-        of_all: Floats = loadings[:, search.distinct_of] * np.sqrt(1 + search.has_added_market)
-        return of_all
+        return loadings
 
 
 def _demeaned(vectors: Floats, labels: Ints) -> Floats:

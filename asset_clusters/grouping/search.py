@@ -70,7 +70,8 @@ class GroupSearch:
         earlier: Findings | None = None,
     ) -> None:
         # Taking the assets by their place in the data keeps the order of the columns out of it.
-        order = np.argsort(-market_loadings(correlation).round(12), kind="stable")
+        self.market = market_loadings(correlation)
+        order = np.argsort(-self.market.round(12), kind="stable")
         self._first: Ints = earlier.first if earlier else first_copies(correlation, order)
         self._known_spectrum = earlier and earlier.spectrum
         is_distinct = self._first == np.arange(order.size)
@@ -78,11 +79,12 @@ class GroupSearch:
         if not is_distinct.all():
             require_matrices(order.size, 3)
             correlation, distance = _among(correlation, is_distinct), _among(distance, is_distinct)
-            tree = None
-        self.has_added_market = _offsets_itself(correlation, rows)
+            self.market, tree = market_loadings(correlation), None
+        self.has_added_market = _offsets_itself(self.market, rows)
         if self.has_added_market:
             require_matrices(order.size, 2)
             correlation = (correlation + 1) / 2
+            self.market = market_loadings(correlation)
         self.correlation, self.rows, self._distance = correlation, rows[is_distinct], distance
         self.tree = tree or ward_tree(distance)
         self._order = self.distinct_of[order[is_distinct[order]]]
@@ -91,8 +93,7 @@ class GroupSearch:
     @cached_property
     def residual(self) -> Singles:
         """The correlation with the market removed."""
-        market = market_loadings(self.correlation)
-        return without_factor(self.correlation, market, np.float32)
+        return without_factor(self.correlation, self.market, np.float32)
 
     @cached_property
     def mover(self) -> Mover:
@@ -237,9 +238,11 @@ class GroupSearch:
         return coarser if _LEVEL_RATIO * np.unique(parents[groups]).size <= groups.size else None
 
 
-def _offsets_itself(correlation: Floats, rows: Floats) -> bool:
+def _offsets_itself(market: Floats, rows: Floats) -> bool:
     """Whether the sum of the assets is calmer than that of independent ones, beyond chance."""
-    return bool(correlation.sum() < len(correlation) * (1 - SIGNIFICANT * np.sqrt(2 / rows.mean())))
+    # Up to that of independent assets, this is the sum's variance as a share of theirs.
+    share = market.sum() / np.sqrt(market.size)
+    return bool(share < 1 - SIGNIFICANT * np.sqrt(2 / rows.mean()))
 
 
 def _count(labels: Ints) -> int:

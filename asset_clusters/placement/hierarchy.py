@@ -59,7 +59,7 @@ class Hierarchy(NamedTuple):
         else:
             kept = np.unique(labels[~is_loner])
             levels = [compact(_parents(known[-1], level, kept[-1])[kept]) for level in known[:-1]]
-        top = nest(tree, distance, levels, ward_tree)
+        top = nest(tree, distance, levels, lambda among: ward_tree(among).merges)
         counts = sorted({*(int(level.max()) + 1 for level in levels), n_groups})
         groups, n_loners = np.empty_like(labels), int(np.count_nonzero(is_loner))
         groups[~is_loner], groups[is_loner] = members, n_groups + np.arange(n_loners)

@@ -17,12 +17,13 @@ def nest(
     tree: Dendrogram,
     distance: Floats,
     partitions: Sequence[Ints],
-    link: Callable[[Floats], Dendrogram],
+    link: Callable[[Floats], Floats],
 ) -> Dendrogram:
     """`tree` if the nested `partitions`, coarsest first, are cuts of it; or else a new tree.
 
-    The new tree is built by `link`, first within the finest clusters and then level by level, on
-    Ward's distance between the clusters. Each level is lifted clear of the one below.
+    The new tree is built by `link`, which turns distances into a linkage matrix: first within the
+    finest clusters, and then level by level on Ward's distance between the clusters.
+    Each level is lifted clear of the one below.
     """
     if all(
         np.array_equal(tree.labels(int(labels.max()) + 1), number_by_first_member(labels))
@@ -41,7 +42,7 @@ def nest(
         roots = nodes[firsts]
         for label, children in enumerate(members):
             if children.size > 1:
-                merges = link(among[children[:, None], children]).merges.copy()
+                merges = np.array(link(among[children[:, None], children]), np.float64)
                 ids = np.append(nodes[children], n_nodes + np.arange(len(merges)))
                 merges[:, :2] = ids[merges[:, :2].astype(np.int64)]
                 level.append(merges)

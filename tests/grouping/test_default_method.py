@@ -12,12 +12,6 @@ import asset_clusters as ac
 from asset_clusters import analysis
 from benchmarks.flawed_markets import FLAWED, FURTHER, draw, is_right
 
-# These are right in under nine of ten markets; docs/accuracy.md has the shares.
-HARD = {
-    "Eight style factors",
-    "Earlier closes, and no market",
-}
-
 
 def nested_market(seed, dispersion=0.2, n_rows=900):
     rng = np.random.default_rng(seed)
@@ -45,7 +39,7 @@ def overlapping_market(seed):
     return returns / 100, industries // 5
 
 
-@pytest.mark.parametrize("kind", [kind for kind in FLAWED | FURTHER if kind not in HARD])
+@pytest.mark.parametrize("kind", FLAWED | FURTHER)
 def test_flawed_markets(kind):
     markets = [draw(kind, seed) for seed in range(3)]
     assert sum(is_right(ac.find_clusters(x).labels, labels) for x, labels in markets) >= 2
@@ -62,6 +56,7 @@ def test_flawed_markets(kind):
         ),
         ("Overlapping returns", {"rows": ac.RowPreparation(smoothing=False)}, "autocorrelation"),
         ("Stale prices", {"rows": ac.RowPreparation(lags=False)}, "assets lag the rest"),
+        ("Each asset's own volatile spells", {"rows": ac.RowPreparation(spells=False)}, "volatile"),
         ("Most pairs never overlap", {"rows": ac.RowPreparation(short_histories=False)}, "pooled"),
         ("One strong style factor", {"factors": None}, "across the groups"),
     ],
@@ -87,6 +82,28 @@ def test_clean_data_passes_untouched(sizes, n_rows):
     assert result.notes == ()
     assert np.array_equal(result.D, bare.D)
     assert result.levels == (len(sizes),)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_style_far_stronger_than_the_groups_is_removed(seed):
+    simulated = ac.simulate_market((30,) * 6, 750, seed=seed)
+    rng, returns = np.random.default_rng(seed), simulated.returns / simulated.returns.std(axis=0)
+    result = ac.find_clusters((returns + rng.normal(size=(750, 1)) * rng.normal(size=180)) / 100)
+    assert adjusted_rand_score(simulated.labels, result.labels) == 1
+    assert "across the groups" in result.notes[0]
+
+
+@pytest.mark.parametrize("sizes", [(63, 5), (11, 13, 6)])
+def test_returns_less_their_mean_keep_a_group_that_is_most_of_the_mean(sizes):
+    simulated = ac.simulate_market(sizes, 1000, group=0.6, dispersion=0.1)
+    residuals = simulated.returns - simulated.returns.mean(axis=1, keepdims=True)
+    assert adjusted_rand_score(simulated.labels, ac.find_clusters(residuals).labels) == 1
+
+
+def test_spells_that_all_assets_share_are_left_alone():
+    returns = ac.simulate_market((20, 20, 20), 800).returns
+    returns[300:500] *= 4
+    assert ac.find_clusters(returns).notes == ()
 
 
 def test_one_stale_asset_costs_the_others_no_rows():
