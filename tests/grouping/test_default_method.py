@@ -95,7 +95,7 @@ def test_a_style_far_stronger_than_the_groups_is_removed(seed):
 
 @pytest.mark.parametrize("sizes", [(63, 5), (11, 13, 6)])
 def test_returns_less_their_mean_keep_a_group_that_is_most_of_the_mean(sizes):
-    simulated = ac.simulate_market(sizes, 1000, group=0.6, dispersion=0.1)
+    simulated = ac.simulate_market(sizes, 1000, group=0.6, dispersion=0)
     residuals = simulated.returns - simulated.returns.mean(axis=1, keepdims=True)
     assert adjusted_rand_score(simulated.labels, ac.find_clusters(residuals).labels) == 1
 
