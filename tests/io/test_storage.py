@@ -271,6 +271,17 @@ def test_an_interrupted_save_leaves_the_old_file(result, path, monkeypatch, faul
     assert load(path) == result
 
 
+def test_a_save_removes_the_old_drafts_of_killed_saves_and_nothing_else(result, path):
+    names = [f".{'a' * 16}.saving", f".{'b' * 16}.saving", ".notes.saving"]
+    abandoned, running, foreign = (path.with_name(name) for name in names)
+    for file in (abandoned, running, foreign):
+        file.touch()
+    for file in (abandoned, foreign):
+        os.utime(file, (1e9, 1e9))
+    save(result, path)
+    assert set(path.parent.iterdir()) == {path, running, foreign}
+
+
 @posix_only
 def test_permissions_and_links_are_those_of_an_ordinary_write(result, path, tmp_path):
     (ordinary := tmp_path / "ordinary").touch()
