@@ -99,7 +99,7 @@ def _resume(
         sys.stdout.flush()
         if (state := tracker.state) is not before:
             if file and file.kind == "returns":
-                state = attrs.evolve(state, reads_percent=_was_divided(file))
+                state = attrs.evolve(state, reads_percent=file.was_percent)
             ac.io.save(tracker.from_state(state), options.state)
     return tracker.result, notices
 
@@ -109,13 +109,9 @@ def _in_known_unit(
 ) -> "ac.io.ReturnsFile":
     """The file, read as the last one was if its rows are too few to show whether it is percent."""
     is_guess = file.kind == "returns" and file.n_observations < _ROWS_TO_SHOW_UNIT
-    if is_guess and percent not in (None, _was_divided(file)):
+    if is_guess and percent not in (None, file.was_percent):
         return data.read(options, percent)
     return file
-
-
-def _was_divided(file: "ac.io.ReturnsFile") -> bool:
-    return any("Divided the values by 100" in notice for notice in file.notices)
 
 
 def _as_file(rows: "ac.Panel", file: "ac.io.ReturnsFile") -> "ac.Panel":

@@ -310,3 +310,11 @@ def test_quiet_returns_in_percent_are_in_doubt(save):
     assert "percent=True" in " ".join(read_returns(path).notices)
     assert read_returns(path, percent=False).unit_doubt is None
     assert read_returns(save(RETURNS.to_csv())).unit_doubt is None
+
+
+def test_a_strategy_with_rare_large_losses_is_not_cash_in_percent(save):
+    premiums = 0.003 + 0.02 * RETURNS
+    premiums.iloc[::30] = -0.05
+    file = read_returns(save(premiums.to_csv()))
+    assert_allclose(file.values, premiums)
+    assert not file.was_percent

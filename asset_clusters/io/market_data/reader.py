@@ -42,6 +42,7 @@ class ReturnsFile(Panel):
         notices: A sentence for each choice made in reading them.
         start: The label of the files' first row. For prices, that row has no return.
         n_unsettled: How many of the last rows may be folded together once later rows are known.
+        was_percent: Whether returns without percent signs were divided by 100.
         unit_doubt: Why some returns may be 100 times too large, or None. No correlation depends
             on that, but a volatility does.
     """
@@ -50,6 +51,7 @@ class ReturnsFile(Panel):
     notices: tuple[str, ...] = ()
     start: datetime.date | int | None = None
     n_unsettled: int = 0
+    was_percent: bool = False
     unit_doubt: str | None = None
 
 
@@ -198,7 +200,8 @@ def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
         notice if len(names) == len(files) else f"{listing(names, most=3)}: {notice}"
         for notice, names in sources.items()
     ]
-    if (unit_doubt := _unit_doubt(files)) and files[1:]:
+    was_percent = any(file.unit == "percent" for file in files)
+    if (unit_doubt := _unit_doubt(files, was_percent)) and files[1:]:
         notices.append(unit_doubt)
     if empty:
         notices.append(f"Left out {listing(empty, most=len(empty))}, in which there is no data.")
@@ -227,13 +230,13 @@ def _combine(files: list[_File], n_files: int, empty: list[str]) -> ReturnsFile:
         notices=tuple(notices),
         start=None if dates is None else dates[0],
         n_unsettled=n_unsettled,
+        was_percent=was_percent,
         unit_doubt=unit_doubt,
     )
 
 
-def _unit_doubt(files: list[_File]) -> str | None:
+def _unit_doubt(files: list[_File], has_percent: bool) -> str | None:
     """Why some of the files that were read as fractions may be in percent."""
-    has_percent = any(file.unit == "percent" for file in files)
     suspects = ("doubtful", "fraction") if has_percent else ("doubtful",)
     names = listing(os.path.basename(f.block.source) for f in files if f.unit in suspects)
     why = "other files are" if has_percent else "their moves are large for fractions"

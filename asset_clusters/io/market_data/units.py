@@ -157,5 +157,10 @@ def _clean_returns(
 
 
 def _hardly_loses(values: Floats) -> bool:
-    """Whether there are 20 rows or more, with under one loss for every 20 gains, as for cash."""
-    return len(values) >= 20 and bool(20 * (values < 0).sum() < (values > 0).sum())
+    """Whether there are 20 rows or more, and losses are as rare and as slight as those of cash.
+
+    A seller of options loses as seldom, but then gives back much of what was gained.
+    """
+    gains, losses = values[values > 0], -values[values < 0]
+    is_rare, is_slight = 20 * losses.size < gains.size, 20 * losses.sum() < gains.sum()
+    return len(values) >= 20 and is_rare and bool(is_slight)
