@@ -10,6 +10,8 @@ from skfolio.prior import EmpiricalPrior
 import asset_clusters as ac
 from asset_clusters.adapters.skfolio import Tracked
 from asset_clusters.analysis import Tracker, track
+from asset_clusters.analysis.tracking.units import in_one_unit
+from asset_clusters.data.tables import as_panel
 
 WINDOW, STEP, SWITCH = 100, 30, 129
 
@@ -123,6 +125,44 @@ def test_strategies_that_hold_cash_for_most_of_the_year_keep_their_returns():
     np.testing.assert_allclose(
         history.at(0).correlation, ac.find_clusters(returns[:252]).correlation
     )
+
+
+@pytest.mark.parametrize("rows", [slice(SWITCH), slice(SWITCH, None)])
+@pytest.mark.parametrize(
+    ("mean", "spread", "n_idle"), [(-4e-5, 0, 12), (-4e-5, 0, 3), (1e-4, 1e-4, 3), (0, 2e-4, 1)]
+)
+def test_a_spell_of_fees_bills_or_a_takeover_bid_is_no_change_of_unit(
+    returns, rows, mean, spread, n_idle
+):
+    idle = np.random.default_rng(0).normal(mean, spread, (len(returns), 1))
+    returns.iloc[rows, :n_idle] = np.repeat(idle[rows], n_idle, axis=1)
+    windows = (as_panel(returns[end - WINDOW : end]) for end in (160, 190, 220))
+    assert all(in_one_unit(window)[0] is window for window in windows)
+
+
+def test_a_group_that_moves_with_no_other_may_change_its_unit(returns):
+    returns.iloc[:, :5] = returns.iloc[::-1, :5].to_numpy()
+    mixed = returns.copy()
+    mixed.iloc[SWITCH:, :5] *= 100
+    mended = in_one_unit(as_panel(mixed[60:160]))[0]
+    np.testing.assert_allclose(mended.values[-25:], returns[135:160])
+
+
+def test_a_crash_of_quiet_bonds_amid_turbulent_days_is_left_as_it_is(returns):
+    sizes = np.array([3, 6, 26, 47, 48, 41, 16, 5, 3, 21, 3, 5])  # Preferred stocks in March 2020.
+    returns /= 10
+    returns.iloc[SWITCH : SWITCH + sizes.size] *= sizes[:, None]
+    window = as_panel(returns[60:160])
+    assert in_one_unit(window)[0] is window
+
+
+def test_interest_in_percent_beside_flat_strategies_is_no_price(returns):
+    percent = 100 * returns
+    percent[np.arange(len(percent)) % 10 < 7] = 0.0
+    percent["l"] = 0.4 + 0.001 * np.sin(np.arange(len(percent)))
+    tracker = started(percent)
+    feed(tracker, percent[SWITCH:140])
+    assert tracker.n_rows == 140
 
 
 def test_a_long_pause_is_taken_with_a_warning(returns):

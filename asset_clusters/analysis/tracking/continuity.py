@@ -86,7 +86,9 @@ def _refuse_prices(rows: Panel, start: int) -> None:
     is_level = (np.abs(np.diff(recent, axis=0)) < 0.1 * recent[1:]) & (recent[1:] > _LEAST_PRICE)
     if not is_level.any():
         return
-    is_level &= recent[1:] > 5 * np.nanmedian(np.abs(rows.values[:start]))
+    sizes = np.abs(rows.values[:start])
+    if (sizes > 0).any():  # The zeros of flat strategies say nothing of the size of a move.
+        is_level &= recent[1:] > 5 * np.median(sizes[sizes > 0])
     runs = sliding_window_view(is_level, _LONG_RUN - 1, axis=0)[1:]
     is_short_run = np.asarray(runs[:, :, 1 - _SHORT_RUN :].all(axis=2))
     n_present = np.count_nonzero(~np.isnan(rows.values[start:]), axis=1)

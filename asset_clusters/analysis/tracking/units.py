@@ -5,6 +5,7 @@ as a step in the logarithm of the size of the moves, by a multiple of log(100). 
 always tell that from a crash, so the rows are kept as given, and each window judges them anew.
 """
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import attrs
@@ -32,12 +33,17 @@ _MOST_STEPS = 2  # From fractions to basis points.
 # brief run must be a larger step than a lasting one, or than a lone row, whose loss costs little.
 _LEAST_STEP, _LEAST_BRIEF_STEP, _LEAST_ROW_STEP = np.log([25, 45, 30]).tolist()
 _BRIEF = 20
-# In median changes of size from row to row. One row can pay it for many assets, and 4 for one.
+_NEARBY = 3  # The rows on each side that share in a turbulent spell, or in the doubt of a switch.
+# What a change of unit must save in absolute error, in median changes of size from row to row.
+# One row of many assets can save so much, but one asset needs about 4 rows.
 _SWITCH_COST = 12
 _FEW_ROWS = 5  # Fewer rows of another size may be a crash, or bad ticks.
 # Only an asset that strays this far from its mean size, by so much in all, is searched for steps.
 _STRAY, _STRAY_SUM = 1.7, 5.0
-_MOST_DIP = 2.8  # Tiny moves are common, so it takes 5 of them to raise a suspicion.
+_CHANCE = 0.002  # How often the returns of an idle asset may seem to move with another asset.
+_COPY = 0.99  # Idle strategies that hold the same bills correlate more than this.
+# Tiny moves are common, so each counts as at most this far below, and it takes 5 to stray enough.
+_MOST_DIP = 2.8
 
 
 class UnitChange(NamedTuple):
@@ -64,8 +70,8 @@ class UnitChange(NamedTuple):
 def in_one_unit(rows: Panel) -> tuple[Panel, UnitChange | None]:
     """The rows with each asset in one unit and gaps for any prices, and the last change of unit.
 
-    A few huge rows are scaled down too, since they would outweigh all others. They may be a crash
-    or bad ticks, so they are not reported as a change.
+    A huge row among calm ones is scaled down too, since it would outweigh all others. It may be
+    bad ticks, so it is not reported as a change.
     """
     powers = (
         None
@@ -101,24 +107,41 @@ def _unit_powers(values: Floats) -> Floats | None:
     if _spans_a_step(by_row):
         shared = _confirmed(_best_path(by_row), by_row, values)
         excess = np.nan_to_num(by_row - _STEP * shared - np.nanmedian(by_row[shared == 0]))
-        shared += np.round(excess / _STEP) * (excess > _LEAST_ROW_STEP)
+        shared += _lone_steps(excess)
     if shared.any():
         sizes -= _STEP * np.nan_to_num(shared)[:, None]
         is_suspect = _centre(sizes)[1]
     paths = {column: _best_path(sizes[:, column]) for column in np.flatnonzero(is_suspect).tolist()}
-    paths = {column: path for column, path in paths.items() if path.any()}
+    paths = {
+        j: path for j, path in paths.items() if _confirmed(path, sizes[:, j], values[:, [j]]).any()
+    }
     if not (paths or shared.any()):
         return None
     # What the other assets' moves have grown by too is a crash, and no part of a change of unit.
     crash = np.fmax(_centre(np.delete(sizes, [*paths], axis=1))[0], 0)
     powers = np.repeat(shared[:, None], values.shape[1], axis=1)
+    even = np.nan_to_num(values / 100.0**powers)
     for column, path in paths.items():
-        powers[:, column] += _confirmed(path, sizes[:, column] - crash, values[:, [column]])
+        own = _confirmed(path, sizes[:, column] - crash, values[:, [column]])
+        if np.nanmax(own) > np.nanmin(own) and _was_idle(even, column, own):
+            own[~np.isnan(own)] = 0
+        powers[:, column] += own
     return powers if (powers != powers[0]).any() else None
 
 
 def _spans_a_step(sizes: Floats) -> bool:
     return bool(np.fmax.reduce(sizes) - np.fmin.reduce(sizes) > _LEAST_STEP)
+
+
+def _lone_steps(excess: Floats) -> Floats:
+    """The steps by which single rows exceed those beside them, which in a crash are large too."""
+    excess = excess - np.median(_nearby(excess), axis=1).clip(0)
+    return np.asarray(np.round(excess / _STEP) * (excess > _LEAST_ROW_STEP))
+
+
+def _nearby(series: Floats | Bools) -> Floats:
+    """Each row's value beside those of the `_NEARBY` rows on each side, with 0 past the ends."""
+    return sliding_window_view(np.pad(series.astype(np.float64), _NEARBY), 2 * _NEARBY + 1)
 
 
 def _best_path(sizes: Floats) -> Floats:
@@ -155,13 +178,40 @@ def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
     return np.where(is_huge & (beside > path), beside, path)
 
 
+def _was_idle(values: Floats, column: int, path: Floats) -> bool:
+    """Whether an asset's quiet rows move with no other asset, as they would in any unit.
+
+    That is so of a strategy that waits in bills, and of a stock that is under a takeover bid.
+    """
+    is_quiet, is_loud = path == np.nanmin(path), path > np.nanmin(path)
+    is_quiet &= ~_nearby(is_loud).any(axis=1)  # A row near a switch may be in either unit.
+    scores = _correlation_scores(values[is_quiet], column)
+    partner = _correlation_scores(values[is_loud], column).argmax()
+    any_of_many = -NormalDist().inv_cdf(_CHANCE / 2 / scores.size)
+    return bool(scores[partner] < -NormalDist().inv_cdf(_CHANCE / 2) and scores.max() < any_of_many)
+
+
+def _correlation_scores(values: Floats, column: int) -> Floats:
+    """(N,) Fisher's z of each asset's correlation with one `column`, or 0 for a copy of it."""
+    moves = values - values.sum(axis=0) / max(len(values), 1)
+    moves /= np.linalg.norm(moves, axis=0).clip(ROUND_OFF)
+    correlations = np.abs(moves[:, column] @ moves)
+    correlations[correlations > _COPY] = 0
+    return np.asarray(np.arctanh(correlations) * np.sqrt(max(len(moves) - 3, 0)))
+
+
 def _is_interest(values: Floats) -> Bools:
-    """Which values lie in a run of small gains, as when a strategy is flat and holds cash."""
-    moves, n_rows = np.nan_to_num(values), len(values)
-    is_small_gain = (moves >= 0) & (moves < 0.2 * np.sqrt(np.square(moves).mean(axis=0)))
-    rows = np.arange(n_rows)[:, None]
-    before = np.maximum.accumulate(np.where(is_small_gain, -1, rows))
-    after = np.minimum.accumulate(np.where(is_small_gain, n_rows, rows)[::-1])[::-1]
+    """Which values lie in a run of small gains or small losses, as from interest or a fee."""
+    moves = np.nan_to_num(values)
+    is_small = np.abs(moves) < 0.2 * np.sqrt(np.square(moves).mean(axis=0))
+    return _is_in_run(is_small & (moves >= 0)) | _is_in_run(is_small & (moves <= 0))
+
+
+def _is_in_run(is_set: Bools) -> Bools:
+    """Which of the cells that are set belong to a run of `_FEW_ROWS` or more down a column."""
+    rows = np.arange(len(is_set))[:, None]
+    before = np.maximum.accumulate(np.where(is_set, -1, rows))
+    after = np.minimum.accumulate(np.where(is_set, len(is_set), rows)[::-1])[::-1]
     return np.asarray(after - before > _FEW_ROWS)
 
 
