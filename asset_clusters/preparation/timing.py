@@ -44,10 +44,21 @@ def check_timing(values: Floats, counts: Floats) -> Timing:
     overall = now + (late + early - 2 * serial) * unit
     delay = (late - early) * unit * np.sign(overall)
     noise = SIGNIFICANT * np.sqrt(2.5 * np.abs(1 - now**2) / np.minimum(counts, len(scores)))
-    is_mistimed = max(delay > noise + 1e-9, delay < -noise - 1e-9, key=np.count_nonzero)
-    matters = abs(delay[is_mistimed].sum()) > _LEAST_DELAY * np.abs(overall).sum()
-    n_mistimed = np.count_nonzero(is_mistimed)
-    return Timing(None, is_mistimed if matters and 3 <= n_mistimed <= now.size - 3 else None)
+
+    def mistimed(bar: Floats) -> Bools | None:
+        are_off = max(delay > bar + 1e-9, delay < -bar - 1e-9, key=np.count_nonzero)
+        matters = abs(delay[are_off].sum()) > _LEAST_DELAY * np.abs(overall).sum()
+        return are_off if matters and 3 <= np.count_nonzero(are_off) <= now.size - 3 else None
+
+    if mistimed(noise) is None:
+        return Timing(None, None)
+    return Timing(None, mistimed(noise * np.sqrt(_clustering(scores))))
+
+
+def _clustering(scores: NDArray[np.float32]) -> float:
+    """How much a product of adjacent rows varies more because volatile rows come together."""
+    variances = np.einsum("ti,ti->t", scores, scores).astype(np.float64)
+    return max(float(np.mean(variances[1:] * variances[:-1]) / variances.mean() ** 2), 1.0)
 
 
 def unsmooth(values: Floats, autocorrelation: float) -> Floats:

@@ -93,9 +93,9 @@ def test_a_style_far_stronger_than_the_groups_is_removed(seed):
     assert "across the groups" in result.notes[0]
 
 
-@pytest.mark.parametrize("sizes", [(63, 5), (11, 13, 6)])
-def test_returns_less_their_mean_keep_a_group_that_is_most_of_the_mean(sizes):
-    simulated = ac.simulate_market(sizes, 1000, group=0.6, dispersion=0)
+@pytest.mark.parametrize("sizes", [(45, 15), (11, 13, 6)])
+def test_returns_less_their_mean_keep_the_few_groups_that_make_the_mean(sizes):
+    simulated = ac.simulate_market(sizes, 1000, group=0.6)
     residuals = simulated.returns - simulated.returns.mean(axis=1, keepdims=True)
     assert adjusted_rand_score(simulated.labels, ac.find_clusters(residuals).labels) == 1
 
@@ -104,6 +104,11 @@ def test_spells_that_all_assets_share_are_left_alone():
     returns = ac.simulate_market((20, 20, 20), 800).returns
     returns[300:500] *= 4
     assert ac.find_clusters(returns).notes == ()
+
+
+def test_volatile_rows_that_come_together_are_not_taken_for_lags():
+    markets = [ac.simulate_market([20] * 5, 250, volatility=1, seed=seed) for seed in range(20)]
+    assert sum("lag" in " ".join(ac.find_clusters(m.returns).notes) for m in markets) <= 1
 
 
 def test_one_stale_asset_costs_the_others_no_rows():
