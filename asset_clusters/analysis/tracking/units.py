@@ -41,6 +41,7 @@ _FEW_ROWS = 5  # Fewer rows of another size may be a crash, or bad ticks.
 # Only an asset that strays this far from its mean size, by so much in all, is searched for steps.
 _STRAY, _STRAY_SUM = 1.7, 5.0
 _CHANCE = 0.002  # How often the returns of an idle asset may seem to move with another asset.
+_MOST_PARTNERS = 500  # An asset is compared with at most so many others, to bound the time.
 _COPY = 0.99  # Idle strategies that hold the same bills correlate more than this.
 # Tiny moves are common, so each counts as at most this far below, and it takes 5 to stray enough.
 _MOST_DIP = 2.8
@@ -121,9 +122,10 @@ def _unit_powers(values: Floats) -> Floats | None:
     crash = np.fmax(_centre(np.delete(sizes, [*paths], axis=1))[0], 0)
     powers = np.repeat(shared[:, None], values.shape[1], axis=1)
     even = np.nan_to_num(values / 100.0**powers)
+    partners = np.ascontiguousarray(even[:, :: values.shape[1] // _MOST_PARTNERS + 1])
     for column, path in paths.items():
         own = _confirmed(path, sizes[:, column] - crash, values[:, [column]])
-        if np.nanmax(own) > np.nanmin(own) and _was_idle(even, column, own):
+        if np.nanmax(own) > np.nanmin(own) and _was_idle(even[:, column], own, partners):
             own[~np.isnan(own)] = 0
         powers[:, column] += own
     return powers if (powers != powers[0]).any() else None
@@ -178,24 +180,25 @@ def _confirmed(path: Floats, sizes: Floats, values: Floats) -> Floats:
     return np.where(is_huge & (beside > path), beside, path)
 
 
-def _was_idle(values: Floats, column: int, path: Floats) -> bool:
-    """Whether an asset's quiet rows move with no other asset, as they would in any unit.
+def _was_idle(returns: Floats, path: Floats, partners: Floats) -> bool:
+    """Whether an asset's quiet rows move with none of the `partners`, which no unit would cause.
 
     That is so of a strategy that waits in bills, and of a stock that is under a takeover bid.
     """
     is_quiet, is_loud = path == np.nanmin(path), path > np.nanmin(path)
     is_quiet &= ~_nearby(is_loud).any(axis=1)  # A row near a switch may be in either unit.
-    scores = _correlation_scores(values[is_quiet], column)
-    partner = _correlation_scores(values[is_loud], column).argmax()
+    scores = _correlation_scores(returns[is_quiet], partners[is_quiet])
+    closest = _correlation_scores(returns[is_loud], partners[is_loud]).argmax()
     any_of_many = -NormalDist().inv_cdf(_CHANCE / 2 / scores.size)
-    return bool(scores[partner] < -NormalDist().inv_cdf(_CHANCE / 2) and scores.max() < any_of_many)
+    return bool(scores[closest] < -NormalDist().inv_cdf(_CHANCE / 2) and scores.max() < any_of_many)
 
 
-def _correlation_scores(values: Floats, column: int) -> Floats:
-    """(N,) Fisher's z of each asset's correlation with one `column`, or 0 for a copy of it."""
-    moves = values - values.sum(axis=0) / max(len(values), 1)
+def _correlation_scores(returns: Floats, partners: Floats) -> Floats:
+    """Fisher's z of an asset's correlation with each partner, or 0 for a copy of it."""
+    moves = np.column_stack([returns, partners])
+    moves -= moves.sum(axis=0) / max(len(moves), 1)
     moves /= np.linalg.norm(moves, axis=0).clip(ROUND_OFF)
-    correlations = np.abs(moves[:, column] @ moves)
+    correlations = np.abs(moves[:, 0] @ moves[:, 1:])
     correlations[correlations > _COPY] = 0
     return np.asarray(np.arctanh(correlations) * np.sqrt(max(len(moves) - 3, 0)))
 
