@@ -112,9 +112,10 @@ def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | Non
 
 
 def _possible_readings(halved: Floats) -> dict[Formula, Floats]:
-    """The readings of a bare matrix: the usual one if it is a valid correlation matrix.
+    """The correlations that may lie behind a matrix whose formula is not known.
 
-    The other reading is then valid too, but only a few assets that all correlate highly make it.
+    The usual reading is taken alone if it is a valid correlation matrix. The absolute formula gives
+    such distances only for a few assets that all correlate highly.
     """
     if _has_eigenvalues_above(halved, -_SLACK):
         return {"simple": halved}

@@ -150,7 +150,10 @@ class Tracked(BaseOptimization):
         return slots[0]
 
     def _clusters(self, X: Table, late: list[datetime], earlier: Panel | None) -> Clusters:
-        """The clusters for `X`, after `earlier` rows, of which the `late` are past every window."""
+        """The clusters for `X`, which follows the `earlier` rows of an online run, if any.
+
+        `late` has the dates of those earlier rows that lie past the last window.
+        """
         check_type("history", self.history, Tracking)
         rows = check_data(X, oldest_first=True, min_rows=1).panel
         tracked = set(self.history.assets)

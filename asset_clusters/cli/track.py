@@ -53,7 +53,6 @@ def run(options: argparse.Namespace) -> None:
         _check_report(options.report)
     estimator = model.estimator(options)
     settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
-    notices: list[str] = []
     if options.state is None:
         loaded = data.load(options, screen=False)  # Screening it all would look ahead.
         weights, notices = model.weights(options, loaded.returns), loaded.notices
@@ -115,7 +114,7 @@ def _in_known_unit(
 
 
 def _as_file(rows: "ac.Panel", file: "ac.io.ReturnsFile") -> "ac.Panel":
-    """Some of a file's rows. If they start where it does, the tracker is told what it held."""
+    """The rows, as a `ReturnsFile` if they start with the file, so that its start is checked."""
     import attrs
 
     if rows.dates and file.dates and rows.dates[0] == file.dates[0]:

@@ -137,7 +137,10 @@ def _tested_members(panel: Panel, labels: Ints) -> Ints:
 
 
 def _place(panel: Panel, labels: Ints, worth: Floats, ignores_sign: bool) -> Ints:
-    """The same on rows as they are. `worth` is the share of each asset's that are independent."""
+    """The cluster of each asset whose label is `NOWHERE`, on the rows as they are.
+
+    `worth` is the share of each asset's rows that count as independent.
+    """
     columns = CompactReturns.read(
         lambda block: Observations(_columns(panel, block)),
         panel.n_assets,

@@ -47,9 +47,10 @@ def check_continuation(rows: Panel, start: int, window: int, *, allow_gap: bool)
     try:
         _require_returns(recent, start)
     except InputError as error:
-        advice = " If they are returns, give them in the unit of the earlier ones."
-        where = f" The new rows start at row {start}." + advice * isinstance(error, LevelsError)
-        raise InputError(f"{error}{where}") from None
+        message = f"{error} The new rows start at row {start}."
+        if isinstance(error, LevelsError):
+            message += " If they are returns, give them in the unit of the earlier ones."
+        raise InputError(message) from None
     if start >= _ROWS_TO_KNOW and not recent.is_features:
         _refuse_prices(recent, start)
     if start >= _ROWS_TO_KNOW and _has_dates(recent) and not allow_gap:
@@ -104,7 +105,7 @@ def _refuse_prices(rows: Panel, start: int) -> None:
 
 
 def _warn_of_pause(rows: Panel, start: int) -> None:
-    """Missing rows leave correlations right, and dates cannot tell them from a closed exchange."""
+    """Warn of a long pause. It is no error, since the exchange may have been closed."""
     times = _times(rows)
     pauses = np.diff(np.array(times))
     longest = start - 1 + int(pauses[start - 1 :].argmax())

@@ -215,7 +215,7 @@ def _counts(n_draws: int, n_rows: int, rng: np.random.Generator) -> Singles:
 
 
 def _own_score_and_skewness(series: Singles, is_present: Bools) -> tuple[Floats, Floats]:
-    """Those of one trial's (1, T) rows as they are."""
+    """The score and skewness of one trial's (1, T) rows, without resampling."""
     once = np.ones(series.shape, np.float32)
     return _score_and_skewness(_power_sums(series, is_present, np.zeros(1, np.int64), once))
 

@@ -17,7 +17,7 @@ _BLOCK_CELLS = 2**18  # The temporary arrays of one block take a few megabytes.
 
 
 class Memory(NamedTuple):
-    """The factor by which autocorrelation widens a mean's error, and that estimate's degrees."""
+    """How much autocorrelation widens a mean's error, and that estimate's degrees of freedom."""
 
     widening: float
     degrees: float
