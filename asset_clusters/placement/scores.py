@@ -32,8 +32,13 @@ class Scores:
     @classmethod
     def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> "Scores":
         """Scale each row by its root mean square over a sample of the assets."""
-        counts, totals = np.full((2, columns.values.shape[1]), CALM_ASSETS, np.float32)
-        _add_squares(columns.values, sample, columns.centre, columns.unit, OUTLIER, counts, totals)
+        levels, is_rising = np.ones(columns.values.shape[1], np.float32), np.True_
+        while is_rising.any():
+            counts, totals = np.full((2, levels.size), CALM_ASSETS, np.float32)
+            most = np.float32(OUTLIER**2) * levels
+            _add_squares(columns.values, sample, columns.centre, columns.unit, most, counts, totals)
+            is_rising = totals / counts > OUTLIER * levels
+            levels = np.where(is_rising, totals / counts, levels)
         return cls(columns=columns, row_scale=np.sqrt(counts / totals, dtype=np.float64), clip=clip)
 
     @classmethod
@@ -101,17 +106,17 @@ def _add_squares(
     assets: Ints,
     centre: Floats,
     unit: Floats,
-    outlier: float,
+    most: Singles,
     counts: Singles,
     totals: Singles,
 ) -> None:
-    zero, one, most = np.float32(0), np.float32(1), np.float32(outlier**2)
+    zero, one = np.float32(0), np.float32(1)
     for asset in assets:
         row, mean, scale = values[asset], np.float32(centre[asset]), np.float32(unit[asset])
         for time in range(row.size):
             score = (row[time] - mean) * scale
             square = score * score if score == score else zero
-            totals[time] += (most if square > most else square) + (one if row[time] == 0 else zero)
+            totals[time] += min(square, most[time]) + (one if row[time] == 0 else zero)
             counts[time] += one if score == score else zero
 
 

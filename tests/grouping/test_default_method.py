@@ -111,6 +111,16 @@ def test_volatile_rows_that_come_together_are_not_taken_for_lags():
     assert sum("lag" in " ".join(ac.find_clusters(m.returns).notes) for m in markets) <= 1
 
 
+@pytest.mark.parametrize("size", [30, 100])
+def test_one_wild_row_counts_as_an_ordinary_one(size):
+    returns = ac.simulate_market((30, 20, 20), 300, group=0.5).returns / 10
+    calm = ac.find_clusters(returns)
+    returns[100] *= size
+    wild = ac.find_clusters(returns)
+    assert wild.groups == calm.groups
+    assert np.abs(wild.S - calm.S).max() < 0.01
+
+
 def test_one_stale_asset_costs_the_others_no_rows():
     returns = ac.simulate_market((40, 30, 30), 1000).returns
     returns[1::2, 0], returns[::2, 0] = returns[1::2, 0] + returns[::2, 0], 0

@@ -177,15 +177,19 @@ def _standardise(
     scores, (clip, outlier, calm_assets) = np.empty(centre.size), limits
     for index in range(len(values)):
         row, target, row_scale = values[index], out[index], row_scales[index]
-        count = squares = calm_assets
-        for asset in range(row.size):
-            score = (row[asset] - centre[asset]) * unit[asset]
-            count += 1.0 if score == score else 0.0
-            # An asset that stands still counts as an average one, or the few that trade on a row
-            # would be scaled by each other alone, and lose a part of their correlation.
-            squares += 1.0 if row[asset] == 0 else 0.0
-            scores[asset] = score = score if score == score else 0.0
-            squares += outlier**2 if abs(score) > outlier else score * score
+        # Outliers are judged against the row's level, which rises until few are left.
+        count, squares, level = 1.0, 1.0, 0.0
+        while squares / count > outlier * level:
+            level, count, squares = squares / count, calm_assets, calm_assets
+            most = outlier**2 * level
+            for asset in range(row.size):
+                score = (row[asset] - centre[asset]) * unit[asset]
+                count += 1.0 if score == score else 0.0
+                # An asset that stands still counts as an average one, or the few that trade on a
+                # row would be scaled by each other alone, and lose a part of their correlation.
+                squares += 1.0 if row[asset] == 0 else 0.0
+                scores[asset] = score = score if score == score else 0.0
+                squares += most if score * score > most else score * score
         factor, limit = _STEPS * np.sqrt(count / squares), _STEPS * clip
         for asset in range(row.size):
             score = scores[asset] * factor
