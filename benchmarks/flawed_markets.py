@@ -306,6 +306,19 @@ def _calmed(rng: Rng) -> Market:
     return market
 
 
+def _filled_means(rng: Rng) -> Market:
+    market = _plain(rng)
+    half, late = len(market.returns) // 2, _some(rng, market, 0.3)
+    market.returns[:half, late] = market.returns[half:, late].mean(axis=0)
+    return market
+
+
+def _wild_rows(rng: Rng) -> Market:
+    market = _plain(rng)
+    market.returns[rng.integers(len(market.returns), size=3)] *= 20
+    return Market(market.returns / 2, market.labels)
+
+
 def _countries(rng: Rng) -> Market:
     returns, labels = _plain(rng)
     homes = rng.integers(3, size=labels.size)
@@ -346,5 +359,7 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Three countries across the groups": _countries,
     "Each asset's own volatile spells": _own_spells,
     "Some assets calm down halfway": _calmed,
+    "Means filled in before listing": _filled_means,
+    "Three rows of 20 times the usual size": _wild_rows,
     "Two groups less their mean": _two_groups_less_their_mean,
 }

@@ -17,7 +17,7 @@ from asset_clusters.dependence.contracts import checked_estimate
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.pairwise.histories import Histories
 from asset_clusters.grouping.signs import aligning_signs
-from asset_clusters.preparation import spells, timing, zeros
+from asset_clusters.preparation import fillers, spells, timing, zeros
 from asset_clusters.preparation.delays import realign
 from asset_clusters.preparation.mends import Mends
 from asset_clusters.preparation.short_histories import pool_pairs
@@ -39,6 +39,7 @@ class RowPreparation(Component):
 
     Attributes:
         listings: Make gaps of the long runs of zeros before a listing, after it, or during a halt.
+            A long run of any other one value counts as zeros.
         holidays: Add the rows on which some markets are closed to the next row.
         smoothing: Filter out the autocorrelation that most assets share, as overlapping returns do.
         lags: Realign the assets that follow the market late, as stale prices and time zones make.
@@ -116,7 +117,9 @@ class RowPreparation(Component):
         values = returns.values if order is None else returns.values[order]
         values = values if signs is None else values * signs
         n_zeros = returns.summary.n_zeros
-        if self.listings and n_zeros.max() >= _LEAST_ROWS / 4:
+        if self.listings:
+            values = _drop_fillers(values, mends)
+        if self.listings and (mends.steps or n_zeros.max() >= _LEAST_ROWS / 4):
             values = _drop_padding(values, mends)
         if self.holidays and (n_zeros.any() or returns.has_gaps):
             values = _fold_holidays(values, mends)
@@ -149,6 +152,17 @@ class RowPreparation(Component):
         if values is not given:
             mends.inflation = timing.variance_inflation(values)
         return values
+
+
+def _drop_fillers(values: Floats, mends: Mends) -> Floats:
+    if (cells := fillers.filled_cells(values)) is None:
+        return values
+    mends.add(
+        fillers.without_fillers,
+        f"Long runs of one value in {counted(int(cells.any(axis=0).sum()), 'asset')} were taken "
+        "as zeros, as where a gap was filled or a strategy was flat.",
+    )
+    return np.where(cells, 0.0, values)
 
 
 def _drop_padding(values: Floats, mends: Mends) -> Floats:

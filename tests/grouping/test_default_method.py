@@ -57,6 +57,11 @@ def test_flawed_markets(kind):
         ("Overlapping returns", {"rows": ac.RowPreparation(smoothing=False)}, "autocorrelation"),
         ("Stale prices", {"rows": ac.RowPreparation(lags=False)}, "assets lag the rest"),
         ("Each asset's own volatile spells", {"rows": ac.RowPreparation(spells=False)}, "volatile"),
+        (
+            "Means filled in before listing",
+            {"rows": ac.RowPreparation(listings=False)},
+            "one value",
+        ),
         ("Most pairs never overlap", {"rows": ac.RowPreparation(short_histories=False)}, "pooled"),
         ("One strong style factor", {"factors": None}, "across the groups"),
     ],
@@ -121,6 +126,12 @@ def test_one_wild_row_counts_as_an_ordinary_one(size):
     assert np.abs(wild.S - calm.S).max() < 0.01
 
 
+def test_cash_keeps_its_long_runs_of_one_rate():
+    returns = ac.simulate_market((20, 20), 600).returns
+    returns[:, 0] = np.repeat([1e-4, 2e-4, 1.5e-4], 200)
+    assert "one value" not in " ".join(ac.find_clusters(returns).notes)
+
+
 def test_one_stale_asset_costs_the_others_no_rows():
     returns = ac.simulate_market((40, 30, 30), 1000).returns
     returns[1::2, 0], returns[::2, 0] = returns[1::2, 0] + returns[::2, 0], 0
@@ -166,8 +177,8 @@ def test_where_groups_overlap_the_count_is_that_of_the_sectors(seed):
     returns, sectors = overlapping_market(seed)
     result = ac.find_clusters(returns)
     unmoved = attrs.evolve(ac.recommended(), alg=ac.HClustAlgorithm())
-    # The assets that are tied to nothing may make a cluster or two of their own.
-    assert 6 <= result.k <= 8 < result.levels[-1]
+    # The assets that are tied to nothing may make a cluster of their own.
+    assert 6 <= result.k <= 7 < result.levels[-1]
     assert adjusted_rand_score(sectors, result.labels) > 0.1 + adjusted_rand_score(
         sectors, ac.clusterise(unmoved, returns).labels
     )
