@@ -32,7 +32,8 @@ class Scores:
     @classmethod
     def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> "Scores":
         """Scale each row by its root mean square over a sample of the assets."""
-        levels, is_rising = np.ones(columns.values.shape[1], np.float32), np.True_
+        levels = np.ones(columns.values.shape[1], np.float32)
+        is_rising = levels > 0
         while is_rising.any():
             counts, totals = np.full((2, levels.size), CALM_ASSETS, np.float32)
             most = np.float32(OUTLIER**2) * levels
