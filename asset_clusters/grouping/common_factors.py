@@ -64,7 +64,7 @@ class CommonFactors(Component):
         labels = search.mover.move_softly(search.tree.splits.labels(k))
         points = signal_to_noise(eigenvectors[: k - 1].T * np.sqrt(eigenvalues[: k - 1]))
         within = _demeaned(points.T, labels)
-        if np.linalg.eigvalsh(within @ within.T)[-1] < bar:
+        if np.linalg.norm(within @ within.T, 2) < bar:
             return none  # The clusters account for every factor that is above the noise.
         clumps = find_clumps(points, labels, search.rows.mean())
         between = _Between(search, labels if clumps is None else clumps, eigenvectors[: k + 1])

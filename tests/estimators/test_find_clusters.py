@@ -118,7 +118,11 @@ def test_robust_covariance_matches_its_description():
     for _ in range(3):
         scores = (returns - np.nanmean(inliers, axis=0)) / np.nanstd(inliers, axis=0)
         inliers = np.where(np.abs(scores) <= 5, returns, np.nan)
-    row_variance = (np.minimum(scores**2, 25).sum(axis=1, keepdims=True) + 4) / (33 + 4)
+    level = np.ones((len(scores), 1))
+    for _ in range(10):
+        row_variance = (np.minimum(scores**2, 25 * level).sum(axis=1, keepdims=True) + 4) / (33 + 4)
+        level = np.where(row_variance > 5 * level, row_variance, level)
+    assert level.max() > 1
     steps = np.rint(32 * np.clip(scores / np.sqrt(row_variance), -4, 4))
     expected = 1 - cdist(steps.T, steps.T, "cosine")
     np.testing.assert_allclose(ac.RobustCovariance().cor(returns), expected, atol=1e-12)
