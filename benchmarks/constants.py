@@ -27,6 +27,7 @@ REMOVED = {
     "_SHARPNESS": 1000.0,
     "_LEVEL_RATIO": 1.0,
     "_SHARE_CLASS": 1 - 1e-9,
+    "_LEAST_PAYOFF": 1.0,
     "_CLEAR_OF_NOISE": 1.0,
     "_LEAST_VARIANCE": 0.0,
     "_MOST_SCATTER": 1.0,

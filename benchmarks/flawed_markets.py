@@ -361,5 +361,8 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Some assets calm down halfway": _calmed,
     "Means filled in before listing": _filled_means,
     "Three rows of 20 times the usual size": _wild_rows,
+    "Groups of ten times as many assets as rows": lambda rng: _plain(
+        rng, rng.integers(400, 900, 2).tolist(), 60
+    ),
     "Two groups less their mean": _two_groups_less_their_mean,
 }

@@ -3,6 +3,7 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Floats, Ints
+from asset_clusters.grouping.chance import join_fragments
 from asset_clusters.grouping.evidence import SplitTest
 from asset_clusters.grouping.moves import Mover
 from asset_clusters.tree.dendrogram import Dendrogram, ward_tree
@@ -32,6 +33,22 @@ def finest_groups(split_test: SplitTest, mover: Mover, distance: Floats, tree: D
     if finer.max() > labels.max():
         labels = distinct_groups(split_test, mover, finer, everything)
     return number_by_first_member(labels)
+
+
+def beyond_chance(split_test: SplitTest, mover: Mover, labels: Ints, rows: Floats) -> Ints:
+    """The partition with its chance fragments joined, or one cluster if it is all chance."""
+    if not labels.any():
+        return labels
+    blocks = mover.blocks(labels, rows)
+    joined = join_fragments(blocks)
+    if joined.max() < labels.max():
+        labels = joined[labels]
+        # Moves would carve up the joined group again, so they wait until a cluster must go.
+        if split_test.redundant(labels, np.zeros(joined.max() + 1, np.int64)).size:
+            labels = distinct_groups(split_test, mover, labels, 0 * labels)
+        labels = number_by_first_member(labels)
+        blocks = mover.blocks(labels, rows)
+    return labels if labels.any() and blocks.pays() else 0 * labels
 
 
 def distinct_groups(

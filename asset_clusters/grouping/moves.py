@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
+from asset_clusters.grouping.chance import Blocks
 from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
+from asset_clusters.tree.partitions import cluster_sums
 
 OVERLAPPING = 0.13
 """Groups overlap once this share of the assets is near a border. The finest partition of such a
@@ -79,19 +81,10 @@ class Mover:
         belongs_elsewhere = sums.max(axis=0) > np.maximum(at_home, chance_bar(sizes.size, rows))
         return np.flatnonzero(2 * np.bincount(labels, belongs_elsewhere) >= sizes)
 
-    def beats_chance(self, labels: Ints, rows: Floats) -> bool:
-        """Whether a partition makes the data more likely by more than it costs to name it.
-
-        Moves can arrange pure noise in clusters that differ pair by pair, but not in ones that pay.
-        """
-        sums, sizes, blocks = self._sums(labels)
-        usual = (sums.sum() - labels.size) / (labels.size * (labels.size - 1))
-        within = (blocks - sizes) / np.maximum(sizes * (sizes - 1), 1)
-        excess = ((within - usual) / (1 - usual + 1e-9)).clip(0, 1 - 1e-9)
-        determinants = np.log1p((sizes - 1) * excess) + (sizes - 1) * np.log1p(-excess)
-        gain = -determinants @ (np.bincount(labels, rows) / sizes) / 2
-        symmetries = sum(math.lgamma(count + 1) for count in (*sizes, sizes.size))
-        return bool(gain > math.lgamma(labels.size + 1) - symmetries)
+    def blocks(self, labels: Ints, rows: Floats) -> Blocks:
+        """What it takes to tell whether a partition beats chance."""
+        sums, sizes, _ = self._sums(labels)
+        return Blocks(cluster_sums(sums.T, labels, sizes.size), sizes, np.bincount(labels, rows))
 
     def border_share(self, labels: Ints, rows: Floats) -> float:
         """The share of assets near a border between clusters, beyond what noise would put there.

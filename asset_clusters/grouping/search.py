@@ -8,7 +8,12 @@ import numpy as np
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.dependence.market import market_loadings, without_factor
 from asset_clusters.grouping.evidence import SIGNIFICANT, SplitTest
-from asset_clusters.grouping.finest import LEAST_DIVISIBLE, distinct_groups, finest_groups
+from asset_clusters.grouping.finest import (
+    LEAST_DIVISIBLE,
+    beyond_chance,
+    distinct_groups,
+    finest_groups,
+)
 from asset_clusters.grouping.loners import (
     find_loners,
     first_copies,
@@ -157,7 +162,7 @@ class GroupSearch:
     @cached_property
     def _finest(self) -> Ints:
         labels = finest_groups(self._split_test, self.mover, self._distance, self.tree)
-        return labels if labels.any() and self.mover.beats_chance(labels, self.rows) else 0 * labels
+        return beyond_chance(self._split_test, self.mover, labels, self.rows)
 
     @cached_property
     def overlaps(self) -> bool:

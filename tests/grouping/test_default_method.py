@@ -132,6 +132,14 @@ def test_cash_keeps_its_long_runs_of_one_rate():
     assert "one value" not in " ".join(ac.find_clusters(returns).notes)
 
 
+@pytest.mark.parametrize("sizes", [(1500, 800), (1500,), (1200, 30, 20)])
+def test_a_group_with_far_more_members_than_rows_stays_whole(sizes):
+    simulated = ac.simulate_market(sizes, 80)
+    result = ac.find_clusters(simulated.returns)
+    assert result.k == len(sizes)
+    assert adjusted_rand_score(simulated.labels, result.labels) > 0.9
+
+
 def test_one_stale_asset_costs_the_others_no_rows():
     returns = ac.simulate_market((40, 30, 30), 1000).returns
     returns[1::2, 0], returns[::2, 0] = returns[1::2, 0] + returns[::2, 0], 0

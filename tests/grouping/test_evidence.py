@@ -101,8 +101,8 @@ def test_a_partition_beats_chance_once_its_likelihood_pays_for_naming_it():
     beyond_usual = np.where(labels[:, None] == labels, (rho - usual) / (1 - usual), 0)
     enough = cost / (-np.linalg.slogdet(beyond_usual)[1] / 2)
     mover = Mover(rho.astype(np.float32), np.arange(12))
-    assert mover.beats_chance(labels, np.full(12, 1.01 * enough))
-    assert not mover.beats_chance(labels, np.full(12, 0.99 * enough))
+    assert mover.blocks(labels, np.full(12, 1.01 * enough)).pays()
+    assert not mover.blocks(labels, np.full(12, 0.99 * enough)).pays()
 
 
 def test_the_leading_eigenvalues_are_those_of_a_full_decomposition():
