@@ -93,7 +93,8 @@ def planted_table(n_seeds: int) -> Iterator[str]:
         return np.array(rows, dtype=float)
 
     def row(title: str, hits: ac.Floats) -> str:
-        shares = ("-" if np.isnan(share) else f"{share:.0%}" for share in hits.mean(axis=0))
+        digits = int(len(hits) > 200)  # One miss among so many would round to 100%.
+        shares = ("-" if np.isnan(share) else f"{share:.{digits}%}" for share in hits.mean(axis=0))
         return markdown_row([title, str(len(hits)), *shares])
 
     yield from _head(METHODS, "Kind of market", "Markets")
