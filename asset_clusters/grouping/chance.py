@@ -12,7 +12,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.dendrogram import Dendrogram
-from asset_clusters.tree.partitions import block_sums, compact
+from asset_clusters.tree.partitions import block_sums, cluster_sums, compact
 
 _LEAST_PAYOFF = 1.5
 """What a partition of more assets than rows must pay, as a multiple of its cost. Fragments of one
@@ -36,8 +36,9 @@ class Blocks(NamedTuple):
 
     def joined(self, labels: Ints) -> Self:
         """Those of the unions of the clusters that share a label."""
-        sizes, rows = np.bincount(labels, self.sizes), np.bincount(labels, self.rows)
-        return self._replace(sums=block_sums(self.sums, labels, sizes.size), sizes=sizes, rows=rows)
+        k = int(labels.max()) + 1
+        sizes, rows = cluster_sums(np.column_stack([self.sizes, self.rows]), labels, k).T
+        return self._replace(sums=block_sums(self.sums, labels, k), sizes=sizes, rows=rows)
 
     def gains(self) -> Floats:
         """The log-likelihood that each cluster gains from a factor of its own."""

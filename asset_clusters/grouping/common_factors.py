@@ -73,9 +73,10 @@ class CommonFactors(Component):
         count = min(int(np.count_nonzero(between.values > bar)), self.max_factors)
         if count == 0:
             return none
-        # A market that the search added took half of each variance, which this gives back.
-        scale = np.sqrt(2 if search.has_added_market else 1)
-        loadings: Floats = scale * between.loadings(count, bar)[:, search.distinct_of]
+        loadings = between.loadings(count, bar)[:, search.distinct_of]
+        if search.has_added_market:
+            # That market took half of each variance, which is now given back.
+            loadings = _capped(loadings * np.sqrt(2), 1.0)
         return loadings
 
 
@@ -109,8 +110,13 @@ class _Between:
         loadings: Floats = (rotation / np.sqrt(variances.clip(1e-9))) @ rotation.T @ covariances
         # A factor fades in, so that one more row of data cannot switch it on at once.
         loadings *= np.sqrt(1 - (bar / values) ** 4)[:, None]
-        loadings /= np.sqrt(np.maximum(np.square(loadings).sum(axis=0) / own_risk**2 / 0.9, 1))
-        return loadings
+        return _capped(loadings, own_risk**2)
+
+
+def _capped(loadings: Floats, variances: Floats | float) -> Floats:
+    """The loadings, scaled so that they leave each asset a tenth of its variance."""
+    capped: Floats = loadings / np.sqrt(np.maximum(np.square(loadings).sum(0) / variances / 0.9, 1))
+    return capped
 
 
 def _demeaned(vectors: Floats, labels: Ints) -> Floats:

@@ -84,7 +84,8 @@ class Mover:
     def blocks(self, labels: Ints, rows: Floats) -> Blocks:
         """What it takes to tell whether a partition beats chance."""
         sums, sizes, _ = self._sums(labels)
-        return Blocks(cluster_sums(sums.T, labels, sizes.size), sizes, np.bincount(labels, rows))
+        total_rows = np.bincount(labels, rows).astype(np.float64)
+        return Blocks(cluster_sums(sums.T, labels, sizes.size), sizes, total_rows)
 
     def border_share(self, labels: Ints, rows: Floats) -> float:
         """The share of assets near a border between clusters, beyond what noise would put there.
