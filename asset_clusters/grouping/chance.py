@@ -12,7 +12,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.tree.agglomeration import agglomerate
 from asset_clusters.tree.dendrogram import Dendrogram
-from asset_clusters.tree.partitions import block_sums, cluster_sums, compact
+from asset_clusters.tree.partitions import block_sums, cluster_sums, compact, squared_distances
 
 _LEAST_PAYOFF = 1.5
 """What a partition of more assets than rows must pay, as a multiple of its cost. Fragments of one
@@ -73,7 +73,7 @@ def join_fragments(blocks: Blocks) -> Ints:
     if not blocks.is_wide:
         return labels
     means = (blocks.sums + blocks.sums.T) / (2 * np.outer(blocks.sizes, blocks.sizes))
-    squares = np.add.outer(means.diagonal(), means.diagonal()) - 2 * means
+    squares = squared_distances(means)
     splits = Dendrogram(agglomerate(np.sqrt(squares.clip(0)), "average")).splits
     waiting = [0]
     while waiting:

@@ -10,7 +10,7 @@ import numpy as np
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.grouping.moves import MOST_ROUNDS, OVERLAPPING
 from asset_clusters.runtime.jit import kernel
-from asset_clusters.tree.partitions import cluster_sums, compact
+from asset_clusters.tree.partitions import cluster_sums, compact, squared_distances
 
 _APART = 5.0
 """Clusters whose centres are fewer deviations apart are parts of one clump. The two halves of a
@@ -45,7 +45,8 @@ def find_clumps(points: Floats, labels: Ints, n_rows: float) -> Ints | None:
         sizes = np.bincount(labels)
         sums = cluster_sums(points, labels, sizes.size)
         scaled = scaled_by((scatter - (sums.T / sizes) @ sums) / (len(points) - sizes.size))
-        squares = _squared_distances(cluster_sums(scaled, labels, sizes.size) / sizes[:, None])
+        centres = cluster_sums(scaled, labels, sizes.size) / sizes[:, None]
+        squares = squared_distances(centres @ centres.T)
         np.fill_diagonal(squares, np.inf)
         first, second = divmod(int(squares.argmin()), sizes.size)
         if squares[first, second] >= _APART**2:
@@ -66,12 +67,6 @@ def _k_means(points: Floats, labels: Ints) -> tuple[Ints, float]:
             break
         labels = compact(nearest)
     return labels, n_near / labels.size
-
-
-def _squared_distances(centres: Floats) -> Floats:
-    products = centres @ centres.T
-    squares: Floats = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
-    return squares
 
 
 @kernel()

@@ -8,6 +8,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.grouping.evidence import LEAST_MARGIN, SIGNIFICANT
+from asset_clusters.preparation.timing import TESTED_ROWS
 from asset_clusters.runtime.jit import kernel
 
 _MEMORY = 15.0
@@ -15,7 +16,6 @@ _MEMORY = 15.0
 volatility last for weeks, and fewer rows would measure mostly noise."""
 
 _BLOCK = 10  # The rows that share one local volatility, counted back from the latest.
-_ENOUGH_ROWS = 5000  # Of a longer table, only the latest rows are tested.
 
 
 def spell_strength(values: Floats) -> float:
@@ -24,7 +24,7 @@ def spell_strength(values: Floats) -> float:
     Spells lower a correlation by the variance of the log of the local volatility. They matter once
     that is more than the margin which the test of a split allows.
     """
-    sizes, counts = _relative_sizes(values[-_ENOUGH_ROWS:])
+    sizes, counts = _relative_sizes(values[-TESTED_ROWS:])
     products = np.empty(max(len(sizes) - 2, 0))
     variance = 4 * _lasting_excess(sizes, counts, products)
     if variance <= LEAST_MARGIN or products.sum() < SIGNIFICANT * np.linalg.norm(products):

@@ -17,7 +17,7 @@ _LEAST_DELAY = 0.025
 """The share of all co-movement with the market that must come a row late. Realigning costs more
 than half of the independent rows, which a few thinly traded stocks are not worth."""
 
-_ENOUGH_ROWS = 5000  # Of a longer table, only the latest rows are tested.
+TESTED_ROWS = 5000  # Of a longer table, only the latest rows are tested.
 _CACHED_ASSETS = 16  # The spectra of so many stay in the processor's cache.
 
 
@@ -30,7 +30,7 @@ class Timing(NamedTuple):
 
 def check_timing(values: Floats, counts: Floats) -> Timing:
     """Test for both flaws at once; `counts` gives each asset's number of rows."""
-    scores = standard_scores(values[-_ENOUGH_ROWS:])
+    scores = standard_scores(values[-TESTED_ROWS:])
     sums = np.zeros((5, values.shape[1]), np.float32)
     market_squares = _add_products(scores, sums)
     squares, serial, same, late, early = sums.astype(np.float64)
@@ -71,7 +71,7 @@ def unsmooth(values: Floats, autocorrelation: float) -> Floats:
 
 def variance_inflation(values: Floats) -> float:
     """How many of these rows are worth one independent row, by Bartlett's (1935) formula."""
-    scores = standard_scores(values[-_ENOUGH_ROWS:])
+    scores = standard_scores(values[-TESTED_ROWS:])
     n_lags = len(scores) // 4
     # The padding keeps those lags from wrapping round. Multiples of 256 are transformed quickly.
     length = -(-(len(scores) + n_lags) // 256) * 256

@@ -157,6 +157,12 @@ def block_sums(matrix: Floats, labels: Ints, k: int) -> Floats:
     return cluster_sums(cluster_sums(matrix, labels, k).T, labels, k)
 
 
+def squared_distances(products: Floats) -> Floats:
+    """(k, k) the squared distances between centres, from their inner `products`."""
+    squares: Floats = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+    return squares
+
+
 @kernel()
 def _add_rows(rows: Floats, labels: Ints, sums: Floats) -> None:
     for index in range(labels.size):
