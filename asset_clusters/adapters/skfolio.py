@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from asset_clusters.adapters.base import Adapter
 from asset_clusters.adapters.conventions import investable_assets, padded
+from asset_clusters.adapters.skfolio_distances import remember
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.component import Component
 from asset_clusters.core.extras import require
@@ -128,5 +129,6 @@ class Distance(Adapter, BaseDistance):
         self.n_observations_, self.independent_rows_ = estimate.n_observations, estimate.asset_rows
         self.codependence_ = padded(estimate.correlation, kept, returns.n_assets)
         self.distance_ = padded(distance, kept, returns.n_assets)
+        remember(self.distance_, self.codependence_)
         self._record_assets(returns.assets)
         return self

@@ -2,14 +2,16 @@
 
 The distances alone cannot say which formula made them: sqrt((1 - rho) / 2) of one correlation
 matrix is sqrt(1 - rho) of another. The distance estimator knows, but skfolio's optimisers do not
-pass it on, so it is looked up on the optimiser that is calling. Outside an optimiser the user
-states the formula, or else the matrix is tested for the readings that are possible.
+pass it on, so it is looked up on the optimiser that is calling. Outside an optimiser it is known
+for the distances of our `Distance`. For any others the user states it, or else the matrix is tested
+for the readings that are possible.
 """
 
 import inspect
+import weakref
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import attrs
 import numpy as np
@@ -29,6 +31,36 @@ _SLACK = 1e-6  # The round-off in a correlation that is read back from its dista
 # Gaps can give a correlation matrix a negative eigenvalue. In 2,000 draws of real returns with gaps
 # it was never below -0.14 where the other reading was valid.
 _FROM_GAPS = 0.25
+# Absolute distances pass for simple ones only if the assets follow one factor about equally, and
+# the more risk of their own they have, the less real assets do. In the five panels that chose this
+# limit, N (1 - mean rho) of such assets was at most 26, and in the six others at most 29.
+_MOST_OWN_RISK = 50
+# Funds that track one index do follow it equally, however many they are.
+_LIKE_ONE_INDEX = 0.8
+
+HOW_TO_STATE = (
+    "State formula='simple' for sqrt((1 - rho) / 2), as from PearsonDistance(); "
+    "formula='absolute' for sqrt(1 - rho), as from an absolute, squared or distance correlation; "
+    "or formula='other' to take the distances as they are."
+)
+
+
+class _Source(NamedTuple):
+    """What a distance estimator measured, and on how many effective rows, if that is known."""
+
+    codependence: Floats
+    n_observations: float | None = None
+    independent_rows: Floats | None = None
+
+
+_remembered: dict[int, tuple[weakref.ref[Floats], _Source]] = {}
+
+
+def remember(distance: Floats, codependence: Floats) -> None:
+    """Keep what lies behind a distance matrix, for as long as that matrix exists."""
+    key = id(distance)
+    reference = weakref.ref(distance, lambda _: _remembered.pop(key, None))
+    _remembered[key] = reference, _Source(codependence)
 
 
 def read_distances(
@@ -87,44 +119,63 @@ def _forms(halved: Floats, measured: Floats) -> Iterator[tuple[Formula, Floats, 
     yield "absolute", whole, np.maximum(measured, 0)
 
 
-def _agree(first: Floats, second: Floats) -> bool:
-    return bool(np.abs(first - second).max() <= _SLACK)
+def _agree(first: Floats, second: Floats, slack: float = _SLACK) -> bool:
+    return bool(np.abs(first - second).max() <= slack)
 
 
-def _fitted_source(distance: Floats) -> tuple[Floats, float | None, Floats | None] | None:
-    """The codependence and effective rows of the caller's estimator that gave these distances."""
+def _fitted_source(distance: Floats) -> _Source | None:
+    """The source of these distances, for the assets that can be held, if it is known."""
+    for made, source in _known_sources():
+        held = np.flatnonzero(~np.isnan(np.diagonal(made)))
+        if held.size != len(distance) or not _agree(made[held[0], held], distance[0], _ROUND_OFF):
+            continue
+        cells = ... if held.size == len(made) else np.ix_(held, held)
+        # skfolio's `HierarchicalSeriation` evens out the round-off before it passes a matrix on.
+        if np.array_equal(made[cells], distance) or _agree(made[cells], distance, _ROUND_OFF):
+            return source._replace(codependence=source.codependence[cells])
+    return None
+
+
+def _known_sources() -> Iterator[tuple[Floats, _Source]]:
+    """The distances of each calling optimiser, and then those that our `Distance` has made."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         if not frame.f_globals.get("__name__", "").startswith("skfolio."):
             continue
-        source = getattr(frame.f_locals.get("self"), "distance_estimator_", None)
-        if source is None or not hasattr(source, "distance_"):
-            continue
-        held = np.flatnonzero(~np.isnan(np.diagonal(source.distance_)))
-        cells = ... if held.size == len(source.distance_) else np.ix_(held, held)
-        if np.array_equal(np.asarray(source.distance_)[cells], distance):
-            return (
-                np.asarray(source.codependence_)[cells],
-                getattr(source, "n_observations_", None),
-                getattr(source, "independent_rows_", None),
+        fitted = getattr(frame.f_locals.get("self"), "distance_estimator_", None)
+        if fitted is not None and hasattr(fitted, "distance_"):
+            source = _Source(
+                np.asarray(fitted.codependence_),
+                getattr(fitted, "n_observations_", None),
+                getattr(fitted, "independent_rows_", None),
             )
-    return None
+            yield np.asarray(fitted.distance_), source
+    # The copy is safe from other threads, and the latest matrix is the likeliest.
+    for reference, source in reversed(_remembered.copy().values()):
+        if (made := reference()) is not None:
+            yield made, source
 
 
 def _possible_readings(halved: Floats) -> dict[Formula, Floats]:
     """The correlations that may lie behind a matrix whose formula is not known.
 
-    The usual reading is taken alone if it is a valid correlation matrix. The absolute formula gives
-    such distances only for a few assets that all correlate highly.
+    Every simple matrix is also a valid absolute one, so the simple reading is taken alone only
+    where no real assets would give the other.
     """
-    if _has_eigenvalues_above(halved, -_SLACK):
-        return {"simple": halved}
     whole = (1 + halved) / 2
+    if _has_eigenvalues_above(halved, -_SLACK):
+        mean = whole.mean()
+        if mean < _LIKE_ONE_INDEX and len(whole) * (1 - mean) > _MOST_OWN_RISK:
+            return {"simple": halved}
     # The sum of a correlation matrix is a variance, which gaps can take only a little below zero.
-    is_impossible = halved.sum() < -len(halved) / 2 or (
+    elif halved.sum() < -len(halved) / 2 or (
         not _has_eigenvalues_above(halved, -_FROM_GAPS) and _has_eigenvalues_above(whole, -_SLACK)
-    )
-    return {"absolute": whole} if is_impossible else {"simple": halved, "absolute": whole}
+    ):
+        raise InputError(
+            "These are not the usual distances of a correlation, and the matrix cannot show what "
+            f"they are. {HOW_TO_STATE}"
+        )
+    return {"simple": halved, "absolute": whole}
 
 
 def _has_eigenvalues_above(correlation: Floats, floor: float) -> bool:

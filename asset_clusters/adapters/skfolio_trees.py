@@ -4,15 +4,14 @@ skfolio hands a clusterer the distances alone. These two turn them back into a c
 the estimator on that, so after `Distance()` they match `find_clusters`.
 """
 
-from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import NoReturn, Self
 
 import numpy as np
 from skfolio.cluster import HierarchicalClustering
 from skfolio.seriation import BaseSeriation
 
 from asset_clusters.adapters.base import Adapter
-from asset_clusters.adapters.skfolio_distances import Formula, read_distances
+from asset_clusters.adapters.skfolio_distances import HOW_TO_STATE, Formula, read_distances
 from asset_clusters.adapters.skfolio_results import matched, tree_over_clusters
 from asset_clusters.algorithms.hierarchical import HClustAlgorithm
 from asset_clusters.core.arrays import Bools, Floats, Ints
@@ -33,7 +32,10 @@ from asset_clusters.tree.agglomeration import pair_distances
 from asset_clusters.tree.dendrogram import as_dendrogram
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
 
-_Result = TypeVar("_Result")
+_NEED_ONE_READING = ("result_", "linkage_matrix_", "condensed_distance_")
+_IN_DOUBT = (
+    f"Two formulas could have made these distances, and give different results. {HOW_TO_STATE}"
+)
 
 
 class Clustering(Adapter, HierarchicalClustering):
@@ -52,8 +54,9 @@ class Clustering(Adapter, HierarchicalClustering):
             and is lowered to the effective number of rows if there are weights.
         formula: What made the distances from a correlation rho: "simple" for sqrt((1 - rho) / 2),
             "absolute" for sqrt(1 - rho) of an absolute, squared or distance correlation, or "other"
-            to cluster them as they are. Inside an optimiser it is known. State it when you call
-            `fit` yourself, since many matrices fit both formulas.
+            to cluster them as they are. It is known inside an optimiser, and for the distances of
+            our `Distance`. Otherwise state it, since many matrices fit both formulas. If both give
+            the same labels, those are set, but the last three attributes raise `InputError`.
 
     Attributes:
         labels_: (n_assets,) each asset's cluster, from 0 up.
@@ -103,17 +106,27 @@ class Clustering(Adapter, HierarchicalClustering):
         matrix = _square(X)
         if isinstance(self.estimator, Clusters):
             _refuse_settings(self)
-            result = _recounted(matched(self.estimator, X, matrix), self.k, self.max_k)
+            results = [_recounted(matched(self.estimator, X, matrix), self.k, self.max_k)]
         else:
             estimator = _for_distances(self.estimator).with_count(self.k, self.max_k)
             readings = read_distances(matrix, self.formula, self.n_observations)
             _check_factor_rule(estimator, readings[0])
-            result = _agreed([clusterise(estimator, each) for each in readings], _same_clusters)
-        self.result_, self.labels_, self.n_clusters_ = result, result.labels.copy(), result.k
-        self.linkage_matrix_ = tree_over_clusters(result).merges.copy()
-        self.condensed_distance_ = pair_distances(result.D, np.arange(matrix.n_assets))
+            results = [clusterise(estimator, each) for each in readings]
+        result = results[0]
+        self.labels_, self.n_clusters_ = _agreed([each.labels for each in results]).copy(), result.k
+        for name in _NEED_ONE_READING:
+            vars(self).pop(name, None)
+        if len(results) == 1:
+            self.result_, self.linkage_matrix_ = result, tree_over_clusters(result).merges.copy()
+            self.condensed_distance_ = pair_distances(result.D, np.arange(matrix.n_assets))
         self._record_assets(result.assets)
         return self
+
+    def __getattr__(self, name: str) -> NoReturn:
+        # Two readings may agree on the labels, but never on the correlations or the tree's heights.
+        if name in _NEED_ONE_READING and "labels_" in vars(self):
+            raise InputError(f"{name} is not known. {_IN_DOUBT}")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
 class Seriation(Adapter, BaseSeriation):
@@ -179,29 +192,14 @@ class Seriation(Adapter, BaseSeriation):
         if steps.onc is not None and not (reassigns and readings[0].n_observations):
             estimator = estimator.with_count(1)
         results = (clusterise(estimator, each, branchorder=self.branchorder) for each in readings)
-        return _agreed([as_dendrogram(result.res).order for result in results], np.array_equal)
+        return _agreed([as_dendrogram(result.res).order for result in results])
 
 
-def _agreed(results: list[_Result], is_same: Callable[[_Result, _Result], bool]) -> _Result:
-    """The result of the first reading of the distances, if every other reading gives it too."""
-    if not all(is_same(results[0], other) for other in results[1:]):
-        raise InputError(
-            "Two formulas could have made these distances, and they give different results. State "
-            "formula='simple' for sqrt((1 - rho) / 2), as from PearsonDistance() or Distance(); "
-            "formula='absolute' for sqrt(1 - rho), as from an absolute, squared or distance "
-            "correlation; or formula='other' to take the distances as they are."
-        )
-    return results[0]
-
-
-def _same_clusters(first: Clusters, second: Clusters) -> bool:
-    return np.array_equal(first.labels, second.labels) and _subtrees(first) == _subtrees(second)
-
-
-def _subtrees(result: Clusters) -> set[bytes]:
-    """The members of each subtree, which fix the tree's shape whatever its heights."""
-    leaves, bounds, *_ = tree_over_clusters(result).splits
-    return {np.sort(leaves[start:stop]).tobytes() for start, _, stop in bounds}
+def _agreed(answers: list[Ints]) -> Ints:
+    """The answer for the first reading of the distances, if every other reading gives it too."""
+    if not all(np.array_equal(answers[0], other) for other in answers[1:]):
+        raise InputError(_IN_DOUBT)
+    return answers[0]
 
 
 def _square(X: Table) -> Panel:

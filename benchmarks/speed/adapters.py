@@ -69,14 +69,14 @@ def _trees(returns: pd.DataFrame) -> Iterator[Job]:
     yield Job(
         name="`Clustering`",
         size=_size(returns),
-        ours=lambda: Clustering(n_observations=len(returns)).fit(distance),
+        ours=lambda: Clustering(n_observations=len(returns), formula="simple").fit(distance),
         peer_name="`HierarchicalClustering`",
         peer=lambda: HierarchicalClustering().fit(distance),
     )
     yield Job(
         name="`Seriation`",
         size=_size(returns),
-        ours=lambda: Seriation().fit(named),
+        ours=lambda: Seriation(formula="simple").fit(named),
         peer_name="`HierarchicalSeriation`",
         peer=lambda: HierarchicalSeriation().fit(named),
     )

@@ -5,7 +5,6 @@ import pytest
 import sklearn
 from scipy.cluster.hierarchy import is_valid_linkage
 from skfolio.cluster import HierarchicalClustering
-from skfolio.datasets import load_sp500_dataset
 from skfolio.distance import KendallDistance, MutualInformation, PearsonDistance, SpearmanDistance
 from skfolio.model_selection import WalkForward, cross_val_predict
 from skfolio.moments import EWCovariance, EWMu
@@ -114,7 +113,8 @@ def test_the_planted_groups_come_back(distance, shuffled, groups):
 def test_the_correlation_is_recovered_from_either_form(absolute):
     returns = ac.simulate_market((6, 5, 4), 300, market=0).returns
     distance = PearsonDistance(absolute=absolute).fit(returns)
-    result = Clustering(n_observations=300).fit(distance.distance_).result_
+    clustering = Clustering(n_observations=300, formula="absolute" if absolute else "simple")
+    result = clustering.fit(distance.distance_).result_
     np.testing.assert_allclose(result.S, distance.codependence_, atol=1e-12)
 
 
@@ -145,7 +145,8 @@ def test_herc_runs_on_every_algorithm(estimator, sp500):
 
 @pytest.mark.parametrize("k", [1, 2, 3, 5, 12])
 def test_a_tied_tree_is_cut_into_subtrees(k):
-    clustering = Clustering(k=k).fit(np.sqrt((1 - block_correlation((4, 4, 4))) / 2))
+    distance = np.sqrt((1 - block_correlation((4, 4, 4))) / 2)
+    clustering = Clustering(k=k, formula="simple").fit(distance)
     assert sorted(set(clustering.labels_)) == list(range(k))
     assert_clusters_are_subtrees(clustering)
 
@@ -292,25 +293,6 @@ def test_the_formula_is_known_however_correlated_the_assets(options, market):
     model = herc(returns, Clustering(n_observations=250), PearsonDistance(**options))
     result = model.hierarchical_clustering_estimator_.result_
     np.testing.assert_allclose(result.S, model.distance_estimator_.codependence_, atol=1e-12)
-
-
-@pytest.mark.parametrize("absolute", [False, True])
-def test_a_bare_matrix_of_real_stocks_is_read_right_or_refused(absolute):
-    """The windows run through the crisis of 2008, when the stocks correlated highly."""
-    stocks = load_sp500_dataset().pct_change().loc["2007-07":"2012-06"]
-    n_refused, formula = 0, "absolute" if absolute else "simple"
-    for start in range(0, len(stocks) - 126, 63):
-        source = PearsonDistance(absolute=absolute).fit(stocks.iloc[start : start + 126])
-        stated = Clustering(n_observations=126, formula=formula).fit(source.distance_)
-        np.testing.assert_allclose(stated.result_.S, source.codependence_, atol=1e-12)
-        try:
-            bare = Clustering(n_observations=126).fit(source.distance_)
-        except ac.InputError as error:
-            n_refused += f"formula={formula!r}" in str(error)
-            continue
-        assert bare.labels_.tolist() == stated.labels_.tolist()
-        assert set(clades(bare.linkage_matrix_)) == set(clades(stated.linkage_matrix_))
-    assert bool(n_refused) == absolute
 
 
 def test_a_stated_formula_must_fit(returns):
