@@ -312,6 +312,53 @@ def test_quiet_returns_in_percent_are_in_doubt(save):
     assert read_returns(save(RETURNS.to_csv())).unit_doubt is None
 
 
+BILLS = pd.DataFrame(
+    np.random.default_rng(4).normal(0.012, 0.02, (250, 2)),
+    pd.bdate_range("2023-01-02", periods=250, name="date"),
+    ["AA", "BB"],
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Daily returns, in percent\n\n" + BILLS.to_csv(),
+        "Daily returns (%),,\n" + BILLS.to_csv(),
+        BILLS.add_suffix(" [%]").to_csv(),
+    ],
+    ids=["a title", "a padded title", "headings"],
+)
+def test_a_heading_and_steady_gains_show_that_bills_are_in_percent(save, text):
+    assert_allclose(read_returns(save(text)).values, BILLS / 100)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(BILLS.to_csv(), "gain fast"), (RETURNS.add_suffix(" (%)").to_csv(), "a heading says")],
+    ids=["gains", "headings"],
+)
+def test_one_sign_of_percent_leaves_the_unit_in_doubt(save, text, cause):
+    file = read_returns(save(text))
+    assert file.unit_doubt
+    assert not file.was_percent
+    assert cause in " ".join(file.notices)
+
+
+@pytest.mark.parametrize("title", ["", "The top 10% and 20 percent of stocks\n\n"])
+def test_the_unit_of_ordinary_returns_is_stated_without_doubt(save, title):
+    file = read_returns(save(title + RETURNS.to_csv()))
+    assert file.unit_doubt is None
+    assert "Took 0.01 to mean 1%. " in " ".join(file.notices)
+
+
+def test_a_workbooks_percent_cells_are_not_divided_again(tmp_path):
+    returns = RETURNS[["AA"]].set_axis(["Return (%)"], axis=1)
+    returns.to_excel(tmp_path / "AA.xlsx")
+    file = read_returns(tmp_path / "AA.xlsx")
+    assert_allclose(file.values, returns)
+    assert file.unit_doubt
+
+
 def test_a_strategy_with_rare_large_losses_is_not_cash_in_percent(save):
     premiums = 0.003 + 0.02 * RETURNS
     premiums.iloc[::30] = -0.05

@@ -239,5 +239,5 @@ def _unit_doubt(files: list[_File], has_percent: bool) -> str | None:
     """Why some of the files that were read as fractions may be in percent."""
     suspects = ("doubtful", "fraction") if has_percent else ("doubtful",)
     names = listing(os.path.basename(f.block.source) for f in files if f.unit in suspects)
-    why = "other files are" if has_percent else "their moves are large for fractions"
+    why = "other files are" if has_percent else "their size, their gains or a heading suggests"
     return f"The returns in {names} may be in percent, as {why}." if names else None

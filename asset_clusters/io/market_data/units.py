@@ -1,6 +1,8 @@
 """What a file's numbers are: prices or returns, in which unit, and which of them mark gaps."""
 
-from itertools import compress
+import io
+import re
+from itertools import compress, islice
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -25,6 +27,7 @@ CHOOSE_KIND = "Give kind='prices' (--prices) or kind='returns' (--returns)."
 _DOUBTFUL_DAILY_MOVE = 0.03
 # Cash that earned this much a day would grow by two thirds in a year.
 _MOST_DAILY_INTEREST = 0.002
+_PERCENT = re.compile(r"(?i)(?<![\d.])(?<!\d )(%|\bper ?cent\b)")
 
 
 def clean_values(
@@ -41,8 +44,7 @@ def clean_values(
         kind, why = ("returns", why) if percent or had_signs.all() else _infer_kind(layout, values)
     notices.insert(0, f"Read the values as {kind}, because {why}.")
     if kind == "returns":
-        is_titled_percent = percent is None and "%" in (layout.field or "")
-        return kind, _clean_returns(block, had_signs, is_titled_percent or percent, notices)
+        return kind, _clean_returns(layout, block, had_signs, percent)
     if percent is not None:
         raise sheet.error(f"holds {kind}: percent= (--percent) is for returns. Leave it out.")
     if kind == "prices" and (values <= 0).any():
@@ -122,10 +124,10 @@ def _clean_prices(layout: Layout, block: ValueBlock) -> None:
 
 
 def _clean_returns(
-    block: ValueBlock, had_signs: Bools, percent: bool | None, notices: list[str]
+    layout: Layout, block: ValueBlock, had_signs: Bools, percent: bool | None
 ) -> Unit:
     """Turn gross returns and percentages into simple returns as fractions."""
-    values, stamps, sizes = block.values, block.stamps, _sizes(block)
+    values, stamps, sizes, notices = block.values, block.stamps, _sizes(block), layout.sheet.notices
     notices += ["Divided the values with percent signs by 100."] if had_signs.any() else []
     if not (is_bare := ~had_signs & (sizes > 0)).any():
         return "known"
@@ -139,21 +141,40 @@ def _clean_returns(
         notices.append("Subtracted 1 from the values, which are gross returns such as 1.01.")
         return "known"
     is_interest = is_daily and size > _MOST_DAILY_INTEREST and _hardly_loses(bare)
-    if percent or (percent is None and (is_too_large or is_interest)):
+    is_large = size > (_DOUBTFUL_DAILY_MOVE if is_daily else 0.1)
+    is_odd, is_named = is_large or (is_daily and _gains_steadily(bare)), _names_percent(layout)
+    # A heading may outlive a conversion, and a workbook stores a cell that shows 1% as 0.01.
+    is_workbook = layout.sheet.unit == "row" and bool(layout.sheet.content)
+    is_stated = not is_workbook and ("%" in (layout.field or "") or (is_named and is_odd))
+    why = f"a typical move is {size:.2g}" if is_large else "they gain fast and steadily"
+    why = "a heading says percent" if is_named else why
+    if percent or (percent is None and (is_too_large or is_interest or is_stated)):
         values[:, is_bare] /= 100
-        move = "a day's interest" if is_interest else "a typical move"
-        why = f", as {move} is {size:.2g}; percent=False (--no-percent) keeps them"
-        notices.append(f"Divided the values by 100{'' if percent else why}.")
+        undo = "" if percent else f", as {why}; percent=False (--no-percent) keeps them"
+        notices.append(f"Divided the values by 100{undo}.")
         return "percent"
     if percent is not None:
         return "known"
-    if size <= (_DOUBTFUL_DAILY_MOVE if is_daily else 0.1):
-        return "fraction"
+    doubt = f", though {why}" if is_odd or is_named else ""
     notices.append(
-        f"Took moves of about {size:.2g} to mean {size:.0%}. If they are in percent, as those of "
-        "bonds may be, give percent=True (--percent)."
+        f"Took 0.01 to mean 1%{doubt}. If it means 0.01%, give percent=True (--percent)."
     )
-    return "doubtful" if lowest >= -100 else "known"
+    return "known" if lowest < -100 else "doubtful" if doubt else "fraction"
+
+
+def _names_percent(layout: Layout) -> bool:
+    """Whether a title, or the heading of every asset, says that the values are in percent."""
+    n_titles = max(layout.request.first_line - 1 - len(layout.header), 0)
+    titles = [line.decode() for line in islice(io.BytesIO(layout.sheet.content), n_titles)]
+    is_title = any(map(_PERCENT.search, titles + [row[0] for row in layout.header]))
+    return is_title or any(all(_PERCENT.search(r[j]) for j in layout.assets) for r in layout.header)
+
+
+def _gains_steadily(values: Floats) -> bool:
+    """Whether most assets gain more than cash could, and by more than four standard errors."""
+    total, count = np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)
+    noise = np.sqrt(np.nansum(values**2, axis=0))
+    return bool(np.mean(total > np.maximum(_MOST_DAILY_INTEREST * count, 4 * noise)) > 0.5)
 
 
 def _hardly_loses(values: Floats) -> bool:
