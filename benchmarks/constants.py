@@ -32,8 +32,8 @@ REMOVED = {
     "_LEAST_VARIANCE": 0.0,
     "_MOST_SCATTER": 1.0,
     "_APART": 0.0,
-    "_LEAST_AUTOCORRELATION": 0.0,
-    "_LEAST_DELAY": 0.0,
+    "LEAST_AUTOCORRELATION": 0.0,
+    "LEAST_DELAY": 0.0,
     "_ACROSS": 0.0,
     "_MEMORY": 1e9,
     "_LEAST_CLOSED": 0.0,
@@ -48,7 +48,7 @@ _CHOSEN_ON_PANELS = (
     "_SHARPNESS",
     "_CLEAR_OF_NOISE",
     "OVERLAPPING",
-    "_LEAST_DELAY",
+    "LEAST_DELAY",
 )
 _FOLDERS = (
     "grouping",

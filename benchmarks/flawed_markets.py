@@ -330,6 +330,71 @@ def _two_groups_less_their_mean(rng: Rng) -> Market:
     return Market(returns - returns.mean(axis=1, keepdims=True), labels)
 
 
+def _days_late(rng: Rng) -> Market:
+    return _filtered(rng, rng.uniform(0.2, 0.6), np.eye(6)[rng.integers(2, 6)].tolist(), [1])
+
+
+def _late_without_market(rng: Rng) -> Market:
+    market = _plain(rng, rng.integers(8, 25, 16).tolist(), market=rng.choice([0, 0.3]))
+    late = _some(rng, market, 0.35)
+    market.returns[:, late] = np.roll(market.returns[:, late], rng.integers(1, 3), axis=0)
+    return market
+
+
+def _three_zones(rng: Rng) -> Market:
+    returns, labels = _plain(rng, n_rows=1000)
+    late_share = rng.choice([0, 0.35, 0.7], labels.size)
+    return Market(returns[1:] * (1 - late_share) + returns[:-1] * late_share, labels)
+
+
+def _mostly_stale(rng: Rng) -> Market:
+    market = _plain(rng, n_rows=1000)
+    stale = _some(rng, market, 0.7)
+    trades = rng.random((1000, stale.size)) > rng.uniform(0.3, 0.7, stale.size)
+    market.returns[:, stale] = _priced_on(market.returns[:, stale], trades)
+    return market
+
+
+def _interpolated(rng: Rng) -> Market:
+    """Prices in cents, on straight lines between weekly quotes."""
+    market, days = _plain(rng, n_rows=1000), np.arange(1001)
+    for asset in _some(rng, market, 0.3):
+        prices = 50 * np.exp(np.append(0, market.returns[:, asset]).cumsum() / 100)
+        prices = np.interp(days, days[::5], prices[::5]).round(2)
+        market.returns[:, asset] = 100 * np.diff(prices) / prices[:-1]
+    return market
+
+
+def _appraised(rng: Rng) -> Market:
+    market = _plain(rng, n_rows=240)
+    for asset in _some(rng, market, 0.4):
+        market.returns[:, asset] = lfilter(
+            [0.5], [1, -rng.uniform(0.4, 0.8)], market.returns[:, asset]
+        )
+    return market
+
+
+def _filled_forward(rng: Rng) -> Market:
+    market = _plain(rng)
+    abroad = _some(rng, market, 0.4)
+    for day in 1 + np.flatnonzero(rng.random(len(market.returns) - 1) < 0.15):
+        market.returns[day, abroad] = market.returns[day - 1, abroad]
+    return market
+
+
+def _shrunk(rng: Rng) -> Market:
+    market = _plain(rng)
+    market.returns[len(market.returns) // 3 :] /= 100
+    return market
+
+
+def _two_eras(rng: Rng) -> Market:
+    market = _plain(rng)
+    is_old, n_rows = rng.random(market.labels.size) < 0.5, len(market.returns) * 2 // 5
+    market.returns[-n_rows:, is_old] = market.returns[:n_rows, ~is_old] = np.nan
+    return market
+
+
 FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Smoothed returns": lambda rng: _filtered(rng, 0.4, [0.5], [1, -0.5]),
     "A third of the assets a day late": lambda rng: _filtered(rng, 0.33, [0, 1], [1]),
@@ -365,4 +430,13 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
         rng, rng.integers(400, 900, 2).tolist(), 60
     ),
     "Two groups less their mean": _two_groups_less_their_mean,
+    "Some assets two to five days late": _days_late,
+    "Late assets in 16 groups, with little market": _late_without_market,
+    "Three time zones": _three_zones,
+    "Most prices stale, each at its own rate": _mostly_stale,
+    "Prices interpolated between weekly quotes": _interpolated,
+    "Appraised values, on 240 rows": _appraised,
+    "Returns filled forward over holidays": _filled_forward,
+    "All returns shrink a hundredfold": _shrunk,
+    "Two eras that share a fifth of the rows": _two_eras,
 }

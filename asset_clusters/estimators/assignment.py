@@ -26,7 +26,7 @@ from asset_clusters.preparation.delays import Clock
 from asset_clusters.preparation.known_factors import remove_known_factors
 from asset_clusters.preparation.rows import RowPreparation
 from asset_clusters.preparation.scores import standard_scores
-from asset_clusters.preparation.timing import variance_inflation
+from asset_clusters.preparation.smoothing import variance_inflation
 from asset_clusters.preparation.zeros import find_padding
 from asset_clusters.runtime.memory import require_matrices
 
@@ -114,7 +114,7 @@ def _mend_and_place(panel: Panel, labels: Ints, rows: RowPreparation, ignores_si
     # A newcomer may lag members that do not, and then fits only once all are realigned.
     clock = Clock.of(members.values if signs is None else members.values * signs)
     left_out = np.flatnonzero(labels == NOWHERE)[found == NOWHERE]
-    is_late = np.abs(clock.delays(panel.values[:, left_out]) - clock.usual) >= _LEAST_LAG
+    is_late = np.abs(clock.delays(panel.values[:, left_out])) >= _LEAST_LAG
     if is_late.any():
         kept = np.append(np.flatnonzero(labels != NOWHERE), left_out[is_late])
         panel = panel.take_assets(kept)

@@ -17,16 +17,14 @@ from asset_clusters.dependence.contracts import checked_estimate
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.pairwise.histories import Histories
 from asset_clusters.grouping.signs import aligning_signs
-from asset_clusters.preparation import fillers, spells, timing, zeros
-from asset_clusters.preparation.delays import realign
+from asset_clusters.preparation import fillers, repeats, smoothing, spells, timing, zeros
 from asset_clusters.preparation.mends import Mends
+from asset_clusters.preparation.realignment import find_realignment
 from asset_clusters.preparation.short_histories import pool_pairs
 
-_LEAST_ROWS = 40  # Fewer rows cannot tell a flaw of timing from chance.
-
 _LEAST_OVERLAP = 0.6
-"""Pairs are pooled once the mean pair shares less than this of its rows, or any pair less than half
-as much. The chance correlation of a few shared rows would otherwise make two assets a group."""
+"""Pairs are pooled once the mean pair shares less than this of its rows, or any pair a quarter less
+still. The chance correlation of a few shared rows would otherwise make two assets a group."""
 
 
 @final
@@ -39,12 +37,14 @@ class RowPreparation(Component):
 
     Attributes:
         listings: Make gaps of the long runs of zeros before a listing, after it, or during a halt.
-            A long run of any other one value counts as zeros.
+            A long run of any other one value counts as zeros, and a return that was filled forward
+            becomes a gap.
         holidays: Add the rows on which some markets are closed to the next row.
         smoothing: Filter out the autocorrelation that most assets share, as overlapping returns do.
-        lags: Realign the assets that follow the market late, as stale prices and time zones make.
+        lags: Bring the assets that follow the others late or slowly onto one clock, as time zones
+            and stale, smoothed or interpolated prices call for.
         spells: Divide each asset by its local volatility, if the assets have volatile spells at
-            different times.
+            different times, or all differ in size by orders of magnitude from time to time.
         short_histories: Pool the correlations within and between groups if some pairs of assets
             share few rows.
     """
@@ -110,7 +110,7 @@ class RowPreparation(Component):
             The mended returns, and the mends, which can be applied to other assets on these rows.
         """
         rows = np.arange(returns.n_observations)
-        if returns.is_features or returns.n_observations < _LEAST_ROWS:
+        if returns.is_features or returns.n_observations < timing.LEAST_ROWS:
             return returns, Mends(positions=rows)
         order = time_order(returns.dates)
         mends = Mends(order=order, positions=rows if order is None else order)
@@ -118,13 +118,13 @@ class RowPreparation(Component):
         values = values if signs is None else values * signs
         n_zeros = returns.summary.n_zeros
         if self.listings:
-            values = _drop_fillers(values, mends)
-        if self.listings and (mends.steps or n_zeros.max() >= _LEAST_ROWS / 4):
+            values = _drop_repeats(_drop_fillers(values, mends), mends)
+        if self.listings and (mends.steps or n_zeros.max() >= timing.LEAST_ROWS / 4):
             values = _drop_padding(values, mends)
         if self.holidays and (n_zeros.any() or returns.has_gaps):
             values = _fold_holidays(values, mends)
         if self.smoothing or self.lags:
-            values = self._mend_timing(values, returns.summary.n_values, mends)
+            values = self._mend_timing(values, mends)
         if self.spells:
             values = _even_out_spells(values, mends)
         if not mends.steps:
@@ -132,25 +132,24 @@ class RowPreparation(Component):
         mended = mends.in_place_of(returns, values if signs is None else values * signs)
         return (returns, Mends(positions=rows)) if unusable_assets(mended) else (mended, mends)
 
-    def _mend_timing(self, given: Floats, counts: Floats, mends: Mends) -> Floats:
-        values, (autocorrelation, is_mistimed) = given, timing.check_timing(given, counts)
-        if self.smoothing and autocorrelation is not None:
-            values = timing.unsmooth(values, autocorrelation)
+    def _mend_timing(self, given: Floats, mends: Mends) -> Floats:
+        values, tests = given, timing.check_timing(given)
+        found = find_realignment(values, tests) if self.lags else None
+        if self.smoothing and tests.autocorrelation is not None and not found:
+            values = smoothing.unsmooth(values, tests.autocorrelation)
             mends.add(
-                partial(timing.unsmooth, autocorrelation=autocorrelation),
-                f"The typical asset has an autocorrelation of {autocorrelation:.2f}, as smoothed "
-                "or overlapping returns do, so it was filtered out.",
+                partial(smoothing.unsmooth, autocorrelation=tests.autocorrelation),
+                f"The typical asset has an autocorrelation of {tests.autocorrelation:.2f}, as "
+                "smoothed or overlapping returns do, so it was filtered out.",
             )
-            is_mistimed = timing.check_timing(values, counts).is_mistimed
-        if self.lags and is_mistimed is not None and (found := realign(values, is_mistimed)):
-            values = found.values
-            mends.add(
-                found.clock.align,
-                f"{found.n_late:,} assets lag the rest by {found.delay:.1f} rows, so returns were "
-                "realigned and averaged over about 5 rows.",
-            )
+            found = find_realignment(values, timing.check_timing(values)) if self.lags else None
+        if found:
+            mends.notes.append(found.note)
+        if found and found.step:
+            values = found.step(values)
+            mends.steps.append(found.step)
         if values is not given:
-            mends.inflation = timing.variance_inflation(values)
+            mends.inflation = smoothing.variance_inflation(values)
         return values
 
 
@@ -163,6 +162,17 @@ def _drop_fillers(values: Floats, mends: Mends) -> Floats:
         "as zeros, as where a gap was filled or a strategy was flat.",
     )
     return np.where(cells, 0.0, values)
+
+
+def _drop_repeats(values: Floats, mends: Mends) -> Floats:
+    if (cells := repeats.carried_cells(values)) is None:
+        return values
+    mends.add(
+        repeats.without_repeats,
+        f"{cells.sum():,} returns only repeat the row before, as where gaps were filled forward, "
+        "so they were taken as missing.",
+    )
+    return np.where(cells, np.nan, values)
 
 
 def _drop_padding(values: Floats, mends: Mends) -> Floats:
@@ -193,7 +203,7 @@ def _even_out_spells(values: Floats, mends: Mends) -> Floats:
         return values
     mends.add(
         partial(spells.even_out, strength=strength),
-        "The assets are volatile at different times, so each was divided by its local volatility.",
+        "The assets have volatile spells, so each was divided by its local volatility.",
     )
     return spells.even_out(values, strength)
 
@@ -217,6 +227,6 @@ def _scant_overlap(panel: Panel, presence: Floats) -> Floats | None:
     overlap /= np.minimum.outer(counts, counts)
     is_scant = (
         presence.mean() < _LEAST_OVERLAP
-        or overlap.min(initial=1, where=is_measured) < _LEAST_OVERLAP / 2
+        or overlap.min(initial=1, where=is_measured) < 0.75 * _LEAST_OVERLAP
     )
     return overlap if is_scant else None

@@ -22,9 +22,12 @@ def spell_strength(values: Floats) -> float:
     """How far to even out the spells: 0 if they do not matter, and up to 1.
 
     Spells lower a correlation by the variance of the log of the local volatility. They matter once
-    that is more than the margin which the test of a split allows.
+    that is more than the margin which the test of a split allows. Spells that all assets share
+    matter only if they span orders of magnitude, since the error of a mean then swamps calm rows.
     """
     sizes, counts = _relative_sizes(values[-TESTED_ROWS:])
+    if _shared_spread(sizes, counts) > 1:
+        return 1.0
     products = np.empty(max(len(sizes) - 2, 0))
     variance = 4 * _lasting_excess(sizes, counts, products)
     if variance <= LEAST_MARGIN or products.sum() < SIGNIFICANT * np.linalg.norm(products):
@@ -48,6 +51,13 @@ def _relative_sizes(values: Floats) -> tuple[Floats, Floats]:
     _add_sizes(read_only(values), _BLOCK, sizes, counts)
     _rescale(sizes, counts)
     return sizes, counts
+
+
+def _shared_spread(sizes: Floats, counts: Floats) -> float:
+    """The standard deviation over the blocks of the log of the assets' common volatility."""
+    totals, n_moves = sizes.sum(axis=1), counts.sum(axis=1)
+    logs = 2 * np.log(totals[n_moves > 0] / n_moves[n_moves > 0])
+    return float(np.sqrt(np.square(logs - logs.mean()).mean()))
 
 
 def _smoothed(blocks: Floats) -> Floats:

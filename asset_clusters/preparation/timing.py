@@ -1,123 +1,129 @@
-"""Rows that are not independent, and the test for assets that lag the others."""
+"""The quick tests for smoothed returns, and for assets that are on another clock."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from asset_clusters.core.arrays import Bools, Floats
-from asset_clusters.grouping.evidence import SIGNIFICANT
-from asset_clusters.preparation.scores import standard_scores
+from asset_clusters.core.arrays import Bools, Floats, Singles
+from asset_clusters.grouping.evidence import SIGNIFICANT, chance_bar
+from asset_clusters.preparation.scores import drawn_by_value, lagged, scores_and_counts
+from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
 
-_LEAST_AUTOCORRELATION = 0.2
+LEAST_AUTOCORRELATION = 0.2
 """Less than this adds under a tenth to the variance of a correlation, and is left alone."""
 
-_LEAST_DELAY = 0.025
+LEAST_DELAY = 0.025
 """The share of all co-movement with the market that must come a row late. Realigning costs more
 than half of the independent rows, which a few thinly traded stocks are not worth."""
 
+LEAST_ROWS = 40  # Fewer rows cannot tell a flaw of timing from chance.
+MOST_LAG = 5  # A week of daily rows.
 TESTED_ROWS = 5000  # Of a longer table, only the latest rows are tested.
-_CACHED_ASSETS = 16  # The spectra of so many stay in the processor's cache.
+_STAND_INS = 3  # The groups that are tried in place of a weak market.
 
 
 class Timing(NamedTuple):
-    """The median first-order `autocorrelation` if it matters, and the assets that are mistimed."""
+    """What the quick tests found.
+
+    Attributes:
+        autocorrelation: The median first-order autocorrelation, if it matters.
+        smears: (N,) how much of each asset's move spills into other rows, if the assets differ.
+        has_delays: Whether some assets follow the others late.
+    """
 
     autocorrelation: float | None
-    is_mistimed: Bools | None
+    smears: Floats | None
+    has_delays: bool
 
 
-def check_timing(values: Floats, counts: Floats) -> Timing:
-    """Test for both flaws at once; `counts` gives each asset's number of rows."""
-    scores = standard_scores(values[-TESTED_ROWS:])
-    sums = np.zeros((5, values.shape[1]), np.float32)
-    market_squares = _add_products(scores, sums)
-    squares, serial, same, late, early = sums.astype(np.float64)
-    autocorrelation = float(np.sort(serial / (squares + 1e-12))[serial.size // 2])
-    if abs(autocorrelation) > max(_LEAST_AUTOCORRELATION, SIGNIFICANT / len(scores) ** 0.5):
-        return Timing(autocorrelation, None)
+@one_blas_thread()
+def check_timing(values: Floats) -> Timing:
+    """Test the rows for all flaws of timing at once."""
+    scores, (n_rows, n_still) = scores_and_counts(values[-TESTED_ROWS:])
+    sums, market = np.zeros((2, values.shape[1]), np.float32), np.empty(len(scores), np.float32)
+    _add_products(scores, sums, market)
+    squares, serial = sums[0].astype(np.float64) + 1e-12, sums[1].astype(np.float64)
+    autocorrelations = serial / squares
+    median = float(np.sort(autocorrelations)[serial.size // 2])
+    # A price that stands still on some share of the rows smears moves as that autocorrelation does.
+    smears = _unequal_smears(np.maximum(autocorrelations, n_still / n_rows), n_rows)
+    if abs(median) > max(LEAST_AUTOCORRELATION, SIGNIFICANT / len(scores) ** 0.5):
+        return Timing(median, smears, False)
+    return Timing(None, smears, _has_delays(scores, market, squares, serial, n_rows))
 
+
+def _unequal_smears(smears: Floats, n_rows: Floats) -> Floats | None:
+    """The `smears`, if enough of them are far above the least."""
+    # An autocorrelation is noisy twice over: on its own, and in the least that it is set against.
+    bar = np.maximum(LEAST_AUTOCORRELATION, 2 * SIGNIFICANT / np.sqrt(n_rows))
+    n_smeared = np.count_nonzero(smears > np.sort(smears)[smears.size // 10] + bar)
+    return smears if n_smeared >= max(3, LEAST_DELAY * smears.size) else None
+
+
+def _has_delays(
+    scores: Singles, market: Singles, squares: Floats, serial: Floats, n_rows: Floats
+) -> bool:
+    """Whether enough assets follow the market later than they lead it, or a few groups if weak."""
+    products = (lagged(market, MOST_LAG) @ scores).astype(np.float64)
     # Each asset's correlations with the mean of the others on its own row, and on nearby rows.
-    unit = 1 / np.sqrt(np.abs(squares * (market_squares - 2 * same + squares)) + 1e-12)
+    same = products[MOST_LAG]
+    unit = 1 / np.sqrt(np.abs(squares * (market @ market - 2 * same + squares)) + 1e-12)
     now = (same - squares) * unit
-    overall = now + (late + early - 2 * serial) * unit
-    delay = (late - early) * unit * np.sign(overall)
-    noise = SIGNIFICANT * np.sqrt(2.5 * np.abs(1 - now**2) / np.minimum(counts, len(scores)))
+    late, early = products[MOST_LAG + 1 :] * unit, products[MOST_LAG - 1 :: -1] * unit
+    overall = now + late[0] + early[0] + (late[1] + early[1]) / 2 - 2 * serial * unit
+    delay = (late[0] - early[0] + (late[1] - early[1]) / 2) * np.sign(overall)
+    noise = SIGNIFICANT * np.sqrt(2.5 * np.abs(1 - now**2) / n_rows)
 
-    def mistimed(bar: Floats) -> Bools | None:
-        are_off = max(delay > bar + 1e-9, delay < -bar - 1e-9, key=np.count_nonzero)
-        matters = abs(delay[are_off].sum()) > _LEAST_DELAY * np.abs(overall).sum()
-        return are_off if matters and 3 <= np.count_nonzero(are_off) <= now.size - 3 else None
+    def matters(are_off: Bools, sizes: Floats) -> bool:
+        is_much = np.abs(sizes[are_off]).sum() > LEAST_DELAY * np.abs(overall).sum()
+        return bool(is_much and np.count_nonzero(are_off) >= 3)
 
-    if mistimed(noise) is None:
-        return Timing(None, None)
-    return Timing(None, mistimed(noise * np.sqrt(_clustering(scores))))
+    shifts = [_shifts(products * unit, now)]
+    if 2 * np.count_nonzero(now < 2 * noise) > now.size:
+        for group in _stand_ins(scores, squares, n_rows).T:
+            fits = lagged(group, MOST_LAG) @ scores / np.sqrt(squares * (group @ group) + 1e-12)
+            shifts.append(_shifts(fits, fits[MOST_LAG]))
+    far_noise = chance_bar(MOST_LAG * len(shifts) * now.size, n_rows / 2)
+
+    def is_found(widening: float) -> bool:
+        bar = noise * widening + 1e-9
+        return matters(max(delay > bar, delay < -bar, key=np.count_nonzero), delay) or any(
+            matters(sizes > far_noise * widening, sizes) for sizes in shifts
+        )
+
+    return is_found(1.0) and is_found(_clustering(scores) ** 0.5)
 
 
-def _clustering(scores: NDArray[np.float32]) -> float:
+def _shifts(fits: Floats, now: Floats) -> Floats:
+    """Each asset's largest lead or lag among its `fits` by lag; 0 unless it rivals `now`."""
+    sizes: Floats = np.abs(fits[MOST_LAG + 1 :] - fits[MOST_LAG - 1 :: -1]).max(axis=0)
+    return sizes * (2 * sizes > np.abs(now))
+
+
+def _stand_ins(scores: Singles, squares: Floats, n_rows: Floats) -> Singles:
+    """(T, n) for each of a few assets, the sum of those that correlate with it."""
+    drawn = drawn_by_value(scores, _STAND_INS)
+    correlation = scores.T @ scores[:, drawn] / np.sqrt(np.outer(squares, squares[drawn]))
+    correlation *= np.abs(correlation) > SIGNIFICANT / np.sqrt(n_rows[:, None])
+    sums: Singles = scores @ correlation.astype(np.float32)
+    return sums
+
+
+def _clustering(scores: Singles) -> float:
     """How much a product of adjacent rows varies more because volatile rows come together."""
     variances = np.einsum("ti,ti->t", scores, scores).astype(np.float64)
     return max(float(np.mean(variances[1:] * variances[:-1]) / variances.mean() ** 2), 1.0)
 
 
-def unsmooth(values: Floats, autocorrelation: float) -> Floats:
-    """Each row less the share of the row before that it repeats, as Geltner (1993) does."""
-    deviations = values - np.nanmean(values, axis=0)
-    filtered = deviations[1:] - autocorrelation * deviations[:-1]
-    # The first row has no row before it. Scaled down, it is as large as the others (Prais-Winsten).
-    return np.concatenate([deviations[:1] * np.sqrt(1 - autocorrelation**2), filtered])
-
-
-def variance_inflation(values: Floats) -> float:
-    """How many of these rows are worth one independent row, by Bartlett's (1935) formula."""
-    scores = standard_scores(values[-TESTED_ROWS:])
-    n_lags = len(scores) // 4
-    # The padding keeps those lags from wrapping round. Multiples of 256 are transformed quickly.
-    length = -(-(len(scores) + n_lags) // 256) * 256
-    power = np.zeros(length // 2 + 1)
-    for start in range(0, scores.shape[1], _CACHED_ASSETS):
-        series = np.ascontiguousarray(scores[:, start : start + _CACHED_ASSETS].T)
-        spectra = np.fft.rfft(series, length)
-        power += (spectra.real**2 + spectra.imag**2).sum(axis=0)
-    covariances = np.fft.irfft(power)[: n_lags + 1]
-    return float(1 + 2 * np.square(covariances[1:] / covariances[0]).sum())
-
-
 @kernel("reassoc", "contract")
-def _add_products(scores: NDArray[np.float32], sums: NDArray[np.float32]) -> float:
-    """Each asset's products with itself and with the market, on one row and on nearby rows.
-
-    Rows that are two apart count half as much as adjacent ones.
-    """
-    n_rows, n_assets = scores.shape
-    # The market of row t is at t + 2, with room for the rows that are read beyond either end.
-    market, market_squares, half = np.zeros(n_rows + 8, np.float32), 0.0, np.float32(0.5)
-    for index in range(n_rows):
+def _add_products(scores: Singles, sums: Singles, market: Singles) -> None:
+    """Each asset's products with itself, on one row and on adjacent rows, and each row's sum."""
+    squares, serial, last = sums[0], sums[1], np.zeros(scores.shape[1], np.float32)
+    for index in range(len(scores)):
         row, total = scores[index], np.float32(0)
-        for asset in range(n_assets):
+        for asset in range(row.size):
             total += row[asset]
-        market[index + 2] = total
-        market_squares += float(total * total)
-
-    squares, serial, same, late, early = sums[0], sums[1], sums[2], sums[3], sums[4]
-    blank = np.zeros(n_assets, np.float32)
-    # Taking four rows at a time saves three quarters of the stores, which bound the speed.
-    for index in range(0, n_rows, 4):
-        last, first = scores[index - 1] if index else blank, scores[index]
-        second = scores[index + 1] if index + 1 < n_rows else blank
-        third = scores[index + 2] if index + 2 < n_rows else blank
-        fourth = scores[index + 3] if index + 3 < n_rows else blank
-        m0, m1, m2, m3, m4, m5, m6, m7 = market[index : index + 8]
-        for asset in range(n_assets):
-            a, b, c, d = first[asset], second[asset], third[asset], fourth[asset]
-            squares[asset] += a * a + b * b + c * c + d * d
-            serial[asset] += last[asset] * a + a * b + b * c + c * d
-        for asset in range(n_assets):
-            a, b, c, d = first[asset], second[asset], third[asset], fourth[asset]
-            same[asset] += a * m2 + b * m3 + c * m4 + d * m5
-            late[asset] += a * m1 + b * m2 + c * m3 + d * m4
-            late[asset] += half * (a * m0 + b * m1 + c * m2 + d * m3)
-            early[asset] += a * m3 + b * m4 + c * m5 + d * m6
-            early[asset] += half * (a * m4 + b * m5 + c * m6 + d * m7)
-    return market_squares
+            squares[asset] += row[asset] * row[asset]
+            serial[asset] += row[asset] * last[asset]
+        market[index], last = total, row

@@ -56,6 +56,18 @@ def test_flawed_markets(kind):
         ),
         ("Overlapping returns", {"rows": ac.RowPreparation(smoothing=False)}, "autocorrelation"),
         ("Stale prices", {"rows": ac.RowPreparation(lags=False)}, "assets lag the rest"),
+        ("Some assets two to five days late", {"rows": ac.RowPreparation(lags=False)}, "rest by"),
+        ("Appraised values, on 240 rows", {"rows": ac.RowPreparation(lags=False)}, "their autoc"),
+        (
+            "Prices interpolated between weekly quotes",
+            {"rows": ac.RowPreparation(lags=False)},
+            "summed into 200 rows",
+        ),
+        (
+            "Returns filled forward over holidays",
+            {"rows": ac.RowPreparation(listings=False)},
+            "filled forward",
+        ),
         ("Each asset's own volatile spells", {"rows": ac.RowPreparation(spells=False)}, "volatile"),
         (
             "Means filled in before listing",
