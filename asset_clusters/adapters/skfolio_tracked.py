@@ -16,9 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from asset_clusters.adapters.skfolio_results import rearranged
 from asset_clusters.adapters.skfolio_trees import Clustering, Seriation
+from asset_clusters.analysis.tracking.blocks import FEW_ROWS
 from asset_clusters.analysis.tracking.continuity import check_continuation
 from asset_clusters.analysis.tracking.result import Tracking
-from asset_clusters.analysis.tracking.units import ROWS_TO_SHOW, in_one_unit
+from asset_clusters.analysis.tracking.units import in_one_unit
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing, warn
 from asset_clusters.core.options import check_type
@@ -186,9 +187,9 @@ def _continued(earlier: Panel | None, rows: Panel, window: int) -> Panel:
         check_continuation(rows, earlier.n_observations, window, allow_gap=False)
     # A tracker can undo a change of unit, but the optimiser takes it for a change in risk.
     if change := in_one_unit(rows)[1]:
-        if change.columns.size == rows.n_assets:
+        if change.columns.size == rows.n_assets and change.n_rows >= FEW_ROWS:
             raise InputError(f"{change.describe(rows)} Fit a new model on rows in one unit.")
-        if change.row >= rows.n_observations - n_new - ROWS_TO_SHOW:
+        if not change.is_like(in_one_unit(rows.take_rows(slice(-n_new)))[1]):
             warn(f"{change.describe(rows)} The optimiser takes the rows as they are.")
     recent = rows.take_rows(slice(-window, None))
     return attrs.evolve(recent, values=recent.values.copy())

@@ -45,7 +45,7 @@ def assert_same_clusters(history, returns):
 @pytest.mark.parametrize(
     ("factor", "columns", "message"),
     [
-        (100, slice(None), "returns become about 100 times as large near 2020-06-30"),
+        (100, slice(None), "become about 100 times as large near 2020-06-30"),
         (10_000, slice(None), "10,000 times as large"),
         (0.01, slice(None), "100 times as small"),
         (100, [2], "returns of 'c' become about 100 times as large"),
@@ -67,7 +67,55 @@ def test_a_change_of_unit_is_undone_however_the_rows_come(returns, factor, colum
 def test_one_day_in_percent_does_not_outweigh_the_window(returns):
     mixed = returns.copy()
     mixed.iloc[SWITCH] *= 100
-    assert_same_clusters(track(mixed, WINDOW, STEP), returns)
+    with pytest.warns(ac.AssetClustersWarning, match="100 times as large near 2020-06-30"):
+        assert_same_clusters(track(mixed, WINDOW, STEP), returns)
+
+
+@pytest.mark.parametrize("factor", [100, 0.01, 10_000])
+@pytest.mark.parametrize("n_assets", [5, 30, 50, 60])
+@pytest.mark.parametrize("rows", [slice(249, None), slice(3), slice(90, 94), slice(126, None)])
+def test_the_evidence_of_many_assets_shows_a_change_within_a_few_rows(rows, n_assets, factor):
+    returns = ac.simulate_market((20, 20, 20), 252, seed=n_assets).returns
+    mixed = returns.copy()
+    mixed[rows, :n_assets] *= factor
+    ratios = in_one_unit(as_panel(mixed))[0].values / returns
+    # An asset whose few moves were all tiny by chance looks much the same in either unit.
+    assert np.count_nonzero(~np.isclose(ratios, ratios[100]).all(axis=0)) <= n_assets // 30
+
+
+@pytest.mark.parametrize("n_rows", [3, 5, 8])
+def test_real_stocks_keep_their_history_when_half_change_unit_as_a_window_ends(sp500, n_rows):
+    mixed = sp500.copy()
+    mixed.iloc[160 - n_rows :, ::2] *= 0.01
+    with pytest.warns(ac.AssetClustersWarning, match="100 times as small"):
+        assert track(mixed, WINDOW, STEP) == track(sp500, WINDOW, STEP)
+
+
+def test_changes_at_several_times_are_all_undone():
+    returns = ac.simulate_market((20, 20, 20), 252, seed=1).returns
+    mixed = returns.copy()
+    mixed[200:, :20] *= 100
+    mixed[240:, 30:45] *= 0.01
+    mixed[10:100:15] *= 100
+    mended, change = in_one_unit(as_panel(mixed))
+    assert np.isclose(mended.values, returns, atol=0).mean() > 0.999
+    assert (change.row, change.columns.tolist(), change.factor) == (240, [*range(30, 45)], 0.01)
+
+
+def test_a_fall_in_one_asset_is_reported_once_however_late_it_shows(returns):
+    mixed = returns.copy()
+    mixed.iloc[SWITCH:, 2] *= 0.01
+    tracker = Tracker(WINDOW, 3)
+    tracker.update(mixed[:SWITCH])
+    with pytest.warns(ac.AssetClustersWarning, match="'c' become .* small") as caught:
+        feed(tracker, mixed[SWITCH:170])
+    assert len(caught) == 1
+
+
+def test_strategies_that_idle_together_each_with_its_own_noise_keep_their_returns(returns):
+    returns.iloc[SWITCH:, :5] = np.random.default_rng(0).normal(0, 2e-4, (220 - SWITCH, 5))
+    windows = (as_panel(returns[end - WINDOW : end]) for end in (150, 190, 220))
+    assert all(in_one_unit(window)[0] is window for window in windows)
 
 
 def test_a_day_like_that_of_october_1987_is_taken_without_a_word(returns):

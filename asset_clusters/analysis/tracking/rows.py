@@ -5,9 +5,10 @@ from collections.abc import Hashable
 import attrs
 import numpy as np
 
+from asset_clusters.analysis.tracking.blocks import ROUND_OFF
 from asset_clusters.analysis.tracking.continuity import check_continuation
 from asset_clusters.analysis.tracking.state import TrackerState
-from asset_clusters.analysis.tracking.units import ROUND_OFF, UNIT_FACTORS
+from asset_clusters.analysis.tracking.units import UNIT_FACTORS
 from asset_clusters.core.arrays import Floats, Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.core.text import date_text

@@ -14,7 +14,7 @@ from asset_clusters.analysis.tracking.judge import Judge
 from asset_clusters.analysis.tracking.result import Archive, Tracking
 from asset_clusters.analysis.tracking.rules import is_same_partition, revise
 from asset_clusters.analysis.tracking.steady_tree import fresh_tree, revise_tree
-from asset_clusters.analysis.tracking.units import ROWS_TO_SHOW, UnitChange
+from asset_clusters.analysis.tracking.units import UnitChange
 from asset_clusters.analysis.tracking.windows import fit_windows
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError, warn
@@ -125,12 +125,12 @@ def advance(
     delisted = tuple(column for column, asset in enumerate(assets) if asset in state.delisted)
     baselines = Baselines(windows, past.step, labels)
     fits = fit_windows(windows._replace(delisted=delisted), ends, n_jobs)
-    unit_changes: list[UnitChange] = []
+    unit_change: UnitChange | None = None
     shown = with_progress(fits, total=len(ends), label="Windows", progress=progress)
     for now, (columns, proposal, reasons, change) in enumerate(shown, start=len(past.labels)):
-        if change and (now == 0 or change.row >= past.window - past.step - ROWS_TO_SHOW):
-            first_row = now * past.step - archive.first_row
-            unit_changes.append(change._replace(row=first_row + change.row))
+        start = now * past.step
+        if change and not unit_change and windows.is_news(change, start + past.window, past.step):
+            unit_change = change._replace(row=start - archive.first_row + change.row)
         set_aside.append({assets[column]: reason for column, reason in reasons.items()})
         if proposal is not None:
             evidence = proposal.evidence()
@@ -142,9 +142,9 @@ def advance(
             baselines.keep(now, proposal)
         held = remember(held, labels[now])
 
-    if unit_changes:
+    if unit_change:
         warn(
-            f"{unit_changes[0].describe(data.panel)} The clusters allow for it, but check the "
+            f"{unit_change.describe(data.panel)} The clusters allow for it, but check the "
             "source of the rows."
         )
     dates = None

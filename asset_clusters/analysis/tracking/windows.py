@@ -89,6 +89,14 @@ class Windows(NamedTuple):
         """The rows of one window, with their weights, and with each asset in one unit."""
         return _cut(self, end)[0]
 
+    def is_news(self, change: UnitChange, end: int, step: int) -> bool:
+        """Whether a window's change of unit is recent, and did not show in the window before."""
+        if end - step - self.length < self.offset:
+            return True
+        is_recent = 2 * change.row >= self.length - step
+        shifted = change._replace(row=change.row + step)
+        return is_recent and not shifted.is_like(_cut(self, end - step)[1])
+
 
 def fit_windows(windows: Windows, ends: range, n_jobs: int | None) -> Iterator[WindowFit]:
     """Each window's fit in turn. They are made in batches, since each holds an N x N matrix."""
