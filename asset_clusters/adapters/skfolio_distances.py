@@ -7,7 +7,6 @@ for the distances of our `Distance`. For any others the user states it, or else 
 for the readings that are possible.
 """
 
-import inspect
 import weakref
 from collections.abc import Iterator
 from itertools import islice
@@ -16,6 +15,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import attrs
 import numpy as np
 
+from asset_clusters.adapters.skfolio_callers import skfolio_calls
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
 from asset_clusters.core.options import check_choice, check_number
@@ -138,11 +138,8 @@ def _fitted_source(distance: Floats) -> _Source | None:
 
 def _known_sources() -> Iterator[tuple[Floats, _Source]]:
     """The distances of each calling optimiser, and then those that our `Distance` has made."""
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if not frame.f_globals.get("__name__", "").startswith("skfolio."):
-            continue
-        fitted = getattr(frame.f_locals.get("self"), "distance_estimator_", None)
+    for call in skfolio_calls():
+        fitted = getattr(call.get("self"), "distance_estimator_", None)
         if fitted is not None and hasattr(fitted, "distance_"):
             source = _Source(
                 np.asarray(fitted.codependence_),

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from asset_clusters.adapters.skfolio_callers import optimiser_columns
 from asset_clusters.core.arrays import Ints
 from asset_clusters.core.errors import InputError, listing
 from asset_clusters.data.panel import Panel
@@ -18,14 +19,21 @@ from asset_clusters.tree.leaves import Leaves
 def matched(result: Clusters, table: Table, matrix: Panel, held: Ints | None = None) -> Clusters:
     """The result on the `held` columns of a distance `table`, which was read as `matrix`."""
     held = np.arange(matrix.n_assets) if held is None else held
-    names = [matrix.assets[column] for column in held.tolist()]
+    columns: Sequence[Hashable] | None = matrix.assets
     if isinstance(table, np.ndarray):
+        # HRP and Schur drop names that are not text, such as tickers that are numbers.
+        is_named = set(result.assets) != set(range(len(result.assets)))
+        columns = optimiser_columns()
+        if columns and not (is_named or set(columns) <= set(result.assets)):
+            columns = None
+    if columns is None or len(columns) != matrix.n_assets:
         if matrix.n_assets != len(result.assets):
             raise InputError(
                 f"The result has {len(result.assets)} assets, and the optimiser {matrix.n_assets} "
-                "without names. Give it a pandas frame whose columns are named by text."
+                "without names. Give it a dataframe whose columns are named."
             )
         return rearranged(result, held, [result.assets[column] for column in held.tolist()])
+    names = [columns[column] for column in held.tolist()]
     position = {asset: column for column, asset in enumerate(result.assets)}
     if missing := [name for name in names if name not in position]:
         raise InputError(

@@ -89,6 +89,15 @@ def test_nothing_outlives_our_distances(returns):
     assert codependence() is None
 
 
+@pytest.mark.parametrize("first", [0, 7000])
+def test_a_finished_result_is_matched_by_names_that_are_numbers(first, crisis):
+    stocks = crisis.set_axis(range(first, first + 20), axis=1)
+    result, chosen = ac.find_clusters(stocks), stocks.sample(frac=1, axis=1, random_state=0)
+    model = HierarchicalRiskParity(seriation_estimator=Seriation(result)).fit(chosen)
+    order = chosen.columns[model.seriation_estimator_.ordering_]
+    assert list(order) == [result.assets[leaf] for leaf in result.order]
+
+
 def test_the_formula_is_known_through_skfolios_own_seriation(crisis):
     seriation = HierarchicalSeriation(hierarchical_clustering_estimator=Clustering(k=2))
     model = HierarchicalRiskParity(
