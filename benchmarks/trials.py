@@ -86,6 +86,16 @@ def _smoothed(*weights: float, shocks: _Shocks = _normal) -> _Shocks:
     return draw
 
 
+def _drifting(slope: float, share: float) -> _Shocks:
+    """Noise around a mean that wanders, and has that `share` of the variance."""
+
+    def draw(rng: np.random.Generator, shape: tuple[int, int]) -> ac.Floats:
+        drift = _autoregressive(slope)(rng, shape)
+        return (1 - share) ** 0.5 * _normal(rng, shape) + share**0.5 * drift
+
+    return draw
+
+
 _WEEK, _MONTH = _smoothed(*[1] * 5), _smoothed(*[1] * 21)
 
 
@@ -166,6 +176,11 @@ CASES = (
     Case("Overlapping, 21 days, one trial", 1, shocks=_MONTH),
     Case("Overlapping, 21 days, nearly identical", shocks=_MONTH, correlation=0.999),
     Case("Overlapping, 5 days, correlation 0.9", shocks=_WEEK, correlation=0.9),
+    Case("An echo of 0.3 after 5 rows", shocks=_smoothed(1, 0, 0, 0, 0, 1 / 3)),
+    Case("An echo of 0.2 after 12 rows", 50, 240, _smoothed(1, *[0] * 11, 0.2)),
+    Case("A drifting mean, 5% of the variance", shocks=_drifting(0.9, 0.05)),
+    Case("A drifting mean, 5 families", 100, 250, _drifting(0.9, 0.05), 5, 0.8),
+    Case("A drifting mean, one trial", 1, 500, _drifting(0.9, 0.05)),
     Case("Skill: one has Sharpe ratio 0.15", 100, 1000, skill=0.15),
     Case("Skill: 0.2, autocorrelation 0.3", 100, 1000, _autoregressive(0.3), skill=0.2),
 )

@@ -8,7 +8,7 @@ from scipy import stats
 
 import asset_clusters as ac
 from asset_clusters.analysis import effective_trials
-from asset_clusters.analysis.trials.autocorrelation import cosine_errors
+from asset_clusters.analysis.trials.autocorrelation import cosine_errors, mean_spectrum
 from asset_clusters.analysis.trials.multiple_testing import max_sharpe_test
 from asset_clusters.analysis.trials.sharpe import StandardisedTrials
 
@@ -170,6 +170,20 @@ def test_skill_is_found_in_overlapping_returns(rng):
     assert found.p_value < 0.001
 
 
+@pytest.mark.parametrize("kind", ["echo", "drift"])
+def test_dependence_between_distant_rows_is_not_taken_for_skill(rng, kind):
+    """Judged by neighbouring rows alone, a third of such tables showed skill."""
+    n_passed = 0
+    for _ in range(60):
+        noise, shocks = rng.standard_normal((2, 255, 100))
+        if kind == "echo":
+            returns = noise[5:] + noise[:-5] / 3
+        else:
+            returns = noise + 0.1 * autoregressive(shocks, [0.9] * 100)
+        n_passed += max_sharpe_test(StandardisedTrials.of(returns), n_resamples=99).p_value <= 0.05
+    assert n_passed <= 8
+
+
 def test_overlaps_that_wander_like_totals_are_tested_once_declared(rng):
     returns = overlapping(rng.normal(0, 0.01, (360, 20)), 63)
     with pytest.raises(ac.InputError, match="overlapping returns, pass as_features"):
@@ -190,7 +204,8 @@ def test_the_cosine_test_is_its_formula(rng, block_length):
     count = 400 // block_length
     cosines = np.cos(np.pi * np.outer(np.arange(1, count + 1), np.arange(400) + 0.5) / 400)
     variance = np.mean((np.sqrt(2 / 400) * cosines @ returns) ** 2, axis=0)
-    widening, degrees = cosine_errors(StandardisedTrials.of(returns), block_length)
+    trials = StandardisedTrials.of(returns)
+    widening, degrees = cosine_errors(trials, mean_spectrum(trials), block_length)
     statistics = stats.ttest_1samp(returns, 0).statistic / widening
     np.testing.assert_allclose(degrees, count)
     # On independent rows, the correction for the spectrum's curvature is below the tolerance.

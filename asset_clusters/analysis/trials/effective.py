@@ -120,7 +120,7 @@ def effective_trials(
         weights: The relative importance of each row, for the Sharpe ratios as for the clusters.
         n_resamples: At least 100. The smallest p-value is 1 / (n_resamples + 1).
         block_length: Credit a trial with at most one independent observation for this many rows.
-            It is needed only for dependence that neighbouring rows do not show.
+            It is needed only for dependence that is too faint to show in the trials.
         seed: The same seed gives the same result, whatever `n_jobs` is.
         n_jobs: The number of joblib workers; None follows `joblib.parallel_config`, or else uses
             every core.

@@ -21,7 +21,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.analysis.trials.autocorrelation import cosine_errors, whiten
+from asset_clusters.analysis.trials.autocorrelation import (
+    cosine_errors,
+    flat_share,
+    mean_spectrum,
+    whiten,
+)
 from asset_clusters.analysis.trials.row_checks import (
     TINY,
     is_any_autocorrelated,
@@ -113,9 +118,12 @@ def _prepare(
 ) -> tuple[_Rows, int, Memory, float, float]:
     """The rows to resample; the best trial, its memory and corrected score; the usual degrees."""
     series, rng = trials.deviations, np.random.default_rng(seed)
-    is_autocorrelated = block_length > 1 or is_any_autocorrelated(trials, rng)
+    spectrum = mean_spectrum(trials)
+    is_autocorrelated = (
+        block_length > 1 or is_any_autocorrelated(trials, rng) or flat_share(spectrum) < 1
+    )
     if is_autocorrelated:
-        widening, degrees = cosine_errors(trials, block_length)
+        widening, degrees = cosine_errors(trials, spectrum, block_length)
         statistics = trials.sharpe_ratios * np.sqrt(trials.counts) / widening
         best, score = _most_significant(statistics, degrees, trials.counts)
         memory, usual = Memory(widening[best], degrees[best]), float(np.median(degrees))
