@@ -157,6 +157,10 @@ def _fit_matrix(
     elif abs(diagonal - 1).max() <= _ROUNDING:
         kind, wrap = "correlation", ac.from_correlation
     _tell(loaded, f"Read the values as a {kind} matrix.")
+    if kind == "distance" and options.observations is not None:
+        _tell(
+            loaded, "Took the distances to be sqrt((1 - rho) / 2). For any others, give -k alone."
+        )
     try:
         return ac.clusterise(estimator, wrap(matrix, n_observations=options.observations))
     except InputError as error:

@@ -113,7 +113,8 @@ def from_distance(matrix: Table, *, n_observations: float | None = None) -> Read
 
     Args:
         matrix: (N, N), or the N (N - 1) / 2 distances in SciPy's condensed form.
-        n_observations: The number of rows behind it, which the recommended rule needs.
+        n_observations: The number of rows behind it, which the recommended rule needs. Give it
+            only for simple distances, sqrt((1 - rho) / 2), since that rule reads rho from them.
 
     Returns:
         The distances, and the similarity 1 - 2 D^2, which inverts the simple distance. If any
@@ -121,7 +122,8 @@ def from_distance(matrix: Table, *, n_observations: float | None = None) -> Read
 
     Raises:
         InputError: If the matrix is not square, symmetric and finite, has a negative entry, or
-            its diagonal is not zero.
+            its diagonal is not zero, or if `n_observations` comes with distances that are too
+            large to be simple ones.
     """
     distance, assets = distance_matrix(matrix)
     if n_observations is not None and distance.max() > 1 + _SLACK:
@@ -130,8 +132,16 @@ def from_distance(matrix: Table, *, n_observations: float | None = None) -> Read
             f"but these distances reach {distance.max():.3g}. Halve sqrt(2 (1 - rho)), pass the "
             "correlation to from_correlation, or leave n_observations out and state k."
         )
+    similarity = similarity_from_distance(distance)
+    # The sum of a correlation matrix is a variance, which gaps can take only a little below zero.
+    if n_observations is not None and similarity.sum() < -len(similarity) / 2:
+        raise InputError(
+            "n_observations serves the rules that read a correlation from sqrt((1 - rho) / 2), but "
+            "no correlation gives distances as large as these. Pass the correlation itself, or "
+            "leave n_observations (--observations) out and state k."
+        )
     return ReadyDistance(
-        correlation=read_only(similarity_from_distance(distance)),
+        correlation=read_only(similarity),
         distance=read_only(distance),
         assets=assets,
         n_observations=_checked_count(n_observations),

@@ -105,3 +105,10 @@ def test_the_formula_is_known_through_skfolios_own_seriation(crisis):
     ).fit(stocks := crisis.iloc[:, :6])
     result = model.seriation_estimator_.hierarchical_clustering_estimator_.result_
     np.testing.assert_allclose(result.S, stocks.corr().abs(), atol=1e-12)
+
+
+def test_the_default_rule_reads_no_correlation_from_mutual_information(returns):
+    distance = MutualInformation().fit(returns).distance_
+    with pytest.raises(ac.InputError, match="no correlation gives distances.*state k"):
+        ac.from_distance(distance, n_observations=len(returns))
+    assert ac.find_clusters(ac.from_distance(distance), k=4).k == 4
