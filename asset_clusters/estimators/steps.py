@@ -50,7 +50,9 @@ def cluster_dependence(
         if ignores_sign:
             signs = aligning_signs(correlation)
             correlation = correlation * signs * signs[:, None]
-        search = GroupSearch(correlation, rows, distance, _tree(partitions))
+        search = GroupSearch(
+            correlation, rows, distance, _tree(partitions), volatility=estimate.volatility
+        )
         if factors and (n_factors := len(loadings := factors.find(search))):
             known = search.findings()
             del search, distance  # Their matrices make room for the new ones.

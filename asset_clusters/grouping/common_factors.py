@@ -29,6 +29,8 @@ _MOST_SCATTER = 0.45
 """If more than this share of the market's loadings varies within clusters, it is no market but one
 more factor to remove. Returns less an index are like that: each keeps its beta less 1."""
 
+_FEW_CLUSTERS = 6  # Up to so many, the search for clumps is tried a second time.
+
 
 @final
 @attrs.frozen(kw_only=True)
@@ -67,9 +69,16 @@ class CommonFactors(Component):
         if np.linalg.norm(within @ within.T, 2) < bar:
             return none  # The clusters account for every factor that is above the noise.
         clumps = find_clumps(points, labels, search.rows.mean())
+        if clumps is None and k <= _FEW_CLUSTERS:
+            # A few strong styles can keep k-means from the groups, unless it has clusters to spare.
+            finer = search.tree.splits.labels(min(2 * k, n_assets // 3))
+            clumps = find_clumps(points, finer, search.rows.mean())
         between = _Between(search, labels if clumps is None else clumps, eigenvectors[: k + 1])
-        if clumps is not None and np.count_nonzero(between.values > bar) > 1:
-            bar = edge - 1  # Clumps measure weak styles well, and several of those can split one.
+        if clumps is not None and between.values[0] > edge - 1:
+            least = max(edge - 1, _LEAST_VARIANCE * n_assets)
+            # Clumps measure weak styles well, and several of those can split one.
+            if between.measure_within_too(least, bar) or between.values[1] > bar:
+                bar = edge - 1
         count = min(int(np.count_nonzero(between.values > bar)), self.max_factors)
         if count == 0:
             return none
@@ -92,9 +101,31 @@ class _Between:
             market = np.zeros(labels.size)
         matrix = without_factor(search.correlation, market, np.float32)
         self._correlation, self._labels, self._market = search.correlation, labels, market
-        self._spreads = _keep_between_clusters(matrix, labels)
-        start = _demeaned(start, labels) / self._spreads
-        self.values, self._vectors = leading_ritz_pairs(matrix, start)
+        self._spreads = _subtract_cluster_means(matrix, labels)
+        self._start, self._n_rows = _demeaned(start, labels) / self._spreads, search.rows.mean()
+        self._all_pairs, self._between = matrix, matrix * (labels[:, None] != labels)
+        self.values, self._vectors = leading_ritz_pairs(self._between, self._start)
+
+    def measure_within_too(self, least: float, bar: float) -> bool:
+        """Take the factors from all pairs, if each one above `least` reaches across the clusters.
+
+        Few pairs lie between clusters if one holds most assets, and they measure a factor poorly.
+        No factor above `bar` may be lost. Returns whether the factors were taken.
+        """
+        values, vectors = leading_ritz_pairs(self._all_pairs, self._start)
+        values, vectors = values[values - 1 > least] - 1, vectors[values - 1 > least]
+        # A factor that reaches all assets alike has this share of its variance between clusters.
+        freedoms = np.bincount(self._labels) - 1
+        share = 1 - np.square(freedoms / freedoms.sum()).sum()
+        between, chance = (
+            ((vectors @ self._between) * vectors).sum(axis=1),
+            vectors.shape[1] / self._n_rows,
+        )
+        reach_across = between - share * chance > share * (values - chance) / 2
+        if not reach_across.all() or values.size < max(np.count_nonzero(self.values > bar), 1):
+            return False
+        self.values, self._vectors = values, vectors
+        return True
 
     def loadings(self, count: int, bar: float) -> Floats:
         """(count, N) the loadings on the leading factors, whose eigenvalues are above `bar`."""
@@ -124,8 +155,8 @@ def _demeaned(vectors: Floats, labels: Ints) -> Floats:
     return vectors - means[:, labels]
 
 
-def _keep_between_clusters(matrix: Singles, labels: Ints) -> Floats:
-    """Make a correlation that of the assets less their clusters' means, with 0 inside clusters.
+def _subtract_cluster_means(matrix: Singles, labels: Ints) -> Floats:
+    """Make a correlation that of the assets less their clusters' means.
 
     Returns the standard deviations of those differences.
     """
@@ -148,5 +179,5 @@ def _demean(block: Singles, first_row: int, labels: Ints, offsets: Floats, scale
         for cluster in range(own_offsets.size):
             own_offsets[cluster] = offsets[cluster, i]
         for j in range(row.size):
-            value = (row[j] - offsets[label, j] - own_offsets[labels[j]]) * scale[i] * scale[j]
-            row[j] = 0.0 if labels[j] == label else value
+            excess = row[j] - offsets[label, j] - own_offsets[labels[j]]
+            row[j] = excess * scale[i] * scale[j]

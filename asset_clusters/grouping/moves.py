@@ -15,8 +15,8 @@ OVERLAPPING = 0.13
 """Groups overlap once this share of the assets is near a border. The finest partition of such a
 market is one of many that are about as good, and its count changes from day to day."""
 
-_SHARPNESS = 30.0
-"""A cluster that correlates with an asset by 1/30 more gets e times the share of it in a soft move.
+_SHARPNESS = 18.0
+"""A cluster that correlates with an asset by 1/18 more gets e times the share of it in a soft move.
 Whole moves from the start would let the last row of data decide between close partitions."""
 
 MOST_ROUNDS = 25
@@ -54,15 +54,9 @@ class Mover:
         k = int(labels.max()) + 1
         if k <= _MOST_BLENDED:
             shares = (labels == np.arange(k)[:, None]).astype(np.float32)
-            for _ in range(MOST_ROUNDS):
-                earlier, sums = shares, shares @ self._residual
-                spreads = np.sqrt(np.einsum("ci,ci->c", shares, sums).clip(1e-9))
-                fits = (sums - shares) * (_SHARPNESS / spreads[:, None])
-                # The floor keeps tiny shares from becoming subnormal numbers, which are slow.
-                shares = np.exp((fits - fits.max(axis=0)).clip(-30))
-                shares /= shares.sum(axis=0)
-                if np.abs(shares - earlier).max() < _SETTLED:
-                    break
+            # Blunt moves forget where they started, and sharper ones then part close clusters.
+            shares = self._settled(shares, _SHARPNESS, 2 * MOST_ROUNDS // 3)
+            shares = self._settled(shares, 2 * _SHARPNESS, MOST_ROUNDS // 3)
             blended: Ints = shares.argmax(axis=0)
             if np.bincount(blended, minlength=k).all():
                 return blended
@@ -94,6 +88,19 @@ class Mover:
         """
         sums, sizes, _ = self._sums(labels)
         return _border_share(sums, sizes, labels, rows)
+
+    def _settled(self, shares: Singles, sharpness: float, most_rounds: int) -> Singles:
+        """(k, N) each cluster's share of each asset, after rounds of soft moves."""
+        for _ in range(most_rounds):
+            earlier, sums = shares, shares @ self._residual
+            spreads = np.sqrt(np.einsum("ci,ci->c", shares, sums).clip(1e-9))
+            fits = (sums - shares) * (sharpness / spreads[:, None])
+            # The floor keeps tiny shares from becoming subnormal numbers, which are slow.
+            shares = np.exp((fits - fits.max(axis=0)).clip(-30))
+            shares /= shares.sum(axis=0)
+            if np.abs(shares - earlier).max() < _SETTLED:
+                break
+        return shares
 
     def _moved(self, labels: Ints, parents: Ints, is_open: Bools, by_correlation: bool) -> Ints:
         moved = labels.copy()

@@ -43,9 +43,10 @@ class Levels(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """What a search keeps once common factors are gone: the duplicates and the `spectrum`."""
+    """What a search keeps once common factors are gone, of what `GroupSearch` works out."""
 
     first: Ints
+    has_added_market: bool
     spectrum: tuple[Floats, Floats]
 
 
@@ -64,6 +65,7 @@ class GroupSearch:
         distance: (N, N), on which trees are built.
         tree: A tree on those distances, if there is one already.
         earlier: The findings on the same assets before their common factors were removed.
+        volatility: (N,) that of each asset, if it is known.
     """
 
     def __init__(
@@ -73,6 +75,7 @@ class GroupSearch:
         distance: Floats,
         tree: Dendrogram | None = None,
         earlier: Findings | None = None,
+        volatility: Floats | None = None,
     ) -> None:
         # Taking the assets by their place in the data keeps the order of the columns out of it.
         self.market = market_loadings(correlation)
@@ -81,11 +84,17 @@ class GroupSearch:
         self._known_spectrum = earlier and earlier.spectrum
         is_distinct = self._first == np.arange(order.size)
         self.distinct_of: Ints = (is_distinct.cumsum() - 1)[self._first]
+        is_demeaned = earlier.has_added_market if earlier else False
+        if volatility is not None:
+            # The cap keeps two wild assets that hedge each other from speaking for all.
+            weights = np.minimum(volatility, 3 * np.median(volatility))
+            is_demeaned |= _is_calm(weights @ correlation @ weights / (weights @ weights), rows)
         if not is_distinct.all():
             require_matrices(order.size, 3)
             correlation, distance = _among(correlation, is_distinct), _among(distance, is_distinct)
             self.market, tree = market_loadings(correlation), None
-        self.has_added_market = _offsets_itself(self.market, rows)
+        equal_sum = self.market.sum() / np.sqrt(self.market.size)
+        self.has_added_market = is_demeaned or _is_calm(equal_sum, rows)
         if self.has_added_market:
             require_matrices(order.size, 2)
             correlation = (correlation + 1) / 2
@@ -119,7 +128,7 @@ class GroupSearch:
 
     def findings(self) -> Findings:
         """What a search on the same assets need not work out again."""
-        return Findings(self._first, self.spectrum)
+        return Findings(self._first, self.has_added_market, self.spectrum)
 
     def count(self, fineness: float) -> int:
         """The number of groups. Where they overlap, it is `fineness` times that of the factors.
@@ -187,10 +196,8 @@ class GroupSearch:
     def _clear_groups(self) -> Ints:
         """The finest groups and their loners. Where nothing at all is related, that is one."""
         if (related := self._related) is not None:
-            among = _among(self.correlation, related), self.rows[related]
             labels = np.full(related.size, -1)
-            search = GroupSearch(*among, _among(self._distance, related))
-            labels[related] = search._clear_groups[search.distinct_of]
+            labels[related] = self._groups_among(related)
             labels = join_nearest(self.correlation, labels, self.rows)
             loners = np.flatnonzero(labels < 0)
         else:
@@ -199,12 +206,21 @@ class GroupSearch:
                 labels = distinct_groups(
                     self._split_test, self.mover, labels, 0 * labels, self._leftover_clusters
                 )
-            loners = np.flatnonzero(find_loners(self.correlation, labels, self.rows))
+            is_loner = find_loners(self.correlation, labels, self.rows)
+            loners = np.flatnonzero(is_loner)
+            if 0 < loners.size < labels.size / 2 and labels.any():
+                # Loners weaken their clusters, which can then be mistaken for parts of others.
+                labels[~is_loner] = self._groups_among(~is_loner)
         if loners.size:
             links = link_loners(self.correlation[loners[:, None], loners], self.rows[loners])
             if _count(links) < self.distinct_of.size:
                 labels[loners] = _count(labels) + links
         return compact(labels)
+
+    def _groups_among(self, is_kept: Bools) -> Ints:
+        correlation, distance = _among(self.correlation, is_kept), _among(self._distance, is_kept)
+        search = GroupSearch(correlation, self.rows[is_kept], distance)
+        return search._clear_groups[search.distinct_of]
 
     @cached_property
     def _clear_levels(self) -> list[Ints]:
@@ -243,10 +259,8 @@ class GroupSearch:
         return coarser if _LEVEL_RATIO * np.unique(parents[groups]).size <= groups.size else None
 
 
-def _offsets_itself(market: Floats, rows: Floats) -> bool:
-    """Whether the sum of the assets is calmer than that of independent ones, beyond chance."""
-    # Up to that of independent assets, this is the sum's variance as a share of theirs.
-    share = market.sum() / np.sqrt(market.size)
+def _is_calm(share: float, rows: Floats) -> bool:
+    """Whether a sum of assets, with this `share` of independent ones' variance, offsets itself."""
     return bool(share < 1 - SIGNIFICANT * np.sqrt(2 / rows.mean()))
 
 

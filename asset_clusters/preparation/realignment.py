@@ -11,7 +11,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Floats
 from asset_clusters.grouping.evidence import LEAST_MARGIN, MOST_MARGIN
-from asset_clusters.preparation import smears, timing
+from asset_clusters.preparation import smears, timing, zeros
 from asset_clusters.preparation.delays import Averaging, Clock
 from asset_clusters.preparation.mends import Step
 from asset_clusters.preparation.scores import unit_scores
@@ -48,11 +48,11 @@ def _for_smears(values: Floats, sides: Sides) -> Realignment | None:
     """The two exact mends are tried first, since averaging loses more rows."""
     units = unit_scores(values[-timing.TESTED_ROWS :])
     slow, fast = (units[:, sample_of(units, side)] for side in (sides.is_slow, ~sides.is_slow))
-    excess = smears.spill(slow, np.hstack([slow, fast])) - max(smears.spill(fast, fast), 0)
+    excess = smears.spill(slow, fast) - max(smears.spill(fast, fast), 0)
     if excess < timing.LEAST_AUTOCORRELATION:
         return None
     flaw = f"{sides.is_slow.sum():,} assets lag the rest or spread each move over several rows"
-    still_share = float(np.median(np.mean(values[:, sides.is_slow] == 0, axis=0)))
+    still_share = float(np.median(zeros.still_shares(values[:, sides.is_slow])))
     if still_share < timing.LEAST_AUTOCORRELATION and _is_on_time(unsmooth_each(values), sides):
         return Realignment(f"{flaw}, so their autocorrelation was filtered out.", unsmooth_each)
     return _at_a_loss_of_rows(values, sides, flaw, max(smears.half_life(slow, still_share), 1.0))

@@ -58,7 +58,9 @@ class Sides(NamedTuple):
         within_theirs, across_theirs, _ = self._closest(units, partners)
         both = across * across_theirs
         ratios = np.sqrt(both / np.maximum(within * within_theirs, both + 1e-12))
-        return float(np.median(ratios * (across > SIGNIFICANT * np.sqrt(span / len(units)))))
+        ratios *= across > SIGNIFICANT * np.sqrt(span / len(units))
+        # This is the median less its standard error, so that a few assets cannot pass by chance.
+        return float(np.sort(ratios)[int((ratios.size - ratios.size**0.5) / 2)])
 
     def _closest(self, units: Singles, assets: Ints) -> tuple[Floats, Floats, Ints]:
         """Each asset's best correlation on its own clock, that on another, and with whom."""

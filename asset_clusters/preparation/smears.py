@@ -4,20 +4,26 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Singles
 from asset_clusters.grouping.evidence import SIGNIFICANT
-from asset_clusters.preparation.scores import standard_scores
-from asset_clusters.preparation.timing import LEAST_AUTOCORRELATION
+from asset_clusters.preparation.scores import standard_scores, unit_scores
+from asset_clusters.preparation.timing import LEAST_AUTOCORRELATION, MOST_LAG
 from asset_clusters.preparation.zeros import fold_rows
 
 
 def spill(units: Singles, others: Singles) -> float:
     """What the assets share with `others` on the two adjacent rows, over that on their own row.
 
-    Both hold scores of length 1, and `others` start with the assets themselves. An asset's own
-    noise may persist too, and zeros may come from coarse ticks, but neither parts a group.
+    Both hold scores of length 1. An asset's own noise may persist too, and zeros may come from
+    coarse ticks, but neither parts a group.
     """
-    correlation = others.T @ units
-    np.fill_diagonal(correlation, 0)
-    partners = others @ (correlation * (np.abs(correlation) > SIGNIFICANT / len(units) ** 0.5))
+    # Partners are chosen on weekly sums, since a slow asset shows little of them on one row.
+    starts = np.arange(0, len(units), MOST_LAG)
+    weeks, other_weeks = (
+        unit_scores(np.add.reduceat(x, starts, dtype=np.float64)) for x in (units, others)
+    )
+    correlation = other_weeks.T @ weeks
+    if units is others:
+        np.fill_diagonal(correlation, 0)
+    partners = others @ (correlation * (np.abs(correlation) > SIGNIFICANT / starts.size**0.5))
     adjacent = np.vdot(units[1:], partners[:-1]) + np.vdot(units[:-1], partners[1:])
     return float(adjacent / (np.vdot(units, partners) + 1e-9))
 

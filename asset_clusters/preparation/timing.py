@@ -40,7 +40,12 @@ class Timing(NamedTuple):
 @one_blas_thread()
 def check_timing(values: Floats) -> Timing:
     """Test the rows for all flaws of timing at once."""
-    scores, (n_rows, n_still) = scores_and_counts(values[-TESTED_ROWS:])
+    values = values[-TESTED_ROWS:]
+    scores, (n_rows, n_still) = scores_and_counts(values)
+    if n_rows.min() < (1 - LEAST_AUTOCORRELATION) * len(values):
+        # A return that follows a gap may hold the moves of the gap too.
+        is_gap = values != values
+        n_still += np.count_nonzero(is_gap[:-1] > is_gap[1:], axis=0)
     sums, market = np.zeros((2, values.shape[1]), np.float32), np.empty(len(scores), np.float32)
     _add_products(scores, sums, market)
     squares, serial = sums[0].astype(np.float64) + 1e-12, sums[1].astype(np.float64)

@@ -40,8 +40,7 @@ def find_padding(values: Floats) -> Padding | None:
     that tells some strategies apart, so a pause is a halt only if most assets have no long one.
     """
     pauses, shortest = _pauses(values), min_overlap(len(values))
-    # Unless one asset spans all rows, these may be strategies that take turns.
-    if not ((pauses.first < shortest) & (pauses.last >= len(values) - shortest)).any():
+    if _take_turns(pauses, shortest):
         return None
     has_halts = bool(2 * np.count_nonzero(pauses.longest >= shortest) < values.shape[1])
     cells = _padded_cells(values, pauses, has_halts)
@@ -52,6 +51,13 @@ def without_padding(values: Floats, has_halts: bool) -> Floats:
     """Make gaps of such runs in further assets, given what was found of the first."""
     cells = _padded_cells(values, _pauses(values), has_halts)
     return values if cells is None else np.where(cells, np.nan, values)
+
+
+def _take_turns(pauses: _Pauses, shortest: int) -> bool:
+    """Whether at some row all assets so far end, and others begin, as strategies may."""
+    order = np.argsort(pauses.first)
+    first, last = pauses.first[order], np.maximum.accumulate(pauses.last[order])
+    return bool(((first[1:] > last[:-1] - shortest) & (first[1:] >= first[0] + shortest)).any())
 
 
 def _pauses(values: Floats) -> _Pauses:
@@ -96,7 +102,8 @@ def closed_rows(values: Floats) -> Bools | None:
     _mark_still(read_only(values), *_spans(values), is_still, *counts)
     n_listed = np.maximum(counts[0], 1)
     shares = counts[1] / n_listed
-    usual = np.sort(shares)[len(shares) // 10]
+    # Prices that come once a month leave one row in 21 open.
+    usual = np.sort(shares)[len(shares) // 30]
     is_closed: Bools = shares > usual + _LEAST_CLOSED + SIGNIFICANT * np.sqrt(usual / n_listed)
     is_closed[-1] = False
     closed = np.flatnonzero(is_closed)
@@ -116,6 +123,13 @@ def closed_rows(values: Floats) -> Bools | None:
     slope = products.sum() / total
     error = np.linalg.norm(products - slope * squares) / total
     return is_closed if slope > max(0.5, (1 + SIGNIFICANT) * error) else None
+
+
+def still_shares(values: Floats) -> Floats:
+    """(N,) the share of the rows between each asset's first and last move on which it has none."""
+    first, last = _spans(values)
+    shares: Floats = 1 - np.count_nonzero(np.abs(values) > 0, axis=0) / (last - first + 1)
+    return shares
 
 
 def fold_rows(values: Floats, is_closed: Bools) -> Floats:
