@@ -1,12 +1,14 @@
 """How often a distance matrix without a `formula` is read right, refused or misread."""
 
 import argparse
+import io
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from skfolio.datasets import load_sp500_dataset
 
 import asset_clusters as ac
@@ -67,6 +69,11 @@ def _row(panels: list[Window], size: int, count: int) -> list[str]:
         }
         for formula, square in squares.items():
             counts.update((formula, *each) for each in _outcomes(square**0.5, formula, len(table)))
+        # Distances that were rounded or saved as text have lost the digits that show their formula.
+        roots = squares["absolute"] ** 0.5
+        saved = pd.read_csv(io.StringIO(pd.DataFrame(roots).to_csv(index=False))).to_numpy()
+        altered = (roots.round(6), saved)[draw % 2]
+        counts.update(("altered", *each) for each in _outcomes(altered, "absolute", len(table)))
     refused = (
         counts[formula, name, "refused"] / len(tables)
         for formula in ("simple", "absolute")

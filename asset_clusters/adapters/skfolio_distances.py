@@ -1,10 +1,10 @@
 """From the distances that skfolio hands over, back to the correlation behind them.
 
-The distances alone cannot say which formula made them: sqrt((1 - rho) / 2) of one correlation
-matrix is sqrt(1 - rho) of another. The distance estimator knows, but skfolio's optimisers do not
-pass it on, so it is looked up on the optimiser that is calling. Outside an optimiser it is known
-for the distances of our `Distance`. For any others the user states it, or else the matrix is tested
-for the readings that are possible.
+The values alone cannot say which formula made them: sqrt((1 - rho) / 2) of one correlation matrix
+is sqrt(1 - rho) of another. The distance estimator knows, but skfolio's optimisers do not pass it
+on, so it is looked up on the optimiser that is calling. Outside an optimiser it is known for the
+distances of our `Distance`. For any others the user states it, or their last digits show it, or
+else the matrix is tested for the readings that are possible.
 """
 
 import weakref
@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import attrs
 import numpy as np
 
+from asset_clusters.adapters.distance_digits import formula_from_digits
 from asset_clusters.adapters.skfolio_callers import skfolio_calls
 from asset_clusters.core.arrays import Floats
 from asset_clusters.core.errors import InputError
@@ -89,7 +90,7 @@ def read_distances(
         if rows is not None and n_observations is not None:
             rows = np.minimum(rows, n_observations) if rows.size == len(halved) else None
     elif formula is None:
-        readings = _possible_readings(halved)
+        readings = _possible_readings(halved, formula_from_digits(matrix.values))
     else:
         readings = {formula: halved if formula == "simple" else (1 + halved) / 2}
     if formula is not None and formula not in readings:
@@ -153,17 +154,21 @@ def _known_sources() -> Iterator[tuple[Floats, _Source]]:
             yield made, source
 
 
-def _possible_readings(halved: Floats) -> dict[Formula, Floats]:
+def _possible_readings(halved: Floats, by_digits: Formula | None) -> dict[Formula, Floats]:
     """The correlations that may lie behind a matrix whose formula is not known.
 
     Every simple matrix is also a valid absolute one, so the simple reading is taken alone only
-    where no real assets would give the other.
+    where the digits rule out the other, or no real assets would give it.
     """
+    if by_digits == "simple":
+        return {"simple": halved}
     whole = (1 + halved) / 2
     if _has_eigenvalues_above(halved, -_SLACK):
         mean = whole.mean()
         if mean < _LIKE_ONE_INDEX and len(whole) * (1 - mean) > _MOST_OWN_RISK:
             return {"simple": halved}
+    elif by_digits == "absolute":
+        return {"absolute": whole}
     # The sum of a correlation matrix is a variance, which gaps can take only a little below zero.
     elif halved.sum() < -len(halved) / 2 or (
         not _has_eigenvalues_above(halved, -_FROM_GAPS) and _has_eigenvalues_above(whole, -_SLACK)

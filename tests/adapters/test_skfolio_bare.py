@@ -47,7 +47,7 @@ def test_highly_correlated_stocks_are_read_right_or_refused(source, formula, cri
 
 
 def test_clear_groups_get_labels_but_no_tree_without_the_formula(market):
-    distance = PearsonDistance().fit(market.returns).distance_
+    distance = PearsonDistance().fit(market.returns).distance_.round(9)
     clustering = Clustering(n_observations=400, formula="simple").fit(distance)
     clustering = pickle.loads(pickle.dumps(clustering.set_params(formula=None).fit(distance)))
     assert blocks(clustering.labels_) == blocks(market.labels)
