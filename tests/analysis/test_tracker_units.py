@@ -154,6 +154,14 @@ def test_prices_are_refused_and_returns_then_go_on(returns, unit, columns):
     assert tracker.result.labels.tolist() == track(returns, WINDOW, STEP).labels.tolist()
 
 
+@pytest.mark.parametrize("price", [50, 50_000])
+def test_one_row_of_prices_counts_as_gaps(returns, price):
+    mixed = returns.copy()
+    mixed.iloc[SWITCH] = price * np.arange(1, 13)
+    returns.iloc[SWITCH] = np.nan
+    np.testing.assert_array_equal(in_one_unit(as_panel(mixed))[0].values, returns)
+
+
 def test_a_crash_a_run_of_limit_days_and_interest_on_cash_are_taken_as_they_are(returns):
     returns.iloc[SWITCH] = 3 * returns.iloc[SWITCH] - 0.12
     returns.iloc[SWITCH + 1 : SWITCH + 15] *= 6

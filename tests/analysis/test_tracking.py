@@ -9,6 +9,8 @@ import pytest
 import asset_clusters as ac
 from asset_clusters.analysis import Event, Tracking, track
 from asset_clusters.analysis.tracking.evidence import WindowEvidence
+from asset_clusters.analysis.tracking.judge import Judge
+from asset_clusters.analysis.tracking.rules import revise
 from tests.support import blocks
 
 CHANGE = 315
@@ -47,7 +49,6 @@ def test_windows_and_their_dates(sp500):
     [
         {"sizes": [20, 12, 6, 3, 2]},
         {"sizes": [12] * 4, "group": 0.4},
-        {"sizes": [12] * 4, "dispersion": 0.8},
         {"sizes": [12] * 4, "tail": 3, "volatility": 0.6},
         {"sizes": [40]},
         {"sizes": [40], "market": 0, "group": 0},
@@ -55,7 +56,13 @@ def test_windows_and_their_dates(sp500):
     ids=str,
 )
 def test_a_constant_market_holds_still(options):
-    markets = [ac.simulate_market(**options, n_observations=1260, seed=seed) for seed in range(4)]
+    for seed in range(2):
+        returns = ac.simulate_market(**options, n_observations=1260, seed=seed).returns
+        assert track(returns).turnover.mean() < 0.001
+
+
+def test_a_constant_market_in_which_some_assets_hardly_load_on_their_group_moves_little():
+    markets = [ac.simulate_market([12] * 4, 1260, dispersion=0.8, seed=seed) for seed in range(4)]
     assert np.mean([track(market.returns).turnover for market in markets]) < 0.005
 
 
@@ -66,7 +73,7 @@ def test_constant_correlations_with_no_clear_groups_move_little():
     returns += rng.standard_normal((1260, 1))
     refits = [blocks(ac.find_clusters(returns[end - 252 : end]).labels) for end in (252, 504)]
     assert len(refits[0] & refits[1]) < len(refits[0]) / 2
-    assert track(returns).turnover.mean() < 0.02
+    assert track(returns).turnover.mean() < 0.015
 
 
 def test_real_stocks_move_little():
@@ -94,6 +101,24 @@ def test_a_planted_change_is_found_within_one_window(layout, kinds):
     assert all(blocks(row) == blocks(before) for row in result.labels[result.ends <= CHANGE])
     assert all(blocks(row) == blocks(after) for row in after_one_window(result))
     assert kinds <= {event.kind for event in result.events} <= kinds | {"move"}
+
+
+@pytest.mark.parametrize(("own_before", "moves"), [(0.7, True), (0.35, False)])
+def test_half_the_margin_moves_an_asset_only_if_it_has_changed_sides(own_before, moves):
+    labels = np.repeat([0, 1], 8)
+
+    def evidence(own, other):
+        loadings = 0.7 * np.eye(2)[labels]
+        loadings[0] = own, other
+        correlation = loadings @ loadings.T
+        np.fill_diagonal(correlation, 1)
+        return WindowEvidence(correlation, np.full(16, 252))
+
+    now, before = evidence(0.25, 0.48), evidence(own_before, 0.3)
+    assert 1.25 < now.move_scores(labels)[0, 1] < 2.5
+    proposed = np.append(1, labels[1:])
+    revised = revise(labels, proposed, Judge(now, lambda: before, 2.5))
+    assert blocks(revised) == blocks(proposed if moves else labels)
 
 
 def test_the_larger_part_keeps_the_id_and_no_id_is_used_twice():

@@ -46,17 +46,24 @@ class Judge(NamedTuple):
         before = self._before(boundary)
         return before > self.inertia or before == boundary.strength == 0
 
-    def moves(self, labels: Ints, is_allowed: Bools, is_entrant: Bools) -> Floats:
+    def moves(self, labels: Ints, is_proposed: Bools, is_entrant: Bools) -> Floats:
         """(N, k) the score of each move that is warranted, and 0 for all others.
 
-        An entrant has no place to keep, and may take any better one.
+        `is_proposed` marks the clusters in which the proposal puts each asset. An entrant has no
+        place to keep, and may take any better one.
         """
-        scores = self.now.move_scores(labels) * is_allowed
-        is_clear = (scores > self.inertia) & ~is_entrant[:, None]
+        may_stay = is_proposed[np.arange(labels.size), labels][:, None]
+        scores = self.now.move_scores(labels) * (is_proposed | ~may_stay)
+        is_clear = (scores > self.inertia / 2) & ~is_entrant[:, None]
         if is_clear.any():
             before = self.earlier().move_scores(labels)
             # The difference of two independent standard scores has a variance of 2.
-            is_clear &= (before > self.inertia) | (scores - before > np.sqrt(2) * self.inertia)
+            change = np.sqrt(2) * self.inertia
+            is_due = (scores > self.inertia) & (
+                (before > self.inertia) | (scores - before > change)
+            )
+            # Half the margin is enough where the asset has plainly changed sides.
+            is_clear &= is_due | (is_proposed & (before < -change))
         return np.where(is_clear | is_entrant[:, None], np.maximum(scores, 0), 0)
 
     def _before(self, boundary: Boundary) -> float:

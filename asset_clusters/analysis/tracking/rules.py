@@ -102,8 +102,7 @@ def _split(labels: Ints, proposed: Ints, judge: Judge) -> Ints:
 def _move(labels: Ints, proposed: Ints, judge: Judge, is_entrant: Bools) -> Ints:
     """Move the assets that another cluster suits clearly better, unless the proposal objects."""
     is_home = _homes(labels, proposed) == proposed[:, None]
-    is_at_home = is_home[np.arange(labels.size), labels][:, None]
-    scores = judge.moves(labels, is_home | ~is_at_home, is_entrant)
+    scores = judge.moves(labels, is_home, is_entrant)
     if not scores.any():
         return labels
     moved = np.where(scores.any(axis=1), scores.argmax(axis=1), labels)

@@ -104,7 +104,7 @@ def _mend(values: Floats, block: Block) -> tuple[Floats, UnitChange] | None:
     is_loud = np.full(len(values), step < 0)
     is_loud[rows] = step > 0
     mended, factor = values.copy(), 100.0 ** round(step / STEP)
-    if are_levels(values[np.ix_(is_loud, columns)]):
+    if _are_prices(values[np.ix_(is_loud, columns)], step):
         mended[np.ix_(is_loud, columns)] = factor = np.nan
     else:
         inside = values[rows, columns]
@@ -119,3 +119,9 @@ def _mend(values: Floats, block: Block) -> tuple[Floats, UnitChange] | None:
             return None
     row, factor = (rows.start, factor) if rows.start else (rows.stop, 1 / factor)
     return mended, UnitChange(row, columns, factor, rows.stop - rows.start)
+
+
+def _are_prices(loud: Floats, step: float) -> bool:
+    """Whether the large values are prices. One row cannot show that they stay level."""
+    is_far_too_large = abs(step) > 1.5 * STEP and (loud > 1).any() and not (loud < 0).any()
+    return bool(is_far_too_large) or are_levels(loud)
