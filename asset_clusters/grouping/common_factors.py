@@ -10,6 +10,7 @@ from asset_clusters.core.component import Component
 from asset_clusters.core.options import whole
 from asset_clusters.dependence.market import without_factor
 from asset_clusters.grouping.clumps import find_clumps, signal_to_noise
+from asset_clusters.grouping.evidence import LEAST_MARGIN
 from asset_clusters.grouping.search import GroupSearch
 from asset_clusters.grouping.spectrum import leading_ritz_pairs, noise_edge
 from asset_clusters.runtime.blas import one_blas_thread
@@ -74,11 +75,13 @@ class CommonFactors(Component):
             finer = search.tree.splits.labels(min(2 * k, n_assets // 3))
             clumps = find_clumps(points, finer, search.rows.mean())
         between = _Between(search, labels if clumps is None else clumps, eigenvectors[: k + 1])
-        if clumps is not None and between.values[0] > edge - 1:
-            least = max(edge - 1, _LEAST_VARIANCE * n_assets)
-            # Clumps measure weak styles well, and several of those can split one.
-            if between.measure_within_too(least, bar) or between.values[1] > bar:
-                bar = edge - 1
+        # A smaller share of the variance cannot split a group, and unequal betas leave one.
+        least = max(edge - 1, LEAST_MARGIN * n_assets)
+        # Clumps measure weak styles well, and several of those can split one.
+        if clumps is not None and (
+            between.measure_within_too(least, bar) or between.values[1] > bar
+        ):
+            bar = edge - 1
         count = min(int(np.count_nonzero(between.values > bar)), self.max_factors)
         if count == 0:
             return none
@@ -122,7 +125,7 @@ class _Between:
             vectors.shape[1] / self._n_rows,
         )
         reach_across = between - share * chance > share * (values - chance) / 2
-        if not reach_across.all() or values.size < max(np.count_nonzero(self.values > bar), 1):
+        if not reach_across.all() or values.size < max(int((self.values > bar).sum()), 1):
             return False
         self.values, self._vectors = values, vectors
         return True

@@ -87,7 +87,7 @@ class GroupSearch:
         is_demeaned = earlier.has_added_market if earlier else False
         if volatility is not None:
             # The cap keeps two wild assets that hedge each other from speaking for all.
-            weights = np.minimum(volatility, 3 * np.median(volatility))
+            weights = np.minimum(volatility / np.median(volatility), 3)
             is_demeaned |= _is_calm(weights @ correlation @ weights / (weights @ weights), rows)
         if not is_distinct.all():
             require_matrices(order.size, 3)

@@ -68,7 +68,7 @@ def test_flawed_markets(kind):
             {"rows": ac.RowPreparation(listings=False)},
             "filled forward",
         ),
-        ("Each asset's own volatile spells", {"rows": ac.RowPreparation(spells=False)}, "volatile"),
+        ("Some assets calm down halfway", {"rows": ac.RowPreparation(spells=False)}, "volatile"),
         (
             "Means filled in before listing",
             {"rows": ac.RowPreparation(listings=False)},
