@@ -248,8 +248,9 @@ def clusterise(
         raise InputError("clusterise needs returns to run an estimator on: pass them second.")
     if isinstance(estimator, ClustersEstimator) and not isinstance(returns, Estimate):
         plan = estimator._by_sample(branchorder)
-        if plan and (table := as_wide_table(returns, axis)):
-            return attrs.evolve(plan.cluster(table, factors), estimator=estimator)
+        table = plan and as_wide_table(returns, axis)
+        if plan and table and (sampled := plan.cluster(table, factors)) is not None:
+            return attrs.evolve(sampled, estimator=estimator)
     if factors is not None:
         return _without_factors(estimator, returns, factors, branchorder, axis)
     matched = estimator

@@ -23,11 +23,12 @@ from asset_clusters.placement.hierarchy import Hierarchy
 from asset_clusters.placement.outline import Outline
 from asset_clusters.placement.rounds import TRUSTED_SIZE, extend, subdivide
 from asset_clusters.placement.scores import Scores
-from asset_clusters.placement.second_look import common_factors
+from asset_clusters.placement.second_look import common_factors, has_faint_groups
 from asset_clusters.placement.wide_table import WideTable
 from asset_clusters.preparation.known_factors import remove_known_factors
 from asset_clusters.preparation.mends import Mends
 from asset_clusters.preparation.rows import RowPreparation
+from asset_clusters.runtime import memory
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.progress import progress_bar
 from asset_clusters.tree.ordering import BranchOrder
@@ -38,6 +39,9 @@ second look finds the rest of those. Otherwise the second, which costs nine time
 
 MEMBERS_PER_CLUSTER = 3  # For a stated count, the sample grows to hold so many for each cluster.
 
+_REACH = 2  # If a sample will not do, so many times the usual most assets are fitted whole.
+_AMPLE_SIZE = 4 * TRUSTED_SIZE  # Weak groups show in a sample that has so many of their members.
+_MOST_SCANT = 0.1  # A larger share of the sample in tiny clusters means that many more were missed.
 _PASSES = 3  # Over the table in a usual run, which is what the progress bar expects.
 
 
@@ -61,8 +65,11 @@ class SampledFit:
     max_k: int | None
     branchorder: BranchOrder
 
-    def cluster(self, table: WideTable, factors: Table | None) -> Clusters:
-        """The clusters of all assets, with an `Outline` in place of the tree and the matrices."""
+    def cluster(self, table: WideTable, factors: Table | None) -> Clusters | None:
+        """The clusters of all assets, with an `Outline` in place of the tree and the matrices.
+
+        Returns None if the groups are too many and too weak for this, and a whole fit is in reach.
+        """
         n_blocks = len(column_blocks(len(table.assets), len(table.values)))
         with progress_bar("Clustering", _PASSES * n_blocks):
             returns, _ = _read(table, self.ce.w, None)
@@ -82,7 +89,10 @@ class SampledFit:
             scores = Scores.of(columns, sample, self.ce.clip)
             # The order of a sum in BLAS may depend on its threads.
             with one_blas_thread():
-                found, k, found_notes = self._extend(fit, scores, assets)
+                extended = self._extend(fit, scores, assets)
+        if extended is None:
+            return None
+        found, k, found_notes = extended
         groups = np.empty_like(assets)
         groups[assets] = found.groups
         notes.append(
@@ -105,7 +115,9 @@ class SampledFit:
             levels=tuple(count for count in found.levels if count > 1),
         )
 
-    def _extend(self, fit: Fit, scores: Scores, assets: Ints) -> tuple[Hierarchy, int, list[str]]:
+    def _extend(
+        self, fit: Fit, scores: Scores, assets: Ints
+    ) -> tuple[Hierarchy, int, list[str]] | None:
         """The groups of all `assets` from those of the first; the count to choose; and notes."""
         sample, search = fit.result, fit.search
         assert search is not None  # Returns come with their number of rows.
@@ -125,9 +137,17 @@ class SampledFit:
             residuals = Centres(scores, members, start).residuals(members, start)
             scores = attrs.evolve(scores, styles=common_factors(residuals, fit.n_factors))
         labels, is_cut_short = extend(scores, assets, start, rows, is_clear=not search.overlaps)
-        if is_cut_short:
+        if not labels.any():
+            is_scant = has_faint_groups(scores, assets)
+        else:
+            # A stated count of overlapping groups says nothing of how many there are.
+            is_scant = not (self.k and is_top_down) and _has_scant_groups(fit, start)
+        is_scant |= is_cut_short and not search.overlaps
+        if is_scant and assets.size <= _REACH * memory.MAX_WHOLE:
+            return None
+        if is_scant or is_cut_short:
             notes.append(
-                "The search for small groups reached its limit, so there may be more, and these "
+                "The groups are too many for a sample to show, so there may be more, and these "
                 "may be mixed. `recommended().cluster(returns, 0)` compares every pair."
             )
         if is_top_down:
@@ -153,12 +173,23 @@ def _has_tight_groups(fit: Fit) -> bool:
     result, search = fit.result, fit.search
     if search is None or search.overlaps or len(result.levels) > 1:
         return False
-    labels, n_assets = result.labels, len(result.assets)
-    if not 1 < result.k <= n_assets / TRUSTED_SIZE:
-        return False
+    return 1 < result.k <= len(result.assets) / TRUSTED_SIZE and _are_tight(fit, result.labels)
+
+
+def _has_scant_groups(fit: Fit, labels: Ints) -> bool:
+    """Whether a sample's groups are so small, or small and weak, that others may lie among them."""
     sizes = np.bincount(labels)[labels]
-    closeness = sums_with_own_cluster(1 - 2 * result.D**2, labels) / np.maximum(sizes - 1, 1)
-    return bool(np.quantile(closeness / chance_bar(n_assets, search.rows).mean(), 0.1) > 1)
+    if np.mean((sizes > 1) & (sizes < TRUSTED_SIZE)) > _MOST_SCANT:
+        return True
+    return bool(np.median(sizes) < _AMPLE_SIZE) and not _are_tight(fit, labels)
+
+
+def _are_tight(fit: Fit, labels: Ints) -> bool:
+    """Whether nine in ten assets correlate with their cluster's members well beyond chance."""
+    assert fit.search is not None
+    n_mates = np.bincount(labels)[labels] - 1
+    closeness = sums_with_own_cluster(1 - 2 * fit.result.D**2, labels) / np.maximum(n_mates, 1)
+    return bool(np.quantile(closeness / chance_bar(labels.size, fit.search.rows).mean(), 0.1) > 1)
 
 
 def _longest_histories_first(columns: CompactReturns) -> Ints:

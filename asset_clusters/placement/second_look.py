@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
-from asset_clusters.grouping.evidence import SplitTest, chance_bar
+from asset_clusters.grouping.evidence import SIGNIFICANT, SplitTest, chance_bar
 from asset_clusters.grouping.loners import first_copies
 from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.centres import NOWHERE, Centres, Placed, first_members
@@ -29,6 +29,7 @@ _N_WORST_MEMBERS = 192
 """So many members of each cluster are suspected even if they fit. A small industry that the sample
 missed is among the worst-fitting members of its nearest neighbour."""
 
+_N_PROBES, _N_PROBED = 512, 16_384  # The pairs between so many assets show faint groups.
 _POWER_STEPS = 6  # A factor that is worth removing stands so clear that it is found in these.
 _TESTED_MEMBERS = 32  # More members of a cluster hardly sharpen the test against its rival.
 
@@ -77,6 +78,22 @@ def linked_sets(
     with one_blas_thread():
         found = thread_map(count_progress(link, len(blocks)), blocks)
     return sorted((s for sets in found for s in sets if s.size > 1), key=len, reverse=True)
+
+
+def has_faint_groups(scores: Scores, assets: Ints) -> bool:
+    """Whether the assets have groups that are too small and too weak for any one link to show.
+
+    Such groups skew the correlations. Noise and styles make them as often negative as positive.
+    """
+    units = scores.take(assets[:_N_PROBED])
+    market = units.sum(axis=0)
+    units -= np.outer(units @ market, market / (market @ market + 1e-30))
+    units /= np.linalg.norm(units, axis=1, keepdims=True) + 1e-30
+    probes, others = np.split(units, [min(_N_PROBES, len(units) // 4)])
+    cubes = _cubed(probes @ others.T).sum(axis=1, dtype=np.float64)
+    # Skewed returns add this much by the chance of a large move on the same row.
+    cubes -= _cubed(probes) @ _cubed(others).sum(axis=0, dtype=np.float64)
+    return bool(cubes.mean() > SIGNIFICANT * cubes.std() / np.sqrt(cubes.size))
 
 
 def merge_redundant(
@@ -151,6 +168,10 @@ class Copies:
         # Rounding makes copies in other units, which single precision parts, correlate at 1.
         correlation[: members.size, : members.size] = _correlation(self.scores, members).round(9)
         return not first_copies(correlation, np.arange(len(correlation)))[: members.size].any()
+
+
+def _cubed(values: Singles) -> Singles:
+    return values * values * values
 
 
 def _rivals(scores: Scores, assets: Ints, labels: Ints, k: int, groups: Ints, new: Ints) -> Ints:

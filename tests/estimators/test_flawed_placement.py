@@ -20,6 +20,7 @@ N_ASSETS, N_OLD = 600, 180
 def small_limits(monkeypatch):
     monkeypatch.setattr(memory, "MAX_WHOLE", 400)
     monkeypatch.setattr(sampled, "SAMPLE_SIZES", (150, 200))
+    monkeypatch.setattr(sampled, "_REACH", 1)  # No table falls back on a whole fit.
     monkeypatch.setattr(blocks, "_BLOCK_CELLS", 2**15)
 
 

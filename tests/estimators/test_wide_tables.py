@@ -63,8 +63,29 @@ def test_it_gives_the_partition_of_the_whole_fit(result):
 
 
 def test_many_groups_that_the_sample_missed_are_found():
-    market = ac.simulate_market([300] + [6] * 80, 400, group=1.0, seed=1)
-    assert ac.find_clusters(market.returns).labels.tolist() == market.labels.tolist()
+    market = ac.simulate_market([330] + [6] * 80, 400, group=1.0, seed=1)
+    result = ac.find_clusters(market.returns)
+    assert result.outline is not None
+    assert result.labels.tolist() == market.labels.tolist()
+
+
+@pytest.mark.parametrize(("size", "group"), [(3, 0.8), (6, 0.6), (20, 0.5)])
+def test_groups_that_a_sample_cannot_show_are_fitted_whole_or_noted(size, group, monkeypatch):
+    market = ac.simulate_market([size] * (780 // size), 252, group=group)
+    result = ac.find_clusters(market.returns)
+    assert result.outline is None
+    assert adjusted_rand_score(market.labels, result.labels) > 0.9
+    monkeypatch.setattr(memory, "MAX_WHOLE", 300)
+    assert "too many for a sample" in " ".join(ac.find_clusters(market.returns).notes)
+
+
+@pytest.mark.parametrize("n_styles", [0, 2])
+def test_skewed_noise_and_styles_are_no_faint_groups(n_styles):
+    rng = np.random.default_rng(0)
+    returns = rng.lognormal(0, 0.6, (252, 780)) - 1.2
+    returns += rng.normal(size=(252, n_styles)) @ rng.normal(0, 0.05, (n_styles, 780))
+    result = ac.find_clusters(returns / 100)
+    assert (result.k, result.outline is None) == (1, False)
 
 
 def test_levels_loners_and_a_small_industry():
