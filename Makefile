@@ -1,5 +1,6 @@
-# Needs Python 3.11 or later. Everything is installed into $(VENV).
-PYTHON ?= python3
+# Needs Python 3.14 or later. Everything is installed into $(VENV).
+# The version in .python-version is preferred, since skfolio's solver has no build for a later one.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 VENV ?= .venv
 
 BIN := $(VENV)/bin

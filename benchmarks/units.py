@@ -38,7 +38,7 @@ def is_altered(returns: ac.Floats, seed: int) -> Iterator[bool]:
         faulty, start = returns.copy(), END - rng.integers(fewest, most + 1)
         faulty[start : END if np.isnan(factor) else ROWS, :n_assets] *= factor
         labels = ac.analysis.track(faulty, n_jobs=1).labels
-        yield not all(map(is_same_partition, clean, labels))
+        yield not all(map(is_same_partition, clean, labels, strict=True))
 
 
 def table(folder: Path, seeds: Sequence[int]) -> Iterator[list[str]]:

@@ -12,13 +12,16 @@ jobs:
   check:
     runs-on: ubuntu-latest
     # Debian packages Chromium for apt, which .ci/run uses. Ubuntu offers it only as a snap.
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # .ci/run also installs the package by cloning this checkout.
           persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 26
       # The checkout belongs to the runner's user, and the container runs as root.
       - run: git config --global --add safe.directory '*'
       - run: .ci/run

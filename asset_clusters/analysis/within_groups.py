@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -15,7 +15,7 @@ from asset_clusters.data.dates import are_dates
 from asset_clusters.data.gate import as_features, check_data
 from asset_clusters.data.labelled import text_names
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.tables import TableT, replace_rows
+from asset_clusters.data.tables import Table, replace_rows
 from asset_clusters.estimators.group_means import group_means, less_group_means
 from asset_clusters.estimators.groups import (
     Groups,
@@ -24,10 +24,8 @@ from asset_clusters.estimators.groups import (
     read_groups,
 )
 
-_Values = TypeVar("_Values")
 
-
-def neutralise(values: _Values, groups: Groups) -> _Values:
+def neutralise[Values](values: Values, groups: Groups) -> Values:
     """Subtract from each value the mean of its group on the same date.
 
     Args:
@@ -53,23 +51,23 @@ def neutralise(values: _Values, groups: Groups) -> _Values:
     if _share_assets(values, groups):
         # A faulty value is found again below, where the error can name its asset.
         with suppress(InputError):
-            return cast(_Values, _neutralise_by_position(values, groups))
+            return cast(Values, _neutralise_by_position(values, groups))
     grouping = read_groups(groups)
     if _is_table(values):
         table: Any = values
         panel = check_data(as_features(table), min_rows=1).panel
         neutral = _less_group_means(panel.values, *grouping.match(panel.assets)[1:])
         if isinstance(values, Panel):
-            return cast(_Values, attrs.evolve(values, values=neutral))
+            return cast(Values, attrs.evolve(values, values=neutral))
         if _is_indexed_by_date(table, panel):
-            return cast(_Values, type(table)(neutral, table.index, table.columns, copy=False))
-        return cast(_Values, replace_rows(table, panel, np.arange(len(neutral)), neutral))
+            return cast(Values, type(table)(neutral, table.index, table.columns, copy=False))
+        return cast(Values, replace_rows(table, panel, np.arange(len(neutral)), neutral))
     assets, signal = read_numbers(values, "values")
     neutral = _less_group_means(signal[None], *grouping.match(assets)[1:])[0]
-    return cast(_Values, _vector_like(values, assets, neutral))
+    return cast(Values, _vector_like(values, assets, neutral))
 
 
-def cluster_returns(groups: Groups, returns: TableT) -> TableT:
+def cluster_returns[TableT: Table](groups: Groups, returns: TableT) -> TableT:
     """The return series of each group: the equally weighted mean of the members present.
 
     Args:

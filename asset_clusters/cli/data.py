@@ -20,11 +20,12 @@ class Loaded(NamedTuple):
     If `is_matrix`, a saved matrix stands in the place of the returns. `file` is all that was read.
     """
 
-    returns: "ac.Panel"
+    # A named tuple reads its annotations at once, which would load NumPy for --help.
+    returns: "ac.Panel"  # noqa: UP037
     set_aside: dict[Hashable, str]
     notices: list[str]
     is_matrix: bool = False
-    file: "ac.io.ReturnsFile | None" = None
+    file: "ac.io.ReturnsFile | None" = None  # noqa: UP037
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_files: bool = True) -> None:
@@ -58,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_files: bool = True) 
     add("--sheet", metavar="NAME", help="of a workbook (default: the first visible)")
 
 
-def read(options: argparse.Namespace, percent: bool | None = None) -> "ac.io.ReturnsFile":
+def read(options: argparse.Namespace, percent: bool | None = None) -> ac.io.ReturnsFile:
     """All that the files hold. `percent` serves if the options leave that open."""
     return ac.io.read_returns(
         *options.files,
@@ -73,7 +74,7 @@ def read(options: argparse.Namespace, percent: bool | None = None) -> "ac.io.Ret
 
 
 def load(
-    options: argparse.Namespace, *, screen: bool = True, growing: "ac.io.ReturnsFile | None" = None
+    options: argparse.Namespace, *, screen: bool = True, growing: ac.io.ReturnsFile | None = None
 ) -> Loaded:
     """Read the files, keep the dates asked for, and set aside what cannot be clustered.
 
@@ -110,7 +111,7 @@ def _period(text: str) -> tuple[int, ...]:
     parts = tuple(int(part) for part in match.groups() if part) if match else ()
     try:
         datetime.date(*(*parts, 1, 1)[:3])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not a date with its year first, such as 2020, 2020-03 or 2020-03-16"
         ) from None
@@ -118,8 +119,8 @@ def _period(text: str) -> tuple[int, ...]:
 
 
 def _between(
-    returns: "ac.Panel", start: tuple[int, ...] | None, end: tuple[int, ...] | None
-) -> "ac.Panel":
+    returns: ac.Panel, start: tuple[int, ...] | None, end: tuple[int, ...] | None
+) -> ac.Panel:
     if (start is None and end is None) or returns.n_observations == 0:
         return returns
     dates = [date for date in returns.dates or () if isinstance(date, datetime.date)]

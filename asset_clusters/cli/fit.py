@@ -16,13 +16,10 @@ import shutil
 from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import asset_clusters as ac
 from asset_clusters.cli import data, model, output
 from asset_clusters.core.errors import InputError
-
-_Read = TypeVar("_Read")
 
 _ROUNDING = 1e-6
 # Fifty resamples give a confidence to within about 0.07, in seconds for up to 1,000 assets.
@@ -98,7 +95,7 @@ def _read_lists(
     """The known groups and the book, each None unless its file is given."""
     from asset_clusters.io.asset_lists import read_book_file, read_groups_file
 
-    def read(reader: Callable[[str | None], tuple[_Read, list[str]]]) -> _Read:
+    def read[Read](reader: Callable[[str | None], tuple[Read, list[str]]]) -> Read:
         # --encoding may be meant for the returns alone.
         try:
             found, notices = reader(None)
@@ -115,7 +112,7 @@ def _read_lists(
     return known, options.book and read(partial(read_book_file, options.book, assets))
 
 
-def _read_factors(options: argparse.Namespace, loaded: data.Loaded) -> "ac.Panel":
+def _read_factors(options: argparse.Namespace, loaded: data.Loaded) -> ac.Panel:
     """Factors often come from another source, so the reading options apply only where needed."""
     try:
         factors = ac.io.read_returns(options.factors)
@@ -134,8 +131,8 @@ def _read_factors(options: argparse.Namespace, loaded: data.Loaded) -> "ac.Panel
 
 
 def _fit_returns(
-    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", loaded: data.Loaded
-) -> "ac.Clusters":
+    options: argparse.Namespace, estimator: ac.AbstractClustersEstimator, loaded: data.Loaded
+) -> ac.Clusters:
     if options.observations is not None:
         raise InputError("--observations is for a saved matrix, not returns. Leave it out.")
     factors = None if options.factors is None else _read_factors(options, loaded)
@@ -144,8 +141,8 @@ def _fit_returns(
 
 
 def _fit_matrix(
-    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", loaded: data.Loaded
-) -> "ac.Clusters":
+    options: argparse.Namespace, estimator: ac.AbstractClustersEstimator, loaded: data.Loaded
+) -> ac.Clusters:
     for name, option in _NEED_ROWS.items():
         if getattr(options, name) is not None:
             raise InputError(f"{option} does not apply to a saved matrix. Leave it out.")
@@ -173,11 +170,11 @@ def _fit_matrix(
 
 
 def print_result(
-    result: "ac.Clusters",
+    result: ac.Clusters,
     form: str,
     loaded: data.Loaded,
-    comparison: "ac.analysis.Comparison | None" = None,
-    risk: "ac.analysis.ClusterRisk | None" = None,
+    comparison: ac.analysis.Comparison | None = None,
+    risk: ac.analysis.ClusterRisk | None = None,
 ) -> None:
     """Print a clustering, with any comparison and any book's risk, as a table, JSON or CSV."""
     summary = result.summary()
@@ -226,7 +223,7 @@ def print_result(
     output.print_json(record)
 
 
-def _n_rows(loaded: data.Loaded, result: "ac.Clusters") -> int | None:
+def _n_rows(loaded: data.Loaded, result: ac.Clusters) -> int | None:
     count = result.n_observations if loaded.is_matrix else loaded.returns.n_observations
     return None if count is None else round(count)
 
@@ -242,8 +239,8 @@ def _check_report(path: Path) -> None:
 
 
 def _resampled(
-    options: argparse.Namespace, loaded: data.Loaded, estimator: "ac.AbstractClustersEstimator"
-) -> "ac.analysis.Stability | None":
+    options: argparse.Namespace, loaded: data.Loaded, estimator: ac.AbstractClustersEstimator
+) -> ac.analysis.Stability | None:
     """The same clusters with their confidence, for the report, where resampling is quick."""
     returns = loaded.returns
     may_be_slow = options.config or options.dependence or returns.n_assets > _MOST_RESAMPLED
@@ -262,7 +259,7 @@ def _resampled(
 def _write_report(
     options: argparse.Namespace,
     loaded: data.Loaded,
-    result: "ac.Clusters | ac.analysis.Stability",
+    result: ac.Clusters | ac.analysis.Stability,
     n_rows: int | None,
     known: dict[Hashable, str | None] | None,
     book: dict[Hashable, float] | None,

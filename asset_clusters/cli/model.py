@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--config", metavar="FILE", help="settings in TOML or JSON; the options above amend them")
 
 
-def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
+def estimator(options: argparse.Namespace) -> ac.AbstractClustersEstimator:
     """The estimator, without weights, since they depend on the rows."""
     from asset_clusters.dependence.estimate import as_covariance_estimator
 
@@ -61,7 +61,7 @@ def estimator(options: argparse.Namespace) -> "ac.AbstractClustersEstimator":
     return amended.with_count(options.k, options.max_k)
 
 
-def weights(options: argparse.Namespace, returns: "ac.Panel") -> "ac.ObsWeights | None":
+def weights(options: argparse.Namespace, returns: ac.Panel) -> ac.ObsWeights | None:
     """The weights that `--half-life` asks for."""
     if options.half_life is None:
         return None
@@ -69,8 +69,8 @@ def weights(options: argparse.Namespace, returns: "ac.Panel") -> "ac.ObsWeights 
 
 
 def _relinked(
-    alg: "ac.HClustAlgorithm", name: str | None, reassign: bool | None
-) -> "ac.HClustAlgorithm":
+    alg: ac.HClustAlgorithm, name: str | None, reassign: bool | None
+) -> ac.HClustAlgorithm:
     linkage = alg.linkage if name is None else _name(name)
     if reassign is None:
         # Moves would undo most of what sets another linkage apart, so its tree is left as it is.

@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
         print(aligned([[*map(printable, row)] for row in (_HEADER, *rows)]), *broken, sep="\n")
 
 
-def _kind(entry: "ac.Registration") -> str:
+def _kind(entry: ac.Registration) -> str:
     """The option that takes a name, where there is one."""
     kinds: dict[type, str] = {
         ac.AbstractLinkage: "linkage",

@@ -67,8 +67,8 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _resume(
-    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", settings: dict[str, Any]
-) -> tuple["ac.analysis.Tracking", list[str]]:
+    options: argparse.Namespace, estimator: ac.AbstractClustersEstimator, settings: dict[str, Any]
+) -> tuple[ac.analysis.Tracking, list[str]]:
     import attrs
 
     from asset_clusters.io.locking import locked
@@ -104,8 +104,8 @@ def _resume(
 
 
 def _in_known_unit(
-    file: "ac.io.ReturnsFile", percent: bool | None, options: argparse.Namespace
-) -> "ac.io.ReturnsFile":
+    file: ac.io.ReturnsFile, percent: bool | None, options: argparse.Namespace
+) -> ac.io.ReturnsFile:
     """The file, read as the last one was if its rows are too few to show whether it is percent."""
     is_guess = file.kind == "returns" and file.n_observations < _ROWS_TO_SHOW_UNIT
     if is_guess and percent not in (None, file.was_percent):
@@ -113,7 +113,7 @@ def _in_known_unit(
     return file
 
 
-def _as_file(rows: "ac.Panel", file: "ac.io.ReturnsFile") -> "ac.Panel":
+def _as_file(rows: ac.Panel, file: ac.io.ReturnsFile) -> ac.Panel:
     """The rows, as a `ReturnsFile` if they start with the file, so that its start is checked."""
     import attrs
 
@@ -123,8 +123,8 @@ def _as_file(rows: "ac.Panel", file: "ac.io.ReturnsFile") -> "ac.Panel":
 
 
 def _open(
-    options: argparse.Namespace, estimator: "ac.AbstractClustersEstimator", settings: dict[str, Any]
-) -> "ac.analysis.Tracker":
+    options: argparse.Namespace, estimator: ac.AbstractClustersEstimator, settings: dict[str, Any]
+) -> ac.analysis.Tracker:
     """The saved tracker, whose settings the options may repeat but not change; or a new one."""
     import numpy as np
 
@@ -157,7 +157,7 @@ def _open(
 
 
 def _print_events(
-    tracker: "ac.analysis.Tracker", events: Sequence["ac.analysis.Event"], n_new: int, form: str
+    tracker: ac.analysis.Tracker, events: Sequence[ac.analysis.Event], n_new: int, form: str
 ) -> None:
     dates = tracker.result.dates or ()
     if form == "json":
@@ -192,7 +192,7 @@ def _print_events(
             print(aligned(cells, n_numeric=2))
 
 
-def _print_history(tracking: "ac.analysis.Tracking", form: str) -> None:
+def _print_history(tracking: ac.analysis.Tracking, form: str) -> None:
     ends, labels = tracking.ends.tolist(), tracking.labels.tolist()
     if form == "table":
         print(tracking)
@@ -222,7 +222,7 @@ def _print_history(tracking: "ac.analysis.Tracking", form: str) -> None:
 
 
 def _write_report(
-    options: argparse.Namespace, notices: list[str], tracking: "ac.analysis.Tracking"
+    options: argparse.Namespace, notices: list[str], tracking: ac.analysis.Tracking
 ) -> None:
     from asset_clusters.io.atomic import replacing
     from asset_clusters.plot import report

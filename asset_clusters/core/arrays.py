@@ -1,6 +1,6 @@
 """Array types."""
 
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -21,10 +21,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 SAME_ARRAY = attrs.cmp_using(eq=np.array_equal, require_same_type=False)
 """The `eq` of an attrs field that holds an array, or None."""
 
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
-
-def read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+def read_only[Scalar: np.generic](array: NDArray[Scalar]) -> NDArray[Scalar]:
     """A C-ordered view that cannot be written to.
 
     Returns and N x N matrices travel in this form, so that no plugin can corrupt them and each

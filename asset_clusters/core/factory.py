@@ -6,13 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, Final, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple
 
 import attrs
 
 from asset_clusters.core.weights import ObsWeights
-
-_T = TypeVar("_T")
 
 FPROP: Final[Mapping[str, bool]] = MappingProxyType({"fprop": True})
 """Field metadata: `factory` rebuilds the part, or the container of parts, in this field."""
@@ -31,7 +29,7 @@ class TaggedField(NamedTuple):
     holds_weights: bool
 
 
-def map_weights(obj: _T, change: Callable[[ObsWeights | None], ObsWeights | None]) -> _T:
+def map_weights[T](obj: T, change: Callable[[ObsWeights | None], ObsWeights | None]) -> T:
     """A copy of `obj` in which `change` has been applied to every weight field."""
     part: Any = obj
     if fields := tagged_fields(part):
@@ -53,7 +51,7 @@ def map_weights(obj: _T, change: Callable[[ObsWeights | None], ObsWeights | None
     elif isinstance(part, _COLLECTIONS):
         build = getattr(part, "_make", type(part))  # A NamedTuple is built by `_make`.
         part = build([map_weights(item, change) for item in part])
-    rebuilt: _T = part
+    rebuilt: T = part
     return rebuilt
 
 

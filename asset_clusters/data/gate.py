@@ -1,7 +1,7 @@
 """The one way from a user's table, dates and weights to checked data."""
 
 from collections.abc import Hashable
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -17,10 +17,8 @@ from asset_clusters.data.markers import refuse_markers
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.prices import refuse_levels
 from asset_clusters.data.screening import MIN_OBSERVATIONS, require_usable, unusable_assets
-from asset_clusters.data.tables import Table, TableT, as_panel, keep_assets
+from asset_clusters.data.tables import Table, as_panel, keep_assets
 from asset_clusters.runtime.memory import require_matrices
-
-_Part = TypeVar("_Part")
 
 
 class Observations(NamedTuple):
@@ -29,12 +27,12 @@ class Observations(NamedTuple):
     panel: Panel
     weights: ObsWeights | None = None
 
-    def take_rows(self, rows: slice | Ints) -> "Observations":
+    def take_rows(self, rows: slice | Ints) -> Observations:
         """Some rows with their weights, of which one at least must be positive."""
         weights = None if self.weights is None else self.weights.take(rows)
         return Observations(self.panel.take_rows(rows), weights)
 
-    def take_assets(self, columns: Ints) -> "Observations":
+    def take_assets(self, columns: Ints) -> Observations:
         """Some assets, in their order, on the same rows."""
         if columns.size == self.panel.n_assets:
             return self
@@ -84,7 +82,7 @@ def check_data(
     return data
 
 
-def check_for_fit(part: _Part, table: Table, axis: int = 0) -> tuple[_Part, Panel]:
+def check_for_fit[Part](part: Part, table: Table, axis: int = 0) -> tuple[Part, Panel]:
     """`check_data` for an estimator that is about to measure every pair of assets.
 
     Returns:
@@ -126,7 +124,7 @@ def as_features(table: Table) -> Panel:
     return attrs.evolve(as_panel(table), is_features=True)
 
 
-def screen(returns: TableT) -> tuple[TableT, dict[Hashable, str]]:
+def screen[TableT: Table](returns: TableT) -> tuple[TableT, dict[Hashable, str]]:
     """Set aside the assets that cannot be clustered: too short, constant, or hardly ever moving.
 
     Args:

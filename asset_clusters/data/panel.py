@@ -87,7 +87,7 @@ class Panel:
         """Whether any cell is NaN."""
         return bool(self.summary.n_values.min() < self.n_observations)
 
-    def take_rows(self, rows: slice | Ints) -> "Panel":
+    def take_rows(self, rows: slice | Ints) -> Panel:
         """The same assets on some rows.
 
         Args:
@@ -101,7 +101,7 @@ class Panel:
             dates = dates[rows] if isinstance(rows, slice) else [dates[r] for r in rows.tolist()]
         return self._part(self.values[rows], self.assets, dates)
 
-    def take_assets(self, columns: Ints) -> "Panel":
+    def take_assets(self, columns: Ints) -> Panel:
         """Some assets on the same rows.
 
         Args:
@@ -115,7 +115,7 @@ class Panel:
 
     def _part(
         self, values: Floats, assets: tuple[Hashable, ...], dates: Sequence[Hashable] | None
-    ) -> "Panel":
+    ) -> Panel:
         part = Panel(
             values=values,
             assets=assets,

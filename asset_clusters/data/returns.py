@@ -10,7 +10,7 @@ from asset_clusters.core.text import counted, date_text
 from asset_clusters.data.dates import time_order
 from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
-from asset_clusters.data.tables import TableT, replace_rows
+from asset_clusters.data.tables import Table, replace_rows
 from asset_clusters.runtime.jit import kernel
 
 MAX_GAP = 9
@@ -29,7 +29,7 @@ class AlignedReturns(NamedTuple):
     n_unsettled: int
 
 
-def to_returns(prices: TableT) -> TableT:
+def to_returns[TableT: Table](prices: TableT) -> TableT:
     """Turn prices into simple returns, without losing a move to a holiday or a short gap.
 
     After a gap of up to 9 rows, an asset's return is measured from its last price. The gap itself

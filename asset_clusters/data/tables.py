@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,6 @@ from asset_clusters.data.panel import Panel
 Table: TypeAlias = ArrayLike | Panel
 """A NumPy array, a pandas, polars or Arrow table, nested lists, or what `read_returns` gives."""
 
-TableT = TypeVar("TableT", bound=Table)
 
 _ROW_LABEL_NAME = re.compile(
     r".*date.*|time(stamp)?|yyyy.*|day|month|year|period|index|row|unnamed: 0|"
@@ -54,7 +53,7 @@ def as_panel(data: Table, axis: int = 0, *, has_named_rows: bool = False) -> Pan
     )
 
 
-def keep_assets(data: TableT, panel: Panel, columns: Ints) -> TableT:
+def keep_assets[TableT: Table](data: TableT, panel: Panel, columns: Ints) -> TableT:
     """`data`, in its own type, with only some of the assets of its `panel`."""
     frame: Any = _as_frame(data)
     if isinstance(data, Panel):
@@ -66,7 +65,7 @@ def keep_assets(data: TableT, panel: Panel, columns: Ints) -> TableT:
     return _like(data, frame[:, kept] if kept else frame.drop(frame.columns))
 
 
-def replace_rows(data: TableT, panel: Panel, rows: Ints, values: Floats) -> TableT:
+def replace_rows[TableT: Table](data: TableT, panel: Panel, rows: Ints, values: Floats) -> TableT:
     """`data`, in its own type, with only `rows`, and new `values` for the assets of its `panel`."""
     frame = _as_frame(data)
     if isinstance(data, Panel):
@@ -100,7 +99,7 @@ def row_labels(frame: Any) -> Sequence[Hashable] | None:
     return next((column.to_list() for column in dated), None)
 
 
-def _like(data: TableT, frame: Any) -> TableT:
+def _like[TableT: Table](data: TableT, frame: Any) -> TableT:
     """A narwhals frame in the type of `data`."""
     native = frame.to_native()
     if _is_record_batch(data):
@@ -164,7 +163,7 @@ def _numbers(array: NDArray[np.generic]) -> Floats | None:
         is_missing = [type(cell).__name__ == "NAType" for cell in array.flat]
         try:
             return np.where(np.reshape(is_missing, array.shape), np.nan, array).astype(np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return None
     return array.astype(np.float64, copy=False) if array.dtype.kind in "fiub" else None
 

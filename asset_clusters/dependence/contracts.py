@@ -4,7 +4,6 @@ The built-in parts are spared them, since each check is another pass over N x N 
 """
 
 from collections.abc import Callable, Hashable
-from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -15,8 +14,6 @@ from asset_clusters.data.panel import Panel
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Estimate
 from asset_clusters.dependence.ready import distance_matrix, from_correlation
 from asset_clusters.registry.names import describe, is_built_in
-
-_T = TypeVar("_T")
 
 
 def checked_estimate(
@@ -46,9 +43,9 @@ def checked_distance(source: object, matrix: Floats, assets: tuple[Hashable, ...
     return read_foreign(source, matrix, assets, distance_matrix)[0]
 
 
-def read_foreign(
-    source: object, matrix: object, assets: tuple[Hashable, ...], read: Callable[[Panel], _T]
-) -> _T:
+def read_foreign[T](
+    source: object, matrix: object, assets: tuple[Hashable, ...], read: Callable[[Panel], T]
+) -> T:
     """Read a matrix as a ready one is read, and blame `source` for any fault in it."""
     size = len(assets)
     if not (

@@ -1,15 +1,11 @@
 """The market factor of a correlation matrix, and the correlation that remains without a factor."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
 from asset_clusters.core.arrays import Floats, read_only
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.threads import map_row_blocks
-
-_Float = TypeVar("_Float", np.float32, np.float64)
 
 
 def market_loadings(correlation: Floats) -> Floats:
@@ -20,9 +16,9 @@ def market_loadings(correlation: Floats) -> Floats:
     return loadings
 
 
-def without_factor(
-    correlation: Floats, loadings: Floats, dtype: type[_Float], *, as_distance: bool = False
-) -> NDArray[_Float]:
+def without_factor[Float: (np.float32, np.float64)](
+    correlation: Floats, loadings: Floats, dtype: type[Float], *, as_distance: bool = False
+) -> NDArray[Float]:
     """The partial correlation r given one factor: exactly symmetric, and 1 for duplicates.
 
     `as_distance` gives sqrt((1 - r) / 2) instead, in the same pass.
@@ -41,7 +37,9 @@ def without_factors(correlation: Floats, loadings: Floats) -> Floats:
     return out
 
 
-def _fill(out: NDArray[_Float], correlation: Floats, loadings: Floats, as_distance: bool) -> None:
+def _fill[Float: (np.float32, np.float64)](
+    out: NDArray[Float], correlation: Floats, loadings: Floats, as_distance: bool
+) -> None:
     source, scale = read_only(correlation), 1 / np.sqrt(np.maximum(1 - loadings**2, 1e-12))
     map_row_blocks(
         lambda rows: _remove(source, loadings, scale, rows.start, as_distance, out[rows]), out.shape

@@ -347,7 +347,9 @@ class Clusters(AbstractClusteringResult):
 
     def summary(self) -> Summary:
         """The evidence for this clustering, to print, show in a notebook or turn into frames."""
-        rows = map(AssetRow, self.assets, self.labels.tolist(), self.silhouettes.tolist())
+        rows = map(
+            AssetRow, self.assets, self.labels.tolist(), self.silhouettes.tolist(), strict=True
+        )
         return Summary(
             clusters=cluster_rows(self._closeness, self.labels, self.silhouettes, self.assets),
             assets=list(rows),

@@ -1,7 +1,6 @@
 """`factory`: put observation weights into nested estimators, or say why they cannot go there."""
 
 from functools import partial
-from typing import TypeVar
 
 import attrs
 from numpy.typing import ArrayLike
@@ -13,10 +12,8 @@ from asset_clusters.core.weights import ObsWeights, optional_weights
 from asset_clusters.estimators.clusters import AbstractClusteringResult
 from asset_clusters.registry.names import registered
 
-_T = TypeVar("_T")
 
-
-def factory(obj: _T, weights: ObsWeights | ArrayLike | None = None) -> _T:
+def factory[T](obj: T, weights: ObsWeights | ArrayLike | None = None) -> T:
     """Rebuild an estimator, or any object that holds estimators, with observation weights.
 
     A field tagged `WPROP` is overwritten, a field tagged `FPROP` is rebuilt in turn, and all

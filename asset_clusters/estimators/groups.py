@@ -52,7 +52,7 @@ class Grouping(NamedTuple):
         names = [*self.names, None]
         return [names[label] for label in self.labels.tolist()]
 
-    def take(self, assets: Sequence[Hashable]) -> "Grouping":
+    def take(self, assets: Sequence[Hashable]) -> Grouping:
         """The groups of `assets` only, in their order. One that is not listed has no group."""
         labels = self.labels
         if assets != self.assets:
@@ -64,7 +64,7 @@ class Grouping(NamedTuple):
         renumbered[used] = np.arange(used.size)
         return Grouping(assets, renumbered[labels], [self.names[label] for label in used.tolist()])
 
-    def match(self, assets: Sequence[Hashable]) -> "Grouping":
+    def match(self, assets: Sequence[Hashable]) -> Grouping:
         """`take`, but every asset must be listed, since a misspelt name would drop out unseen."""
         if assets == self.assets:
             return self._replace(assets=assets)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, final
+from typing import Any, ClassVar, NamedTuple, Self, cast, final
 
 import attrs
 
@@ -53,8 +53,6 @@ from asset_clusters.selection.rules import StatedCount
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.ordering import BranchOrder, check_branch_order
 
-_Step = TypeVar("_Step")
-
 
 class Steps(NamedTuple):
     """An estimator's measure, distance, algorithm and count; None for each that it lacks."""
@@ -84,8 +82,8 @@ class AbstractClustersEstimator(Component):
         """The steps that it has, which by default are its fields of those names and types."""
         fields = attrs.asdict(self, recurse=False)
 
-        def step(name: str, kind: Callable[..., _Step]) -> _Step | None:
-            value: _Step | None = fields.get(name)
+        def step[Step](name: str, kind: Callable[..., Step]) -> Step | None:
+            value: Step | None = fields.get(name)
             return value if isinstance(value, cast(type, kind)) else None
 
         return Steps(

@@ -34,7 +34,7 @@ def leading_ritz_pairs(matrix: Singles, start: Floats) -> tuple[Floats, Floats]:
         block = _times(block, matrix)
         images.append(block)
     values, vectors = np.linalg.eigh(np.concatenate(images) @ basis.T)
-    return values[::-1], vectors.T[::-1] @ basis
+    return np.asarray(values[::-1], np.float64), vectors.T[::-1] @ basis
 
 
 def _times(block: Floats, matrix: Singles) -> Floats:

@@ -158,7 +158,7 @@ def read_asset_list(path: Path, assets: Sequence[Hashable], encoding: str | None
 
     most = max(map(n_named, columns), default=0)
     if len(rows) < len(columns) and any(n_named(row.cells) > most for row in rows):
-        rows, columns = [*map(Row, range(1, len(columns) + 1), columns)], [r.cells for r in rows]
+        rows, columns = [Row(*pair) for pair in enumerate(columns, 1)], [r.cells for r in rows]
         sheet = Sheet(sheet.path, b"", sheet.separator, unit="column")
     if most == 0:
         raise sheet.error(

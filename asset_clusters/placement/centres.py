@@ -28,7 +28,7 @@ class Placed(NamedTuple):
     own: Floats
     lead: Floats
 
-    def take(self, positions: Ints) -> "Placed":
+    def take(self, positions: Ints) -> Placed:
         """The same for some of the assets."""
         return Placed._make(part[positions] for part in self)
 
@@ -72,7 +72,7 @@ class Centres:
     def place(self, assets: Ints, open_labels: Ints | None = None) -> Placed:
         """Put each asset in the cluster it correlates with most; by default, of two or more."""
         if open_labels is None:
-            open_labels = np.flatnonzero(self.sizes >= min(2, self.sizes.max()))
+            open_labels = np.flatnonzero(self.sizes >= min(2, int(self.sizes.max())))
         position = np.full(self.sizes.size + 1, NOWHERE)
         position[open_labels] = np.arange(open_labels.size)
         sums, market = self.sums[open_labels], self._market / (np.linalg.norm(self._market) + 1e-9)

@@ -50,7 +50,7 @@ class CompactReturns:
     @classmethod
     def read(
         cls, block_of: Callable[[slice], Observations], n_assets: int, n_rows: int
-    ) -> "CompactReturns":
+    ) -> CompactReturns:
         """Gather the checked blocks of columns that `block_of` gives."""
         require_memory(4 * n_assets * n_rows, f"Clustering {n_assets:,} assets")
         values = np.empty((n_assets, n_rows), np.float32)

@@ -72,7 +72,7 @@ class Hierarchy(NamedTuple):
 
 def _parents(labels: Ints, coarser: Ints, last: int) -> Ints:
     """The cluster of `coarser` that holds each label up to `last`. A new one stands alone."""
-    parents: Ints = coarser.max() + 1 + np.arange(max(last, labels.max()) + 1)
+    parents: Ints = coarser.max() + 1 + np.arange(max(last, int(labels.max())) + 1)
     parents[labels] = coarser
     return parents
 

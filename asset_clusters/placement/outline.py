@@ -90,7 +90,7 @@ class Outline:
         top[:, 2] += max(CLEARANCE * highest - top[:, 2].min(initial=np.inf), 0)
         return graft(top, self.groups, branches)
 
-    def by_complete_linkage(self) -> "Outline":
+    def by_complete_linkage(self) -> Outline:
         """The same groups, each with a tree whose heights are 1 less the least correlation."""
 
         def link(assets: Ints) -> Floats:

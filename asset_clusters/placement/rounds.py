@@ -99,7 +99,7 @@ class _Placement:
         # The members of many small groups, each met once, make a cluster with no factor of its own.
         self.is_weak: Bools = placed.own < np.median(usual.own[sizes > 0]) / 2
 
-    def placed_again(self, labels: Ints, centres: Centres | None = None) -> "_Placement":
+    def placed_again(self, labels: Ints, centres: Centres | None = None) -> _Placement:
         """The state at the centres of `labels`. Only the assets in doubt are placed again."""
         centres = centres or Centres(self._scores, self._assets, labels)
         is_changed = np.zeros(self.placed.labels.max() + 1, np.bool_)
@@ -113,7 +113,7 @@ class _Placement:
             part[doubtful] = new_part
         return _Placement(self._scores, self._assets, self._rows, placed)
 
-    def with_seeds(self, seeds: list[Ints], first: int, copies: Copies) -> "_Placement":
+    def with_seeds(self, seeds: list[Ints], first: int, copies: Copies) -> _Placement:
         """Let each seed draw in its members, as a cluster from `first` on; keep those that last."""
         labels = self.labels.copy()
         for label, seed in enumerate(seeds, start=first):
@@ -129,7 +129,7 @@ class _Placement:
                 kept[members] = self.labels[members]
         return state if np.array_equal(kept, state.labels) else state.placed_again(kept)
 
-    def merged(self, trusted: Ints) -> "_Placement":
+    def merged(self, trusted: Ints) -> _Placement:
         """Merge the clusters that are one group after all, and dissolve those of one member."""
         labels = merge_redundant(self._scores, self._assets, self.labels, self._rows, trusted)
         has_single = (np.bincount(labels + 1)[1:] == 1).any()

@@ -30,7 +30,7 @@ class Scores:
     market: Floats | None = None
 
     @classmethod
-    def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> "Scores":
+    def of(cls, columns: CompactReturns, sample: Ints, clip: float) -> Scores:
         """Scale each row by its root mean square over a sample of the assets."""
         levels = np.ones(columns.values.shape[1], np.float32)
         is_rising = levels > 0
@@ -43,7 +43,7 @@ class Scores:
         return cls(columns=columns, row_scale=np.sqrt(counts / totals, dtype=np.float64), clip=clip)
 
     @classmethod
-    def plain(cls, columns: CompactReturns) -> "Scores":
+    def plain(cls, columns: CompactReturns) -> Scores:
         """The scores behind Pearson's correlation."""
         shares = columns.shares
         totals = map_blocks(

@@ -1,7 +1,7 @@
 """The four hooks through which built-ins and plugins register their classes."""
 
 from collections.abc import Callable, Mapping
-from typing import Literal, Protocol, TypeAlias, TypeVar
+from typing import Literal, Protocol, TypeAlias
 
 import pluggy
 
@@ -11,8 +11,6 @@ PROJECT = "asset_clusters"
 
 Kind: TypeAlias = Literal["linkages", "preorder_strategies", "selection_rules", "components"]
 
-_Base = TypeVar("_Base", bound=type[Component])
-_Hook = TypeVar("_Hook", bound=Callable[..., object])
 
 _hookspec = pluggy.HookspecMarker(PROJECT)
 
@@ -20,7 +18,7 @@ BASES: dict[Kind, type[Component]] = {"components": Component}
 """The class that each hook's entries must extend; filled in as those classes are defined."""
 
 
-def hookimpl(function: _Hook) -> _Hook:
+def hookimpl[Hook: Callable[..., object]](function: Hook) -> Hook:
     """Mark a function of a plugin as its implementation of a hook.
 
     Args:
@@ -35,10 +33,10 @@ def hookimpl(function: _Hook) -> _Hook:
     return pluggy.HookimplMarker(PROJECT)(function)
 
 
-def extension_point(kind: Kind) -> Callable[[_Base], _Base]:
+def extension_point[Base: type[Component]](kind: Kind) -> Callable[[Base], Base]:
     """Declare a class as the base of one hook's entries, which this layer cannot import."""
 
-    def declare(base: _Base) -> _Base:
+    def declare(base: Base) -> Base:
         BASES[kind] = base
         return base
 

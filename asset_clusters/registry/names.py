@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import TypeVar, cast
+from typing import cast
 
 import attrs
 
@@ -18,8 +18,6 @@ from asset_clusters.registry.discovery import (
     discover,
 )
 from asset_clusters.registry.hooks import Kind, kind_of
-
-_C = TypeVar("_C", bound=Component)
 
 IN_PROCESS = "in-process"
 
@@ -170,7 +168,7 @@ def class_named(name: str, bases: tuple[type, ...], option: str) -> type[Compone
     raise InputError(f"Unknown {option} {name!r}. {remedy}{broken}")
 
 
-def resolve(part: _C | str, base: Callable[..., _C], option: str = "part") -> _C:
+def resolve[C: Component](part: C | str, base: Callable[..., C], option: str = "part") -> C:
     """Turn a registered name into an instance, as the converter of a field does.
 
     Args:
@@ -189,7 +187,7 @@ def resolve(part: _C | str, base: Callable[..., _C], option: str = "part") -> _C
         >>> ac.resolve("ward", ac.AbstractLinkage)
         WardLinkage()
     """
-    wanted = cast("type[_C]", base)  # Typed as a callable, since mypy bars abstract classes here.
+    wanted = cast("type[C]", base)  # Typed as a callable, since mypy bars abstract classes here.
     if isinstance(part, wanted):
         return part
     if not isinstance(part, str):
@@ -207,7 +205,7 @@ def resolve(part: _C | str, base: Callable[..., _C], option: str = "part") -> _C
             f"The {option} {part!r} needs a value for {listing(required)}, so its name is not "
             f"enough. Pass {cls.__name__}(...), or a table with those keys in a config file."
         )
-    return cast(_C, cls())
+    return cast(C, cls())
 
 
 def name_of(cls: type) -> str | None:

@@ -31,7 +31,7 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=1)
-def _libraries(n_modules: int) -> "ThreadpoolController":
+def _libraries(n_modules: int) -> ThreadpoolController:
     """The loaded BLAS libraries. Finding them is slow, so it is redone only after an import."""
     from threadpoolctl import ThreadpoolController
 

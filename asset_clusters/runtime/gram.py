@@ -1,7 +1,5 @@
 """Gram matrices, and their rescaling to correlations."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,8 +13,6 @@ _BLOCK_FLOPS = 4e10  # A block takes under a second, and Ctrl-C is handled betwe
 
 _EXACT_ROWS = 8192  # The squares of so many rounded scores seldom add up to more than `_EXACT`.
 _EXACT = 2.0**24  # Single precision holds every whole number below this.
-
-_Float = TypeVar("_Float", np.float32, np.float64)
 
 
 def gram(columns: NDArray[np.floating]) -> Floats:
@@ -41,7 +37,7 @@ def _whole_product(columns: NDArray[np.floating]) -> Floats:
     return _product(columns.astype(np.float64))
 
 
-def _product(columns: NDArray[_Float]) -> NDArray[_Float]:
+def _product[Float: (np.float32, np.float64)](columns: NDArray[Float]) -> NDArray[Float]:
     n_rows, n_columns = columns.shape
     width = max(128, int(_BLOCK_FLOPS / (2 * n_rows * n_columns)))
     if n_columns <= 2 * width:

@@ -5,24 +5,21 @@ import logging
 import types
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar, cast
-
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
+from typing import Any, cast
 
 COMPILE_LOG = logging.getLogger("asset_clusters.compile")
 """Gets an INFO record whenever a kernel is missing from the disk cache and must be compiled."""
 
 
-def kernel(*fastmath: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
+def kernel[**P, R](*fastmath: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Make a function a serial kernel that releases the GIL and is cached on disk.
 
     `fastmath` names LLVM flags one by one, since the whole set breaks NaN and infinity tests.
     A kernel may call only kernels of its own file: numba's cache misses changes in other files.
     """
 
-    def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
-        return cast("Callable[_P, _R]", _Kernel(function, frozenset(fastmath)))
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        return cast("Callable[P, R]", _Kernel(function, frozenset(fastmath)))
 
     return decorate
 

@@ -3,16 +3,12 @@
 import functools
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from asset_clusters.core.options import check_whole
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.progress import check_progress, quietly, with_progress
 from asset_clusters.runtime.threads import IS_IN_TASK, thread_count
-
-_Shared = TypeVar("_Shared")
-_Task = TypeVar("_Task")
-_R = TypeVar("_R")
 
 
 def check_n_jobs(n_jobs: int | None, name: str = "n_jobs") -> None:
@@ -21,16 +17,16 @@ def check_n_jobs(n_jobs: int | None, name: str = "n_jobs") -> None:
         check_whole(f"{name}, unless it is -1 or None,", n_jobs, 1)
 
 
-def parallel_map(
-    function: Callable[[_Shared, _Task], _R],
-    shared: _Shared,
-    tasks: Sequence[_Task],
+def parallel_map[Shared, Task, R](
+    function: Callable[[Shared, Task], R],
+    shared: Shared,
+    tasks: Sequence[Task],
     *,
     label: str,
     n_jobs: int | None = None,
     progress: bool | None = None,
     is_light: bool = False,
-) -> list[_R]:
+) -> list[R]:
     """`[function(shared, task) for task in tasks]` through joblib, on threads by default.
 
     `function` must be importable and must seed itself from its task, so that results are the same
@@ -40,7 +36,7 @@ def parallel_map(
     """
     check_n_jobs(n_jobs)
     check_progress(progress)
-    results: Iterable[_R]
+    results: Iterable[R]
     # Nobody can have configured joblib without importing it, which takes longer than light tasks.
     if is_light and n_jobs is None and "joblib" not in sys.modules:
         n_jobs = 1
@@ -52,13 +48,13 @@ def parallel_map(
         return list(with_progress(results, total=len(tasks), label=label, progress=progress))
 
 
-def _through_joblib(
-    function: Callable[[_Shared, _Task], _R],
-    shared: _Shared,
-    tasks: Sequence[_Task],
+def _through_joblib[Shared, Task, R](
+    function: Callable[[Shared, Task], R],
+    shared: Shared,
+    tasks: Sequence[Task],
     n_jobs: int | None,
     is_light: bool,
-) -> Iterable[_R]:
+) -> Iterable[R]:
     from joblib import parallel
 
     # Given a preference for threads, joblib forgets the configured n_jobs, so it is asked twice.
@@ -77,7 +73,7 @@ def _through_joblib(
     return pool(parallel.delayed(functools.partial(_run, function, task))(shared) for task in tasks)
 
 
-def _run(function: Callable[[_Shared, _Task], _R], task: _Task, shared: _Shared) -> _R:
+def _run[Shared, Task, R](function: Callable[[Shared, Task], R], task: Task, shared: Shared) -> R:
     token = IS_IN_TASK.set(True)
     try:
         with one_blas_thread(), quietly():
@@ -86,7 +82,7 @@ def _run(function: Callable[[_Shared, _Task], _R], task: _Task, shared: _Shared)
         IS_IN_TASK.reset(token)
 
 
-def _on_cluster(client: Any, shared: _Shared) -> _Shared:
+def _on_cluster[Shared](client: Any, shared: Shared) -> Shared:
     """A Dask future that each worker fetches once, and that a task receives as `shared` itself.
 
     Scattered data dies with the worker that holds it. The result of a task can be made again.
@@ -94,8 +90,8 @@ def _on_cluster(client: Any, shared: _Shared) -> _Shared:
     import dask.config
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-        return cast(_Shared, client.submit(functools.partial(_shared_data, shared), pure=False))
+        return cast(Shared, client.submit(functools.partial(_shared_data, shared), pure=False))
 
 
-def _shared_data(shared: _Shared) -> _Shared:
+def _shared_data[Shared](shared: Shared) -> Shared:
     return shared

@@ -5,12 +5,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from asset_clusters.core.options import check_choice
-
-_T = TypeVar("_T")
-_R = TypeVar("_R")
 
 _wanted: ContextVar[bool | None] = ContextVar("wanted", default=None)
 _bar: ContextVar[Any] = ContextVar("bar", default=None)
@@ -23,9 +20,9 @@ def check_progress(progress: bool | None) -> None:
     check_choice("progress", progress, (None, True, False))
 
 
-def with_progress(
-    items: Iterable[_T], *, total: int, label: str, progress: bool | None = None
-) -> Iterable[_T]:
+def with_progress[T](
+    items: Iterable[T], *, total: int, label: str, progress: bool | None = None
+) -> Iterable[T]:
     """Show a bar on standard error while `items` are consumed.
 
     With `progress=None` it appears only in a terminal or notebook, once a second has passed.
@@ -50,14 +47,14 @@ def progress_bar(label: str, total: int) -> Iterator[None]:
             bar.close()
 
 
-def count_progress(function: Callable[[_T], _R], n_tasks: int) -> Callable[[_T], _R]:
+def count_progress[T, R](function: Callable[[T], R], n_tasks: int) -> Callable[[T], R]:
     """`function`, made to advance this thread's `progress_bar` at each of its `n_tasks` calls."""
     bar, lock = _bar.get(), threading.Lock()
     if bar is None:
         return function
     bar.total = max(bar.total, bar.n + n_tasks)
 
-    def counted(task: _T) -> _R:
+    def counted(task: T) -> R:
         result = function(task)
         with lock:
             bar.update()

@@ -1,7 +1,6 @@
 """Eigenvalues and eigenvectors of symmetric matrices, open to Ctrl-C."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,13 +8,11 @@ from asset_clusters.core.arrays import Floats
 from asset_clusters.runtime.memory import require_matrices
 from asset_clusters.runtime.threads import interruptible
 
-_R = TypeVar("_R")
-
 _INTERRUPTIBLE_FROM = 1000  # A smaller matrix is done before Ctrl-C would be missed.
 _LANCZOS_FROM = 300  # A smaller matrix is decomposed in full within milliseconds.
 
 
-def factorise(routine: Callable[[Floats], _R], matrix: Floats, n_matrices: int) -> _R:
+def factorise[R](routine: Callable[[Floats], R], matrix: Floats, n_matrices: int) -> R:
     """Run a LAPACK routine whose work takes `n_matrices` more of the same size."""
     require_matrices(len(matrix), n_matrices)
     return interruptible(lambda: routine(matrix), is_long=len(matrix) >= _INTERRUPTIBLE_FROM)

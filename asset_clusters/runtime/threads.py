@@ -10,12 +10,8 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
-from typing import TypeVar
 
 from asset_clusters.runtime.cgroups import cpu_quota
-
-_Task = TypeVar("_Task")
-_R = TypeVar("_R")
 
 IS_IN_TASK = ContextVar("is_in_task", default=False)
 """True inside a task of `parallel_map`, which has one core to itself."""
@@ -32,13 +28,13 @@ def thread_count() -> int:
     return max(1, math.ceil(limit))
 
 
-def thread_map(function: Callable[[_Task], _R], tasks: Sequence[_Task]) -> list[_R]:
+def thread_map[Task, R](function: Callable[[Task], R], tasks: Sequence[Task]) -> list[R]:
     """`[function(task) for task in tasks]` on all cores; for tasks of 0.2 ms to 0.5 s each."""
     n_threads = min(thread_count(), len(tasks)) if len(tasks) > 1 and not IS_IN_TASK.get() else 1
     if n_threads == 1:
         return [function(task) for task in tasks]
     waiting = list(enumerate(tasks))[::-1]
-    results: dict[int, _R] = {}
+    results: dict[int, R] = {}
 
     def work() -> None:
         try:
@@ -58,7 +54,7 @@ def thread_map(function: Callable[[_Task], _R], tasks: Sequence[_Task]) -> list[
     return [results[index] for index in range(len(tasks))]
 
 
-def map_row_blocks(function: Callable[[slice], _R], shape: tuple[int, ...]) -> list[_R]:
+def map_row_blocks[R](function: Callable[[slice], R], shape: tuple[int, ...]) -> list[R]:
     """Call `function` on blocks of a matrix's rows, on all cores if there are several.
 
     The blocks depend on the shape alone, so sums over them are the same on any number of threads.
@@ -68,7 +64,7 @@ def map_row_blocks(function: Callable[[slice], _R], shape: tuple[int, ...]) -> l
     return thread_map(function, [slice(row, row + step) for row in range(0, max(1, n_rows), step)])
 
 
-def interruptible(function: Callable[[], _R], *, is_long: bool = True) -> _R:
+def interruptible[R](function: Callable[[], R], *, is_long: bool = True) -> R:
     """Make one long call that releases the GIL, yet let Ctrl-C through at once.
 
     After Ctrl-C the call runs to its end in the background, and its result is dropped.
@@ -76,8 +72,8 @@ def interruptible(function: Callable[[], _R], *, is_long: bool = True) -> _R:
     return _in_background(function).result() if is_long else function()
 
 
-def _in_background(function: Callable[[], _R]) -> "Future[_R]":
-    future: Future[_R] = Future()
+def _in_background[R](function: Callable[[], R]) -> Future[R]:
+    future: Future[R] = Future()
 
     def run() -> None:
         try:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -34,8 +33,6 @@ from asset_clusters.testing.strategies import dendrograms, distance_matrices, re
 from asset_clusters.tree.dendrogram import Dendrogram
 from asset_clusters.tree.nodes import to_tree
 from asset_clusters.tree.preorder import AbstractPreorderBy
-
-_Case = TypeVar("_Case")
 
 
 def check_rule(
@@ -226,11 +223,11 @@ def check_preorder_strategy(
     _verify(part, contract, dendrograms(max_assets=max_assets), [], max_examples)
 
 
-def _verify(
+def _verify[Case](
     part: Component,
-    contract: Callable[[_Case], None],
-    cases: st.SearchStrategy[_Case],
-    corners: list[_Case],
+    contract: Callable[[Case], None],
+    cases: st.SearchStrategy[Case],
+    corners: list[Case],
     max_examples: int,
 ) -> None:
     """Run a contract on its corner cases and on drawn ones, the same ones each time."""
@@ -246,7 +243,7 @@ def _verify(
         suppress_health_check=list(HealthCheck),
     )
     @given(case=cases)
-    def holds(case: _Case) -> None:
+    def holds(case: Case) -> None:
         try:
             _require(
                 {part} == {attrs.evolve(part)}, "it does not equal a copy with the same fields"
@@ -272,7 +269,9 @@ def _is_close(first: Floats, second: Floats) -> bool:
     return np.allclose(first, second, atol=1e-6 * first.max())
 
 
-def _unless_refused(measure: Callable[[_Case], Floats], data: _Case, what: str) -> Floats | None:
+def _unless_refused[Case](
+    measure: Callable[[Case], Floats], data: Case, what: str
+) -> Floats | None:
     try:
         return measure(data)
     except Exception as error:

@@ -20,7 +20,7 @@ class Leaves(NamedTuple):
     heights: Floats
 
     @classmethod
-    def of(cls, tree: Dendrogram) -> "Leaves":
+    def of(cls, tree: Dendrogram) -> Leaves:
         """The leaves of a dendrogram, in its branch order."""
         heights = np.zeros(tree.n_assets)
         merges = tree.linkage_matrix
@@ -30,7 +30,7 @@ class Leaves(NamedTuple):
         heights[bounds[::-1, 1]] = rising + _NUDGE * (1 + rising) * np.arange(1, rows.size + 1)
         return cls(leaves, heights)
 
-    def keep(self, is_kept: Bools) -> "Leaves":
+    def keep(self, is_kept: Bools) -> Leaves:
         """The same tree on the leaves whose numbers are marked."""
         places = np.flatnonzero(is_kept[self.order])
         heights = np.zeros(places.size)
@@ -38,7 +38,7 @@ class Leaves(NamedTuple):
             heights[1:] = np.maximum.reduceat(self.heights[: places[-1] + 1], places[:-1] + 1)
         return Leaves(self.order[places], heights)
 
-    def graft(self, leaf: int, place: int, height: float) -> "Leaves":
+    def graft(self, leaf: int, place: int, height: float) -> Leaves:
         """Join a leaf at `height` to the subtree around `place`, at the end that is nearer."""
         edges = np.array([0, *np.flatnonzero(self.heights > height), self.order.size])
         start, stop = edges[edges <= place].max(), edges[edges > place].min()

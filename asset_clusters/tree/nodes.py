@@ -29,8 +29,8 @@ class ClusterNode:
     """
 
     id: int
-    left: "ClusterNode | None" = None
-    right: "ClusterNode | None" = None
+    left: ClusterNode | None = None
+    right: ClusterNode | None = None
     height: float = 0.0
     level: int = 1
 
@@ -40,7 +40,7 @@ class ClusterNode:
         elif self.left is not self.right:
             raise InputError(f"Node {self.id} has one child. Give it both, or neither for a leaf.")
 
-    def walk(self) -> Iterator["ClusterNode"]:
+    def walk(self) -> Iterator[ClusterNode]:
         """Visit this node and all below it.
 
         Yields:
@@ -71,10 +71,10 @@ class ClusterNode:
             f"level={self.level})"
         )
 
-    def __reduce__(self) -> tuple[Callable[[list[_Record]], "ClusterNode"], tuple[list[_Record]]]:
+    def __reduce__(self) -> tuple[Callable[[list[_Record]], ClusterNode], tuple[list[_Record]]]:
         return _from_records, (self._records(),)
 
-    def __deepcopy__(self, memo: dict[int, object]) -> "ClusterNode":
+    def __deepcopy__(self, memo: dict[int, object]) -> ClusterNode:
         return self  # Nothing below a node can change, so it can stand for its copy.
 
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -11,8 +10,6 @@ from numpy.typing import ArrayLike
 from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.runtime.jit import kernel
-
-_Name = TypeVar("_Name")
 
 
 class AbstractPartitions(ABC):
@@ -131,9 +128,9 @@ def compact(labels: Ints) -> Ints:
     return numbers[labels]
 
 
-def groups_of(labels: Ints, names: Sequence[_Name]) -> dict[int, list[_Name]]:
+def groups_of[Name](labels: Ints, names: Sequence[Name]) -> dict[int, list[Name]]:
     """The names under each label, in rising order of label. A negative label is no group."""
-    groups: dict[int, list[_Name]] = {}
+    groups: dict[int, list[Name]] = {}
     for name, label in zip(names, labels.tolist(), strict=True):
         if label >= 0:
             groups.setdefault(label, []).append(name)

@@ -11,13 +11,13 @@ from asset_clusters.registry.hooks import extension_point
 from asset_clusters.registry.names import resolve
 from asset_clusters.tree.nodes import ClusterNode, is_leaf
 
-_T = TypeVar("_T")
+# mypy would infer that a type parameter of a frozen attrs class is invariant.
 _T_co = TypeVar("_T_co", covariant=True)
 
 
 @extension_point("preorder_strategies")
 @attrs.frozen(kw_only=True)
-class AbstractPreorderBy(Component, Generic[_T_co]):
+class AbstractPreorderBy(Component, Generic[_T_co]):  # noqa: UP046
     """A strategy that decides what each leaf contributes to `pre_order`.
 
     It cannot change the order of the leaves. Its type argument is the type of the property, so
@@ -46,7 +46,7 @@ class PreorderTreeByID(AbstractPreorderBy[int]):
 
 
 @overload
-def get_node_property(preorder_by: AbstractPreorderBy[_T], node: ClusterNode) -> _T: ...
+def get_node_property[T](preorder_by: AbstractPreorderBy[T], node: ClusterNode) -> T: ...
 @overload
 def get_node_property(preorder_by: str, node: ClusterNode) -> object: ...
 def get_node_property(preorder_by: AbstractPreorderBy[object] | str, node: ClusterNode) -> object:
@@ -68,7 +68,7 @@ def get_node_property(preorder_by: AbstractPreorderBy[object] | str, node: Clust
 @overload
 def pre_order(node: ClusterNode) -> list[int]: ...
 @overload
-def pre_order(node: ClusterNode, preorder_by: AbstractPreorderBy[_T]) -> list[_T]: ...
+def pre_order[T](node: ClusterNode, preorder_by: AbstractPreorderBy[T]) -> list[T]: ...
 @overload
 def pre_order(node: ClusterNode, preorder_by: str) -> list[object]: ...
 def pre_order(

@@ -39,7 +39,7 @@ def as_linkage_matrix(matrix: ArrayLike) -> Floats:
     """A checked, read-only copy of a linkage matrix in SciPy's format."""
     try:
         merges = np.array(matrix, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"A linkage matrix holds numbers; got {type(matrix).__name__}.") from None
     if merges.ndim != 2 or merges.shape[1] != 4:
         raise InputError(

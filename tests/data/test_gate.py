@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from numpy.typing import ArrayLike
 from sklearn.linear_model import Ridge
 
 import asset_clusters as ac
@@ -118,7 +119,7 @@ def _public_functions():
 def _takes_a_table(function):
     for parameter in inspect.signature(function).parameters.values():
         kinds = set(typing.get_args(parameter.annotation))
-        if kinds > {ac.Panel, str, bytes} or str(parameter.annotation) == "~TableT":
+        if kinds >= {ac.Panel, ArrayLike} or str(parameter.annotation) == "TableT":
             return True
     return False
 

@@ -51,7 +51,9 @@ def test_gerber_matches_both_peers(returns, variant):
     ours = ac.GerberCovariance(variant=variant).cor(returns)
     model = peer("skfolio.moments").GerberCovariance(psd_variant=variant == 1, nearest=False)
     assert_allclose(ours, as_correlation(model.fit(returns).covariance_), atol=1e-12)
-    theirs = getattr(peer("riskfolio"), f"gerber_cov_stat{variant}")(returns)
+    # Riskfolio-Lib corrects the deviation for its degrees of freedom, and skfolio does not.
+    threshold = 0.5 * np.sqrt(1 - 1 / len(returns))
+    theirs = getattr(peer("riskfolio"), f"gerber_cov_stat{variant}")(returns, threshold)
     assert_allclose(ours, as_correlation(theirs), atol=1e-12)
 
 

@@ -1,12 +1,10 @@
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
-_T = TypeVar("_T")
-
-def clone(estimator: _T, *, safe: bool = ...) -> _T: ...
+def clone[T](estimator: T, *, safe: bool = ...) -> T: ...
 
 class BaseEstimator:
     def get_params(self, deep: bool = ...) -> dict[str, object]: ...

@@ -18,7 +18,7 @@ _MOST_ASSETS = 200  # At most so many of a block's assets are compared, to bound
 def was_idle(given: Floats, mended: Floats, columns: Ints, is_quiet: Bools) -> bool:
     """Whether the `columns` were idle on their quiet rows. `mended` has both sides in one size."""
     own = _some(columns)
-    quiet = given[np.ix_(is_quiet, own)]
+    quiet = given[:, own][is_quiet]
     if _is_interest(quiet):
         return True
     if _dwarfs_the_others(given, columns, ~is_quiet):
@@ -29,7 +29,7 @@ def was_idle(given: Floats, mended: Floats, columns: Ints, is_quiet: Bools) -> b
     if len(quiet) < _ROWS_TO_TELL and not is_copy[:, own].all():
         return False  # Unlike assets seldom fall idle on the very same row.
     scores = _scores(mended)
-    seen = _unit_length(scores[np.ix_(is_quiet, own)])
+    seen = _unit_length(scores[:, own][is_quiet])
     expected = _unit_length(_predicted(scores, own, ~is_copy)[is_quiet])
     variance = np.count_nonzero(is_copy[:, own]) / len(quiet)
     return bool((seen * expected).sum() <= _SIGNIFICANT * np.sqrt(variance))

@@ -132,7 +132,7 @@ class Tracking:
         ):
             raise InputError(f"The parts of the history do not fit its {kept.n_rows} rows.")
 
-    def __deepcopy__(self, memo: object) -> "Tracking":
+    def __deepcopy__(self, memo: object) -> Tracking:
         # It cannot change, and scikit-learn would copy all of it for every fold.
         return self
 
@@ -224,11 +224,9 @@ class Tracking:
         return groups_of(self.labels[-1], self.assets) if len(self.labels) else {}
 
     @overload
-    def to_frame(
-        self, rows: _Rows = ..., backend: Literal["pandas"] = ...
-    ) -> "pandas.DataFrame": ...
+    def to_frame(self, rows: _Rows = ..., backend: Literal["pandas"] = ...) -> pandas.DataFrame: ...
     @overload
-    def to_frame(self, rows: _Rows = ..., *, backend: Literal["polars"]) -> "polars.DataFrame": ...
+    def to_frame(self, rows: _Rows = ..., *, backend: Literal["polars"]) -> polars.DataFrame: ...
     def to_frame(self, rows: _Rows = "labels", backend: str = "pandas") -> object:
         """A pandas or polars dataframe with a row per label, event or window.
 

@@ -96,7 +96,7 @@ def _row_of_clusters(clusters: Ints, evidence: WindowEvidence) -> Leaves:
     def apart(left: Ints, right: Ints) -> float:
         both, n_left, n_right = np.append(left, right), sizes[left].sum(), sizes[right].sum()
         contrast = np.append(sizes[left] / n_left, -sizes[right] / n_right)
-        variance = max(contrast @ means[both[:, None], both] @ contrast, 0)
+        variance = max(float(contrast @ means[both[:, None], both] @ contrast), 0)
         return float(np.sqrt(variance / (2 / n_left + 2 / n_right)))
 
     def divided(row: Ints) -> Leaves:

@@ -46,7 +46,7 @@ class UnitChange(NamedTuple):
     factor: float
     n_rows: int
 
-    def is_like(self, other: "UnitChange | None") -> bool:
+    def is_like(self, other: UnitChange | None) -> bool:
         """Whether `other` is this change, as it showed with more or fewer rows."""
         return (
             other is not None

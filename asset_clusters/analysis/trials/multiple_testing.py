@@ -270,5 +270,5 @@ def _effective_count(passes: Bools, n_passing: int, n_trials: int) -> float:
     """
     if passes.all():  # There are so few rows that some trial always has the top score.
         return float(n_trials)
-    one_passes = max(n_passing, passes.sum()) / (passes.size * n_trials)
+    one_passes = max(n_passing, int(passes.sum())) / (passes.size * n_trials)
     return float(np.clip(np.log1p(-passes.mean()) / np.log1p(-one_passes), 1, n_trials))

@@ -125,7 +125,7 @@ def probabilistic_sharpe_ratio(
     # The variance of this is 1 - skewness * SR + (kurtosis - 1) / 4 * SR^2, and never negative.
     influence = standard - ratio / 2 * (standard**2 - 1)
     error = math.sqrt(weights @ influence**2 / (count - 1))
-    statistic = (ratio - threshold) / max(error * memory.widening, 1e-12)
+    statistic = float(ratio - threshold) / max(error * memory.widening, 1e-12)
     if memory == INDEPENDENT:
         return _NORMAL.cdf(statistic)
     from scipy.special import stdtr

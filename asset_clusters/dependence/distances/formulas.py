@@ -105,7 +105,7 @@ class AbstractDistanceEstimator(Component):
         """Whether a correlation of -1 brings two assets as close as a correlation of 1."""
         return False
 
-    def suited_to(self, ce: AbstractCovarianceEstimator) -> "AbstractDistanceEstimator":
+    def suited_to(self, ce: AbstractCovarianceEstimator) -> AbstractDistanceEstimator:
         """Adapt to the covariance estimator whose estimate will be passed to `distance`.
 
         Args:

@@ -74,7 +74,7 @@ def _part(table: Mapping[str, object], bases: tuple[type, ...], default: object)
     return cls(**settings)
 
 
-def _setting(data: object, cls: type, field: "attrs.Attribute[object]", default: object) -> object:
+def _setting(data: object, cls: type, field: attrs.Attribute[object], default: object) -> object:
     try:
         annotation = get_type_hints(cls).get(field.name, field.type or object)
     except NameError as error:
@@ -93,7 +93,7 @@ def _setting(data: object, cls: type, field: "attrs.Attribute[object]", default:
     return structure(data, annotation, default)
 
 
-def _default_of(field: "attrs.Attribute[object]") -> object:
+def _default_of(field: attrs.Attribute[object]) -> object:
     default: Any = field.default
     if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
         return None if default.takes_self else default.factory()

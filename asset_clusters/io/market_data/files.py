@@ -166,7 +166,7 @@ def _parquet(path: PurePath, content: bytes) -> Sheet:
         described = (table.schema.pandas_metadata or {}).get("columns", [])
         dtypes = {column["field_name"]: str(column["numpy_type"]) for column in described}
         names = table.column_names
-        columns = map(_plain_column, table.columns, map(dtypes.get, names))
+        columns = map(_plain_column, table.columns, map(dtypes.get, names), strict=True)
         table = pa.Table.from_arrays(list(columns), names)
     return ParquetSheet(path, b"", ",", "row", table=table)
 
@@ -177,7 +177,7 @@ def _plain_column(column: pa.ChunkedArray, pandas_dtype: str | None) -> pa.Chunk
         # pandas stores a period as a count whose meaning only it defines.
         frequency = pandas_dtype.removeprefix("period[").removesuffix("]")
         periods = require("pandas").PeriodIndex.from_ordinals(column.to_pylist(), freq=frequency)
-        ends = map(max, periods.start_time, periods.end_time.normalize())
+        ends = map(max, periods.start_time, periods.end_time.normalize(), strict=True)
         return pa.chunked_array([list(map(str, ends))], pa.string())
     is_numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
     return column if is_numeric else column.cast(pa.string())

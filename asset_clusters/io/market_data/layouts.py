@@ -101,7 +101,7 @@ def find_layout(sheet: Sheet, field: str | None, decimal: str | None, is_alone: 
     types_by_row = list(map(cell_types, texts_by_row))
     names = zip(*header, strict=True) if header else [()] * len(sample[0].cells)
     by_column = (zip(*rows, strict=True) for rows in (texts_by_row, types_by_row))
-    columns = list(map(_Column, names, *by_column))
+    columns = list(map(_Column, names, *by_column, strict=True))
     is_narrow, dates = len(columns) <= _MAX_FIELDS, _date_columns(columns)
     rest = {j: column for j, column in enumerate(columns) if j not in dates}
     clock = [j for j in rest if dates and rest[j].is_clock()][:1]

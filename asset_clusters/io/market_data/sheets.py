@@ -65,7 +65,7 @@ class Sheet:
         except csv.Error as error:
             raise self.error(f"cannot be split ({error}). Close its quotes.", line) from None
 
-    def up_to_last(self, is_wanted: Callable[[list[str]], bool]) -> "Sheet":
+    def up_to_last(self, is_wanted: Callable[[list[str]], bool]) -> Sheet:
         """The sheet without the lines that follow the last wanted row."""
         end = len(self.content)
         while start := self.content.rfind(b"\n", 0, end - 1) + 1:

@@ -37,7 +37,8 @@ def clean_values(
     values, sheet, notices = block.values, layout.sheet, layout.sheet.notices
     if (is_marker := gap_markers(values)).any():
         markers = ", ".join(f"{marker:g}" for marker in np.unique(values[is_marker]))
-        notices.append(f"Read {markers} as marking a gap, in {counted(is_marker.sum(), 'cell')}.")
+        cells = counted(int(is_marker.sum()), "cell")
+        notices.append(f"Read {markers} as marking a gap, in {cells}.")
         values[is_marker] = np.nan
     why = "you said so" if kind else "they are in percent"
     if not kind:
@@ -118,7 +119,7 @@ def _clean_prices(layout: Layout, block: ValueBlock) -> None:
         fix = "Give returns in a file of their own, and turn spreads or profits into changes."
         raise sheet.error(f"has too many negative values for prices in {assets}. {fix}")
     if assets := listing(compress(block.assets, counts := (values <= 0).sum(axis=0))):
-        cells = counted(counts.sum(), "cell")
+        cells = counted(int(counts.sum()), "cell")
         sheet.notices.append(f"Read a price of 0 or less as a gap, in {cells} of {assets}.")
         values[values <= 0] = np.nan
 

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -42,8 +42,6 @@ _DAMAGE = (
     zipfile.BadZipFile,
 )
 
-_T = TypeVar("_T")
-
 
 def write_archive(path: Path, manifest: Mapping[str, object]) -> None:
     """Write a manifest of JSON values and arrays. Each array is replaced by its member's name."""
@@ -69,7 +67,7 @@ def write_archive(path: Path, manifest: Mapping[str, object]) -> None:
 class Record:
     """A table of the manifest, whose entries are read as the type that they must have."""
 
-    def __init__(self, table: Mapping[str, object], members: "_Members") -> None:
+    def __init__(self, table: Mapping[str, object], members: _Members) -> None:
         self._table, self._members = table, members
 
     def has(self, key: str) -> bool:
@@ -80,14 +78,14 @@ class Record:
         """Whether an entry that may be null or left out is neither."""
         return self._table.get(key) is not None
 
-    def get(self, key: str, kind: type[_T]) -> _T:
+    def get[T](self, key: str, kind: type[T]) -> T:
         """A plain JSON value."""
         value = self._table[key]
         if type(value) is not kind:
             raise TypeError(f"{key} is not of type {kind.__name__}")
         return value
 
-    def part(self, key: str) -> "Record":
+    def part(self, key: str) -> Record:
         """A nested table."""
         return Record(self.get(key, dict), self._members)
 

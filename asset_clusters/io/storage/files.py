@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TypeVar, cast, overload
+from typing import cast, overload
 
 from asset_clusters.core.component import Component
 from asset_clusters.core.errors import InputError, warn
@@ -11,8 +11,6 @@ from asset_clusters.io.config.documents import from_dict, to_dict
 from asset_clusters.io.config.upgrade import upgrade
 from asset_clusters.io.storage.archive import Record, read_archive, write_archive
 from asset_clusters.io.storage.records import KINDS, Saved, estimator_of, from_record, to_record
-
-_SavedT = TypeVar("_SavedT", bound=Saved)
 
 
 def save(obj: Saved, path: str | os.PathLike[str]) -> None:
@@ -60,12 +58,12 @@ def load(
     path: str | os.PathLike[str], *, estimator: AbstractClustersEstimator | str | None = None
 ) -> Saved: ...
 @overload
-def load(
+def load[SavedT: Saved](
     path: str | os.PathLike[str],
-    kind: type[_SavedT],
+    kind: type[SavedT],
     *,
     estimator: AbstractClustersEstimator | str | None = None,
-) -> _SavedT: ...
+) -> SavedT: ...
 def load(
     path: str | os.PathLike[str],
     kind: type | None = None,

@@ -44,7 +44,7 @@ class Badge(NamedTuple):
     ink: str
 
     @classmethod
-    def of(cls, number: int, colour: Floats) -> "Badge":
+    def of(cls, number: int, colour: Floats) -> Badge:
         """The badge that the pictures draw for this number and RGBA colour."""
         return cls(number, to_hex(tuple(colour)), ink_on(colour))
 
