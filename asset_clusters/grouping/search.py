@@ -7,7 +7,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.dependence.market import market_loadings, without_factor
-from asset_clusters.grouping.evidence import SIGNIFICANT, SplitTest
+from asset_clusters.grouping.evidence import LEAST_MARGIN, SIGNIFICANT, SplitTest
 from asset_clusters.grouping.finest import (
     LEAST_DIVISIBLE,
     beyond_chance,
@@ -255,8 +255,11 @@ class GroupSearch:
             return None
         parents = np.arange(k) + k
         parents[groups] = search._clear_groups[search.distinct_of]
-        coarser = compact(parents)[labels]
-        return coarser if _LEVEL_RATIO * np.unique(parents[groups]).size <= groups.size else None
+        n_children = np.unique(parents[groups], return_counts=True)[1]
+        # Among thousands of groups a few are broken by chance, and their parts make no level.
+        is_level = n_children.max() < (1 - LEAST_MARGIN) * groups.size
+        is_level &= _LEVEL_RATIO * n_children.size <= groups.size
+        return compact(parents)[labels] if is_level else None
 
 
 def _is_calm(share: float, rows: Floats) -> bool:
