@@ -395,6 +395,13 @@ def _two_eras(rng: Rng) -> Market:
     return market
 
 
+def _with_funds(market: Market) -> Market:
+    returns, labels = market
+    groups = np.arange(labels.max() + 1)
+    funds = [returns[:, labels == group].mean(axis=1) for group in groups]
+    return Market(np.column_stack([returns, *funds]), np.append(labels, groups))
+
+
 FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Smoothed returns": lambda rng: _filtered(rng, 0.4, [0.5], [1, -0.5]),
     "A third of the assets a day late": lambda rng: _filtered(rng, 0.33, [0, 1], [1]),
@@ -439,4 +446,6 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Returns filled forward over holidays": _filled_forward,
     "All returns shrink a hundredfold": _shrunk,
     "Two eras that share a fifth of the rows": _two_eras,
+    "A fund for each group": lambda rng: _with_funds(_plain(rng)),
+    "A fund for each group, and two styles": lambda rng: _with_funds(_styles(rng, 2, 0.3)),
 }

@@ -16,6 +16,10 @@ _APART = 5.0
 """Clusters whose centres are fewer deviations apart are parts of one clump. The two halves of a
 bell curve are 2.7 apart, and those of a flat spread 3.5."""
 
+_FARTHEST = 1.25
+"""No point lies farther out than this many times the ninth decile. A fund that holds a whole group
+has hardly any noise, and would otherwise be a clump of its own."""
+
 
 def signal_to_noise(loadings: Floats) -> Floats:
     """(N, n_factors) each asset's `loadings` over its own noise, less their mean.
@@ -23,6 +27,9 @@ def signal_to_noise(loadings: Floats) -> Floats:
     On that scale an asset's loading on its group does not shrink as that on a style grows.
     """
     points = loadings / np.sqrt(np.maximum(1 - np.square(loadings).sum(axis=1), 0.1))[:, None]
+    lengths = np.sqrt(np.square(points).sum(axis=1))
+    farthest = _FARTHEST * np.sort(lengths)[-1 - lengths.size // 10]
+    points /= np.maximum(lengths / (farthest + 1e-12), 1)[:, None]
     centred: Floats = points - points.mean(axis=0)
     return centred
 

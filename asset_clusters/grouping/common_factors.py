@@ -30,6 +30,10 @@ _MOST_SCATTER = 0.45
 """If more than this share of the market's loadings varies within clusters, it is no market but one
 more factor to remove. Returns less an index are like that: each keeps its beta less 1."""
 
+_MOST_TIE = 2.0
+"""A member's loading on its cluster is taken to be within this factor of the usual one. That of an
+index fund, which has next to no risk beside the market, cannot be measured."""
+
 _FEW_CLUSTERS = 6  # Up to so many, the search for clumps is tried a second time.
 
 
@@ -38,7 +42,7 @@ _FEW_CLUSTERS = 6  # Up to so many, the search for clumps is tried a second time
 class CommonFactors(Component):
     """Removes the factors that many groups share, such as value or size, before clustering.
 
-    The assets are put in rough clusters, and each cluster's mean return is taken from its members.
+    The assets are put in rough clusters, and each cluster's own return is taken from its members.
     What still correlates *between* clusters cannot be a group's own factor.
 
     Attributes:
@@ -93,7 +97,7 @@ class CommonFactors(Component):
 
 
 class _Between:
-    """What correlates between clusters, once the market and each cluster's mean are subtracted.
+    """What correlates between clusters, once the market and each cluster's return are taken out.
 
     `values` are its leading eigenvalues, which are searched for from the rows of `start`.
     """
@@ -104,8 +108,10 @@ class _Between:
             market = np.zeros(labels.size)
         matrix = without_factor(search.correlation, market, np.float32)
         self._correlation, self._labels, self._market = search.correlation, labels, market
-        self._spreads = _subtract_cluster_means(matrix, labels)
-        self._start, self._n_rows = _demeaned(start, labels) / self._spreads, search.rows.mean()
+        self._own_risk = np.sqrt(np.maximum(1 - market**2, 1e-9))
+        self._basis = _cluster_basis(search.correlation, labels, self._own_risk)
+        self._spreads = _project_out(matrix, labels, self._basis)
+        self._start, self._n_rows = self._hedged(start) / self._spreads, search.rows.mean()
         self._all_pairs, self._between = matrix, matrix * (labels[:, None] != labels)
         self.values, self._vectors = leading_ritz_pairs(self._between, self._start)
 
@@ -124,7 +130,7 @@ class _Between:
             ((vectors @ self._between) * vectors).sum(axis=1),
             vectors.shape[1] / self._n_rows,
         )
-        reach_across = between - share * chance > share * (values - chance) / 2
+        reach_across = (between - share * chance > share * (values - chance) / 2) & (share > 0)
         if not reach_across.all() or values.size < max(int((self.values > bar).sum()), 1):
             return False
         self.values, self._vectors = values, vectors
@@ -134,9 +140,9 @@ class _Between:
         """(count, N) the loadings on the leading factors, whose eigenvalues are above `bar`."""
         values, vectors = self.values[:count], self._vectors[:count]
         market, spreads = self._market, self._spreads
-        # Each factor is a portfolio that holds nothing net in any cluster, hedged for the market.
-        own_risk = np.sqrt(np.maximum(1 - market**2, 1e-9))
-        weights = _demeaned(vectors / spreads, self._labels) / own_risk
+        # Each factor is a portfolio that is hedged for every cluster, and for the market.
+        own_risk = self._own_risk
+        weights = self._hedged(vectors / spreads) / own_risk
         covariances = weights @ self._correlation - np.outer(weights @ market, market)
         # An asset's own noise is in the portfolio too, and is no loading on the factor.
         covariances -= weights * (own_risk * spreads) ** 2 * np.maximum(1 - values @ vectors**2, 0)
@@ -145,6 +151,9 @@ class _Between:
         # A factor fades in, so that one more row of data cannot switch it on at once.
         loadings *= np.sqrt(1 - (bar / values) ** 4)[:, None]
         return _capped(loadings, own_risk**2)
+
+    def _hedged(self, vectors: Floats) -> Floats:
+        return vectors - (vectors @ self._basis.T) @ self._basis
 
 
 def _capped(loadings: Floats, variances: Floats | float) -> Floats:
@@ -158,29 +167,47 @@ def _demeaned(vectors: Floats, labels: Ints) -> Floats:
     return vectors - means[:, labels]
 
 
-def _subtract_cluster_means(matrix: Singles, labels: Ints) -> Floats:
-    """Make a correlation that of the assets less their clusters' means.
+def _cluster_basis(correlation: Floats, labels: Ints, own_risk: Floats) -> Floats:
+    """(k, N) rows of length 1, in proportion to the members' loadings on their own cluster.
+
+    Were those taken as equal, a sector's funds would keep a part of its factor, and that would pass
+    for a style.
+    """
+    sizes = np.bincount(labels)
+    is_member = labels == np.arange(sizes.size)[:, None]
+    ties = np.abs((is_member @ correlation)[labels, np.arange(labels.size)] - 1) / own_risk + 1e-9
+    ties = (ties / (np.bincount(labels, ties) / sizes)[labels]).clip(1 / _MOST_TIE, _MOST_TIE)
+    basis: Floats = is_member * (ties / np.sqrt(np.bincount(labels, ties**2))[labels])
+    return basis
+
+
+def _project_out(matrix: Singles, labels: Ints, basis: Floats) -> Floats:
+    """Make a correlation that of the assets less their parts along the clusters' `basis`.
 
     Returns the standard deviations of those differences.
     """
-    sizes, assets = np.bincount(labels), np.arange(labels.size)
-    shares = (labels == np.arange(sizes.size)[:, None]) / sizes[:, None]
-    means = (shares.astype(np.float32) @ matrix).astype(np.float64)
-    offsets = means - (means @ shares.T)[:, labels] / 2
-    spreads: Floats = np.sqrt(np.maximum(1 - 2 * offsets[labels, assets], 1e-3))
+    own, products = basis.sum(axis=0), (basis.astype(np.float32) @ matrix).astype(np.float64)
+    offsets = products - (products @ basis.T)[:, labels] * own / 2
+    variances = 1 - 2 * own * offsets[labels, np.arange(labels.size)]
+    # Next to nothing is left of a fund that holds its whole cluster, which must not be magnified.
+    least = max(np.sort(variances)[variances.size // 2] / 10, 1e-3)
+    spreads: Floats = np.sqrt(np.maximum(variances, least))
     map_row_blocks(
-        lambda rows: _demean(matrix[rows], rows.start, labels, offsets, 1 / spreads), matrix.shape
+        lambda rows: _subtract(matrix[rows], rows.start, labels, own, offsets, 1 / spreads),
+        matrix.shape,
     )
     return spreads
 
 
 @kernel()
-def _demean(block: Singles, first_row: int, labels: Ints, offsets: Floats, scale: Floats) -> None:
+def _subtract(
+    block: Singles, first_row: int, labels: Ints, own: Floats, offsets: Floats, scale: Floats
+) -> None:
     own_offsets = np.empty(len(offsets))
     for i in range(first_row, first_row + len(block)):
         row, label = block[i - first_row], labels[i]
         for cluster in range(own_offsets.size):
             own_offsets[cluster] = offsets[cluster, i]
         for j in range(row.size):
-            excess = row[j] - offsets[label, j] - own_offsets[labels[j]]
+            excess = row[j] - own[i] * offsets[label, j] - own[j] * own_offsets[labels[j]]
             row[j] = excess * scale[i] * scale[j]

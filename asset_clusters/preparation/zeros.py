@@ -10,7 +10,7 @@ from asset_clusters.grouping.evidence import SIGNIFICANT
 from asset_clusters.preparation.scores import standard_scores
 from asset_clusters.runtime.jit import kernel
 
-_LEAST_CLOSED = 0.05  # The share of the assets that must stand still, beyond the usual share.
+_LEAST_CLOSED = 0.075  # The share of the assets that must stand still, beyond the usual share.
 
 
 class Padding(NamedTuple):
@@ -103,7 +103,7 @@ def closed_rows(values: Floats) -> Bools | None:
     n_listed = np.maximum(counts[0], 1)
     shares = counts[1] / n_listed
     # Prices that come once a month leave one row in 21 open.
-    usual = np.sort(shares)[len(shares) // 30]
+    usual = np.sort(shares)[: len(shares) // 25 + 1].mean()
     is_closed: Bools = shares > usual + _LEAST_CLOSED + SIGNIFICANT * np.sqrt(usual / n_listed)
     is_closed[-1] = False
     closed = np.flatnonzero(is_closed)

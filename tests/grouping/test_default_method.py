@@ -117,6 +117,32 @@ def test_returns_less_their_mean_keep_the_few_groups_that_make_the_mean(sizes):
     assert adjusted_rand_score(simulated.labels, ac.find_clusters(residuals).labels) == 1
 
 
+@pytest.mark.parametrize("kind", ["A fund for each group", "A fund for each group, and two styles"])
+def test_funds_do_not_make_their_groups_pass_for_styles(kind):
+    markets = [draw(kind, seed) for seed in range(40)]
+    assert all(is_right(ac.find_clusters(x).labels, labels) for x, labels in markets)
+
+
+def test_a_style_does_not_split_a_group_that_holds_most_assets():
+    rights = []
+    for seed in range(10):
+        simulated, rng = (
+            ac.simulate_market((200, 10, 6), 800, seed=seed),
+            np.random.default_rng(seed),
+        )
+        returns = simulated.returns / simulated.returns.std(axis=0)
+        returns += rng.normal(size=(800, 1)) * rng.normal(0, 0.3, 216)
+        rights.append(is_right(ac.find_clusters(returns / 100).labels, simulated.labels))
+    assert sum(rights) >= 8
+
+
+def test_a_few_groups_that_chance_has_broken_make_no_level():
+    simulated = ac.simulate_market([6] * 800, 120)
+    result = ac.find_clusters(simulated.returns)
+    assert result.levels == (result.k,)
+    assert adjusted_rand_score(simulated.labels, result.labels) > 0.9
+
+
 def test_spells_that_all_assets_share_are_left_alone():
     returns = ac.simulate_market((20, 20, 20), 800).returns
     returns[300:500] *= 4
