@@ -31,8 +31,8 @@ _MOST_SCATTER = 0.45
 more factor to remove. Returns less an index are like that: each keeps its beta less 1."""
 
 _MOST_TIE = 2.0
-"""A member's loading on its cluster is taken to be within this factor of the usual one. That of an
-index fund, which has next to no risk beside the market, cannot be measured."""
+"""A member's loading on its cluster is taken to be from 1 to this many times the usual one. A lower
+figure may only mean a low beta, and that of an index fund cannot be measured."""
 
 _FEW_CLUSTERS = 6  # Up to so many, the search for clumps is tried a second time.
 
@@ -176,7 +176,7 @@ def _cluster_basis(correlation: Floats, labels: Ints, own_risk: Floats) -> Float
     sizes = np.bincount(labels)
     is_member = labels == np.arange(sizes.size)[:, None]
     ties = np.abs((is_member @ correlation)[labels, np.arange(labels.size)] - 1) / own_risk + 1e-9
-    ties = (ties / (np.bincount(labels, ties) / sizes)[labels]).clip(1 / _MOST_TIE, _MOST_TIE)
+    ties = (ties / (np.bincount(labels, ties) / sizes)[labels]).clip(1, _MOST_TIE)
     basis: Floats = is_member * (ties / np.sqrt(np.bincount(labels, ties**2))[labels])
     return basis
 
