@@ -22,7 +22,7 @@ from asset_clusters.data.screening import MIN_OBSERVATIONS
 from asset_clusters.data.tables import Table
 from asset_clusters.dependence.estimate import AbstractCovarianceEstimator
 
-require("skfolio.moments", extra="skfolio", package="'skfolio>=1.12'")
+require("skfolio.moments", extra="skfolio", package="'skfolio>=1.15'")
 
 from skfolio.moments import BaseCovariance  # noqa: E402
 

@@ -35,7 +35,7 @@ from asset_clusters.estimators.recommended import recommended
 from asset_clusters.preparation.rows import RowPreparation
 
 for _module in ("skfolio.cluster", "skfolio.seriation"):
-    require(_module, extra="skfolio", package="'skfolio>=1.12'")
+    require(_module, extra="skfolio", package="'skfolio>=1.15'")
 
 from skfolio.distance import BaseDistance  # noqa: E402
 

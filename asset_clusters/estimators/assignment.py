@@ -119,7 +119,8 @@ def _mend_and_place(panel: Panel, labels: Ints, rows: RowPreparation, ignores_si
         kept = np.append(np.flatnonzero(labels != NOWHERE), left_out[is_late])
         panel = panel.take_assets(kept)
         panel = attrs.evolve(panel, values=clock.align(panel.values))
-        inflation = variance_inflation(clock.align(members.values))
+        # The best of several delays flatters a chance correlation, so the rows count for half.
+        inflation = 2 * variance_inflation(clock.align(members.values))
         retried = np.flatnonzero(found == NOWHERE)[is_late]
         found[retried] = _place(panel, labels[kept], moving[kept] / inflation, ignores_sign)
     return found
