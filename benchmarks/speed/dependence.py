@@ -81,7 +81,7 @@ def _measures() -> Iterator[Job]:
             20,
         ),
         ("Mutual information", mutual, (50,), "skfolio", information, 50, 50),
-        ("Gerber", ac.GerberCovariance(), (50,), "Riskfolio-Lib", gerber_cov_stat1, 1000, 20),
+        ("Gerber", ac.GerberCovariance(), (50,), "Riskfolio-Lib", gerber_cov_stat1, 2, 50),
         ("Lower tail", ac.LowerTailCovariance(), (50,), "Riskfolio-Lib", ltdi_matrix, 20, 50),
     ):
         for n_assets in sizes:
