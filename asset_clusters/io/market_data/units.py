@@ -35,10 +35,9 @@ def clean_values(
 ) -> tuple[Kind, Unit]:
     """Make a file's values positive prices or simple returns, in place, and say what they were."""
     values, sheet, notices = block.values, layout.sheet, layout.sheet.notices
-    if (is_marker := gap_markers(values)).any():
+    if n_markers := (is_marker := gap_markers(values)).sum():
         markers = ", ".join(f"{marker:g}" for marker in np.unique(values[is_marker]))
-        cells = counted(int(is_marker.sum()), "cell")
-        notices.append(f"Read {markers} as marking a gap, in {cells}.")
+        notices.append(f"Read {markers} as marking a gap, in {counted(int(n_markers), 'cell')}.")
         values[is_marker] = np.nan
     why = "you said so" if kind else "they are in percent"
     if not kind:
