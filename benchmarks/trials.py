@@ -181,8 +181,13 @@ CASES = (
     Case("A drifting mean, 5% of the variance", shocks=_drifting(0.9, 0.05)),
     Case("A drifting mean, 5 families", 100, 250, _drifting(0.9, 0.05), 5, 0.8),
     Case("A drifting mean, one trial", 1, 500, _drifting(0.9, 0.05)),
+    Case("A slower drift, 2% of the variance", 100, 1000, _drifting(0.97, 0.02), 5, 0.8),
+    Case("A yearly echo, one trial", 1, 240, _smoothed(1, *[0] * 11, 0.6)),
+    Case("Skill: 0.15, alone", 1, skill=0.15),
+    Case("Skill: 0.2, 5 families", n_families=5, correlation=0.8, skill=0.2),
     Case("Skill: one has Sharpe ratio 0.15", 100, 1000, skill=0.15),
     Case("Skill: 0.2, autocorrelation 0.3", 100, 1000, _autoregressive(0.3), skill=0.2),
+    Case("Skill: 0.2, a drifting mean", 100, 1000, _drifting(0.9, 0.05), skill=0.2),
 )
 
 

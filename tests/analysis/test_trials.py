@@ -8,14 +8,20 @@ from scipy import stats
 
 import asset_clusters as ac
 from asset_clusters.analysis import effective_trials
-from asset_clusters.analysis.trials.autocorrelation import cosine_errors, mean_spectrum
+from asset_clusters.analysis.trials.autocorrelation import cosine_errors
 from asset_clusters.analysis.trials.multiple_testing import max_sharpe_test
 from asset_clusters.analysis.trials.sharpe import StandardisedTrials
+from asset_clusters.analysis.trials.slow_swings import SlowSwings
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def without_slow_swings(monkeypatch):
+    monkeypatch.setattr(SlowSwings, "factors", lambda *_: np.ones(1))
 
 
 def families(shocks, correlation, n_families=4):
@@ -39,6 +45,16 @@ def overlapping(shocks, days):
     return np.lib.stride_tricks.sliding_window_view(shocks, days, axis=0).sum(axis=2)
 
 
+def echoed(shocks, lag, strength):
+    return shocks[lag:] + strength * shocks[:-lag]
+
+
+def drifting(rng, shape):
+    """The mean has a twentieth of the variance, which doubles that of a long average."""
+    noise, shocks = rng.standard_normal((2, *shape))
+    return noise + 0.1 * autoregressive(shocks, [0.9])
+
+
 NO_SKILL = {
     "independent, more than rows": lambda rng: rng.standard_normal((30, 40)),
     "clustered": lambda rng: families(rng.standard_normal((60, 24)), 0.8),
@@ -54,6 +70,10 @@ NO_SKILL = {
     "overlapping families": lambda rng: overlapping(
         families(rng.standard_normal((200, 44)), 0.8), 21
     ),
+    "a yearly echo": lambda rng: echoed(rng.standard_normal((252, 20)), 12, 0.2),
+    "a yearly echo in one": lambda rng: echoed(rng.standard_normal((252, 1)), 12, 0.5),
+    "drifting families": lambda rng: families(drifting(rng, (250, 24)), 0.8),
+    "one drifting trial": lambda rng: drifting(rng, (500, 1)),
 }
 
 
@@ -89,6 +109,7 @@ def test_the_count_runs_from_one_to_all(rng):
     assert effective_trials(shocks[:, :1]).effective_count == 1
 
 
+@pytest.mark.usefixtures("without_slow_swings")
 def test_the_count_and_p_value_are_those_of_the_normal_maximum(rng):
     returns = families(rng.standard_normal((2000, 44)), 0.9)
     found = effective_trials(returns, n_resamples=8000)
@@ -170,18 +191,36 @@ def test_skill_is_found_in_overlapping_returns(rng):
     assert found.p_value < 0.001
 
 
-@pytest.mark.parametrize("kind", ["echo", "drift"])
-def test_dependence_between_distant_rows_is_not_taken_for_skill(rng, kind):
-    """Judged by neighbouring rows alone, a third of such tables showed skill."""
-    n_passed = 0
-    for _ in range(60):
-        noise, shocks = rng.standard_normal((2, 255, 100))
-        if kind == "echo":
-            returns = noise[5:] + noise[:-5] / 3
-        else:
-            returns = noise + 0.1 * autoregressive(shocks, [0.9] * 100)
-        n_passed += max_sharpe_test(StandardisedTrials.of(returns), n_resamples=99).p_value <= 0.05
-    assert n_passed <= 8
+def test_skill_is_found_beside_a_drifting_mean(rng):
+    returns = drifting(rng, (1000, 100))
+    returns[:, 3] += 0.3
+    found = effective_trials(returns)
+    assert found.best == 3
+    assert found.p_value < 0.01
+
+
+def test_the_allowance_for_slow_swings_is_its_formula(rng):
+    """One trial of 250 rows has 7 slow cosines. The oracle tests 20,000 series of normal noise."""
+    series = rng.standard_normal((250, 20_001))
+    series[:, 0] += 0.05 - 0.25 * np.cos(np.linspace(0, 3 * np.pi, 250))
+    powers = (np.cos(np.pi * np.outer(np.arange(1, 71), np.arange(250) + 0.5) / 250) @ series) ** 2
+    slowest, wider = powers[:7].mean(axis=0), powers.mean(axis=0)
+    statistics = series.mean(axis=0) / np.sqrt(slowest * (slowest / wider) ** 0.2)
+    found = effective_trials(series[:, :1], n_resamples=20_000)
+    assert found.p_value == pytest.approx(np.mean(statistics >= statistics[0]), abs=0.012)
+    assert found.p_value > stats.ttest_1samp(series[:, 0], 0, alternative="greater").pvalue + 0.03
+
+
+def test_chance_gives_the_expected_slow_power_with_gaps_and_weights(rng):
+    returns = rng.standard_normal((300, 128))
+    returns[:200, ::2] = np.nan
+    shares = ac.ObsWeights.exponential(300, 100).shares
+    powers = []
+    for _ in range(40):
+        trials = StandardisedTrials.of(returns * rng.choice([-1, 1], returns.shape), shares)
+        swings = SlowSwings.of(trials, np.ones(128), trials.counts - 1)
+        powers.append(swings.powers[:, :6].sum(axis=0) / swings.expected[:, :6].sum(axis=0))
+    np.testing.assert_allclose(np.mean(powers, axis=0), 1, atol=0.08)
 
 
 def test_overlaps_that_wander_like_totals_are_tested_once_declared(rng):
@@ -198,6 +237,7 @@ def test_a_smoothed_trial_does_not_outrank_a_more_significant_one(rng):
     assert (found.best, found.sharpe_ratios.argmax()) == (0, 1)
 
 
+@pytest.mark.usefixtures("without_slow_swings")
 @pytest.mark.parametrize("block_length", [20, 50])
 def test_the_cosine_test_is_its_formula(rng, block_length):
     returns = 0.1 + rng.standard_normal((400, 3))
@@ -205,7 +245,7 @@ def test_the_cosine_test_is_its_formula(rng, block_length):
     cosines = np.cos(np.pi * np.outer(np.arange(1, count + 1), np.arange(400) + 0.5) / 400)
     variance = np.mean((np.sqrt(2 / 400) * cosines @ returns) ** 2, axis=0)
     trials = StandardisedTrials.of(returns)
-    widening, degrees = cosine_errors(trials, mean_spectrum(trials), block_length)
+    widening, degrees = cosine_errors(trials, block_length)
     statistics = stats.ttest_1samp(returns, 0).statistic / widening
     np.testing.assert_allclose(degrees, count)
     # On independent rows, the correction for the spectrum's curvature is below the tolerance.

@@ -4,12 +4,7 @@ The variance of a mean depends only on the slowest swings of a series. The equal
 test estimates it from the first few cosine coefficients, and its statistic follows
 Student's t with that many degrees of freedom. The longer a trial's memory, the fewer coefficients
 it can use. With all of them, this is the ordinary t-test.
-
-A seasonal echo or a slow drift hardly shows in neighbouring rows, or in any one trial. It does show
-in the trials' mean spectrum, so the coefficients also end where that stops being flat.
 """
-
-import math
 
 import numpy as np
 
@@ -25,11 +20,6 @@ _BANDWIDTH = 0.21
 _CURVATURE = 1 / 18
 _LEAST_DEGREES = 2
 _LONGEST_REVERSAL = 5.0  # The longest correlation time that negative autocorrelation stands for.
-_POOLED = 128  # So many trials show any slope that matters, and more would only take time.
-# The level of each of the many tests for a slope. At 0.0003, a yearly echo passed as skill half as
-# often again. At 0.01, real anomalies lost their significance in two of six periods.
-_SLOPE_LEVEL = 0.002
-_LEAST_SLOPE = 1.1  # A slighter slope costs less than the degrees of freedom that it would take.
 
 
 def lag_products(deviations: Singles) -> Singles:
@@ -39,52 +29,7 @@ def lag_products(deviations: Singles) -> Singles:
     return products
 
 
-def mean_spectrum(trials: StandardisedTrials) -> Floats:
-    """(T - 1,) the mean share of a trial's variance in each cosine, slowest first."""
-    from scipy.fft import dct
-
-    # The sample is chosen by value, so that the order of the columns does not matter.
-    sample = np.argsort(trials.sharpe_ratios)[:: math.ceil(len(trials.deviations) / _POOLED)]
-    rows = trials.deviations[sample]
-    # Volatile spells would make the spectrum uneven, so each row is scaled to the same size. The
-    # error in a trial's mean is scaled with it, and is taken out again.
-    sizes = np.sqrt(np.einsum("it,it->t", rows, rows))
-    scales = trials.is_present[sample] / np.maximum(sizes, sizes.mean() / 4)
-    rows *= scales
-    errors = np.einsum("it,it->i", rows, scales) / np.einsum("it,it->i", scales, scales)
-    rows -= errors[:, None] * scales
-    squares = np.square(dct(rows, norm="ortho", overwrite_x=True)[:, 1:])
-    shares = np.einsum("it,i->t", squares, 1 / (squares.sum(axis=1) + 1e-30)) / len(rows)
-    return np.asarray(shares, dtype=np.float64)
-
-
-def flat_share(spectrum: Floats, share: float = 1) -> float:
-    """`share`, or the smaller share of the cosines over which the spectrum is level."""
-    from scipy.special import fdtrc
-
-    # Neighbouring cosines have about the same mean, so their differences show how many independent
-    # trials the spectrum is worth.
-    scatter = np.sum(np.diff(spectrum) ** 2) + 1e-30
-    worth = max(4 * float(spectrum[1:] @ spectrum[:-1] / scatter), 1)
-
-    def falls(band: Floats) -> bool:
-        """Whether its slowest half, quarter, eighth or so on is above the rest, by an F-test."""
-        slow = band.size // 2 ** np.arange(1, band.size.bit_length() - 1)
-        sums, rest = np.cumsum(band)[slow - 1], band.size - slow
-        ratios = sums / slow / np.maximum((band.sum() - sums) / rest, 1e-30)
-        is_sure = fdtrc(worth * slow, worth * rest, ratios) < _SLOPE_LEVEL
-        return bool((is_sure & (ratios > _LEAST_SLOPE)).any())
-
-    end = widest = round(share * spectrum.size)
-    while falls(spectrum[:end]):
-        end //= 2
-    # The band that passes may still slope a little, and half of it slopes a quarter as much.
-    return share if end == widest else end / 2 / spectrum.size
-
-
-def cosine_errors(
-    trials: StandardisedTrials, spectrum: Floats, block_length: int
-) -> tuple[Floats, Floats]:
+def cosine_errors(trials: StandardisedTrials, block_length: int) -> tuple[Floats, Floats]:
     """How much dependence widens the error of each trial's mean, and its degrees of freedom.
 
     There is at most one degree for each `block_length` rows.
@@ -97,7 +42,6 @@ def cosine_errors(
     # Among many trials, some seem to have a short memory by chance, and those would pass too often.
     times = np.maximum(times, times.mean())
     share = np.minimum(_BANDWIDTH / np.sqrt(times**2 - 1 + 1e-12), 1 / block_length)
-    share = np.minimum(share, flat_share(spectrum, float(share.max())))
     # The constant is the first cosine. A trial that has only some of the rows has that share of
     # the degrees of freedom, less one for its mean.
     coverage = trials.counts / n_rows

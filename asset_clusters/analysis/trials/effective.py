@@ -111,7 +111,8 @@ def effective_trials(
 
     The count and the p-value come from the distribution of the maximum Sharpe ratio in a bootstrap
     of the rows, so they follow the trials' own correlation, tails, skewness and gaps. The p-value
-    also allows for each trial's autocorrelation. Neither depends on the clusters.
+    also allows for autocorrelation, seasonal echoes and drifting means. Neither depends on the
+    clusters.
 
     Args:
         trial_returns: (n_observations, n_trials) excess returns of every trial, the discarded
@@ -120,7 +121,7 @@ def effective_trials(
         weights: The relative importance of each row, for the Sharpe ratios as for the clusters.
         n_resamples: At least 100. The smallest p-value is 1 / (n_resamples + 1).
         block_length: Credit a trial with at most one independent observation for this many rows.
-            It is needed only for dependence that is too faint to show in the trials.
+            It is needed only for a memory that is too faint to show, in a few of many trials.
         seed: The same seed gives the same result, whatever `n_jobs` is.
         n_jobs: The number of joblib workers; None follows `joblib.parallel_config`, or else uses
             every core.

@@ -11,7 +11,8 @@ transformation, since skewness is felt most in the far tail where it lies.
 
 Both resamples take the rows to be independent. Where they are not, each trial gets a t-test that
 allows for its autocorrelation, and its score is the one that would be as significant on
-independent rows. The rows are then whitened before they are resampled.
+independent rows. The rows are then whitened before they are resampled. Dependence between distant
+rows is allowed for last, by `SlowSwings`.
 """
 
 import functools
@@ -21,12 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asset_clusters.analysis.trials.autocorrelation import (
-    cosine_errors,
-    flat_share,
-    mean_spectrum,
-    whiten,
-)
+from asset_clusters.analysis.trials.autocorrelation import cosine_errors, whiten
 from asset_clusters.analysis.trials.row_checks import (
     TINY,
     is_any_autocorrelated,
@@ -39,6 +35,7 @@ from asset_clusters.analysis.trials.sharpe import (
     StandardisedTrials,
     trial_blocks,
 )
+from asset_clusters.analysis.trials.slow_swings import SlowSwings
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.runtime.parallel import parallel_map
@@ -74,6 +71,27 @@ class _Rows(NamedTuple):
     degrees: int = 0
 
 
+class _Best(NamedTuple):
+    """The most significant trial: its t statistic, and what turns that into a score."""
+
+    position: int
+    statistic: float
+    n_rows: float
+    skewness: Floats
+    memory: Memory
+
+    def scores(self, factors: Floats) -> Floats:
+        """The scores on independent rows that are as significant as `factors` times its t."""
+        from scipy.special import stdtr, stdtrit
+
+        statistics = self.statistic * factors
+        if self.memory != INDEPENDENT:
+            p_values = stdtr(self.memory.degrees, -statistics).clip(1e-100, 1 - 1e-15)
+            statistics = -stdtrit(self.n_rows - 1, p_values)
+        scores = statistics * np.sqrt(self.n_rows / (self.n_rows - 1 + statistics**2))
+        return _hall_transform(scores, self.skewness)
+
+
 def max_sharpe_test(
     trials: StandardisedTrials,
     *,
@@ -84,7 +102,7 @@ def max_sharpe_test(
     progress: bool | None = None,
 ) -> MaxSharpeTest:
     """Test whether the best trial has skill. To save a copy, `trials.deviations` is overwritten."""
-    rows, best, memory, observed, degrees = _prepare(trials, block_length, seed)
+    rows, best, swings, degrees = _prepare(trials, block_length, seed)
     size = min(_BATCH_DRAWS, max(1, _BATCH_CELLS // rows.series.shape[1]))
     batches = [range(n_resamples)[start : start + size] for start in range(0, n_resamples, size)]
     run = functools.partial(parallel_map, label="Resamples", n_jobs=n_jobs, progress=progress)
@@ -103,6 +121,7 @@ def max_sharpe_test(
         return corrected, _effective_count(passes, sum(n_passing), len(rows.series))
 
     scores, count = resample(rows)
+    observed = best.scores(swings.factors(count, _LEVEL, n_resamples, np.random.default_rng(seed)))
     p_value = (1 + int(np.count_nonzero(scores >= observed - _TIE))) / (1 + n_resamples)
     if degrees < _FEW_DEGREES:
         # Each trial's estimate of its variance is then a further chance to be lucky, so correlated
@@ -110,37 +129,30 @@ def max_sharpe_test(
         larger = resample(rows._replace(degrees=round(degrees), is_skewed=False))[1]
         if larger > count:
             p_value = 1 - (1 - p_value) ** (larger / count)
-    return MaxSharpeTest(best, memory, p_value, count)
+    return MaxSharpeTest(best.position, best.memory, p_value, count)
 
 
 def _prepare(
     trials: StandardisedTrials, block_length: int, seed: int
-) -> tuple[_Rows, int, Memory, float, float]:
-    """The rows to resample; the best trial, its memory and corrected score; the usual degrees."""
+) -> tuple[_Rows, _Best, SlowSwings, float]:
+    """The rows to resample, the best trial, the trials' slow swings, and the usual degrees."""
     series, rng = trials.deviations, np.random.default_rng(seed)
-    spectrum = mean_spectrum(trials)
-    is_autocorrelated = (
-        block_length > 1 or is_any_autocorrelated(trials, rng) or flat_share(spectrum) < 1
-    )
+    is_autocorrelated = block_length > 1 or is_any_autocorrelated(trials, rng)
     if is_autocorrelated:
-        widening, degrees = cosine_errors(trials, spectrum, block_length)
-        statistics = trials.sharpe_ratios * np.sqrt(trials.counts) / widening
-        best, score = _most_significant(statistics, degrees, trials.counts)
-        memory, usual = Memory(widening[best], degrees[best]), float(np.median(degrees))
+        widening, degrees = cosine_errors(trials, block_length)
+        swings, usual = SlowSwings.of(trials, widening, degrees), float(np.median(degrees))
         whiten(trials)
-        skewness = _own_score_and_skewness(series[[best]], trials.is_present[[best]])[1]
+        best = _most_significant(trials, widening, degrees)
     else:
-        best, score, skewness = _highest_score(trials)
-        memory, usual = INDEPENDENT, math.inf
+        swings = SlowSwings.of(trials, np.ones(len(series)), trials.counts - 1)
+        best, usual = _highest_score(trials), math.inf
     is_skewed = is_any_skewed(trials, rng)
     if not (is_skewed or is_autocorrelated):
         # Random signs are exact only on the returns themselves, with their means.
         for block in trial_blocks(*series.shape):
             series[block] = _returns(trials, block)
     series /= np.sqrt(np.einsum("it,it->i", series, series) + TINY)[:, None]
-    rows = _Rows(series, trials.is_present, is_skewed, seed)
-    observed = float(_hall_transform(np.array([score]), skewness)[0])
-    return rows, best, memory, observed, usual
+    return _Rows(series, trials.is_present, is_skewed, seed), best, swings, usual
 
 
 def _returns(trials: StandardisedTrials, block: slice) -> Singles:
@@ -149,25 +161,27 @@ def _returns(trials: StandardisedTrials, block: slice) -> Singles:
     return returns
 
 
-def _highest_score(trials: StandardisedTrials) -> tuple[int, float, Floats]:
-    """The best trial on independent rows, with its score and skewness."""
+def _highest_score(trials: StandardisedTrials) -> _Best:
+    """The best trial on independent rows."""
     blocks = (_returns(trials, block) for block in trial_blocks(*trials.deviations.shape))
     squares = np.concatenate([np.einsum("it,it->i", x, x, dtype=np.float64) for x in blocks])
     best = int((trials.sums / np.sqrt(squares)).argmax())
     returns = _returns(trials, slice(best, best + 1))
-    score, skewness = _own_score_and_skewness(returns, trials.is_present[[best]])
-    return best, float(score[0]), skewness
+    (score,), skewness = _own_score_and_skewness(returns, trials.is_present[[best]])
+    n_rows = int(trials.is_present[best].sum())
+    statistic = score * math.sqrt((n_rows - 1) / max(n_rows - score**2, 1e-6))
+    return _Best(best, statistic, n_rows, skewness, INDEPENDENT)
 
 
-def _most_significant(statistics: Floats, degrees: Floats, counts: Floats) -> tuple[int, float]:
-    """The trial with the least p-value, and the score that has this p-value on independent rows."""
-    from scipy.special import stdtr, stdtrit
+def _most_significant(trials: StandardisedTrials, widening: Floats, degrees: Floats) -> _Best:
+    """The trial with the least p-value, given each one's memory. The rows must be whitened."""
+    from scipy.special import stdtr
 
-    p_values = stdtr(degrees, -statistics).clip(1e-100, 1 - 1e-15)
-    best = int(np.lexsort((-statistics, p_values))[0])
-    count = counts[best]
-    statistic = -stdtrit(count - 1, p_values[best])
-    return best, float(statistic * math.sqrt(count / (count - 1 + statistic**2)))
+    statistics = trials.sharpe_ratios * np.sqrt(trials.counts) / widening
+    best = int(np.lexsort((-statistics, stdtr(degrees, -statistics).clip(1e-100)))[0])
+    skewness = _own_score_and_skewness(trials.deviations[[best]], trials.is_present[[best]])[1]
+    memory = Memory(widening[best], degrees[best])
+    return _Best(best, statistics[best], trials.counts[best], skewness, memory)
 
 
 def _best_scores(rows: _Rows, draws: range) -> Floats:

@@ -1,0 +1,104 @@
+"""An allowance for a drifting mean or a seasonal echo that is too faint for any test to find.
+
+Such dependence can double the variance of a mean and still pass for independent rows. So the test
+of the best trial never assumes that it is absent. It measures how much more the trials swing in
+their slowest cosines than their own errors imply, and widens the error by as much. The trials are
+pooled, since a few cosines of each then make a precise estimate.
+"""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from asset_clusters.analysis.trials.sharpe import StandardisedTrials
+from asset_clusters.core.arrays import Floats
+from asset_clusters.runtime.blas import one_blas_thread
+
+# Fewer cosines cover a longer memory, but their noise raises the critical value of t. It may rise
+# by this much, and by less in a history that is not short.
+_MOST_RISE = 0.22
+_SHORT_HISTORY = 250
+# The power may still be rising at the slowest cosines. So it is raised by its ratio to that of ten
+# times as many, to this exponent. At 0, drifts passed up to 11% of tests; at 0.2, about 6%.
+_EXTRAPOLATION = 0.2
+_POOLED = 128  # So many trials make one cosine precise enough, and more would only take time.
+_TINY = 1e-12
+
+
+class SlowSwings(NamedTuple):
+    """The power of n trials in their K slowest cosines.
+
+    Attributes:
+        powers: (n, K) as found.
+        expected: (n, K) if each trial's error is right as it stands.
+        worth: The degrees of freedom in one cosine of all n trials.
+        n_cosines: How many cosines the usual trial's error rests on.
+    """
+
+    powers: Floats
+    expected: Floats
+    worth: float
+    n_cosines: float
+
+    @classmethod
+    def of(cls, trials: StandardisedTrials, widening: Floats, degrees: Floats) -> Self:
+        """From the trials, with the (N,) widening of their errors and its degrees of freedom."""
+        from scipy.fft import dct
+
+        # The sample is chosen by value, so that the order of the columns does not matter.
+        sample = np.argsort(trials.sharpe_ratios)[:: math.ceil(len(widening) / _POOLED)]
+        rows, counts = trials.deviations[sample], trials.counts[sample]
+        n_rows = rows.shape[1]
+        weights = np.where(trials.is_present[sample], trials.shares.astype(np.float32), 0)
+        weights /= weights.sum(axis=1, keepdims=True)
+        found, plain, squared = (dct(values) / 2 for values in (rows, weights, rows**2))
+        slow = slice(1, (n_rows + 1) // 2)
+        # A cosine gets more where it peaks in a volatile spell, and less where it is nearly level
+        # over a short history, whose mean was taken out.
+        total = squared[:, :1]
+        expected = (total + squared[:, 2::2]) / 2
+        expected += plain[:, slow] * (plain[:, slow] * total - 2 * squared[:, slow])
+        squares = total[:, 0].astype(np.float64)
+        variances = squares * widening[sample] ** 2 * counts / (counts - 1)
+        # A trial with a long memory has fewer cosines, and its faster ones say nothing of its mean.
+        n_cosines = degrees[sample] * (n_rows - 1) / (counts - 1)
+        is_used = np.arange(1, slow.stop) <= np.rint(n_cosines)[:, None]
+        with one_blas_thread():
+            correlations = rows @ rows.T / np.sqrt(np.outer(squares, squares))
+        # Chance alone correlates two trials, and the more so the fewer independent rows they have.
+        chance = (1 - correlations**2) ** 2 * np.mean(widening[sample] ** 2) / n_rows
+        overlap = max(float(np.mean(correlations**2 - chance)), 1 / sample.size)
+        return cls(
+            powers=is_used * found[:, slow] ** 2 / variances[:, None],
+            expected=is_used * (expected / total).astype(np.float64),
+            worth=float(counts.mean()) / n_rows / overlap,
+            n_cosines=float(np.median(n_cosines)),
+        )
+
+    def factors(
+        self, n_trials: float, level: float, n_draws: int, rng: np.random.Generator
+    ) -> Floats:
+        """(n_draws,) what to multiply the best t statistic by, at a `level` for so many trials.
+
+        Each compares a draw of the excess power that chance gives with the excess that was found.
+        """
+        n_slow, z = self.powers.shape[1], -NormalDist().inv_cdf(level / n_trials)
+        rise = _MOST_RISE * min(math.sqrt(_SHORT_HISTORY / (2 * n_slow + 1)), 1)
+        # Student's t is above the normal quantile z by z (z^2 + 1) / (4 * degrees).
+        count = math.ceil(z * (z**2 + 1) / (4 * rise) / self.worth)
+        if count > n_slow or count + 1 > self.n_cosines:
+            return np.ones(n_draws)
+        ends = np.array([count, min(10 * count, self.n_cosines), self.n_cosines])
+        found = [self._excess(round(end)) for end in ends[:2]]
+        # Without drift, the bands of cosines share the power as a Dirichlet distribution does.
+        powers = rng.gamma(self.worth / 2 * np.diff(ends, prepend=0), size=(n_draws, 3)).cumsum(1)
+        means = np.maximum(powers, _TINY) / ends
+        slowest, wider = (means[:, :2] / means[:, 2:] / found).T
+        factors: Floats = np.sqrt(slowest * (slowest / wider) ** _EXTRAPOLATION)
+        return factors
+
+    def _excess(self, count: int) -> float:
+        """The power of the slowest `count` cosines, over what was expected."""
+        return max(float(self.powers[:, :count].sum() / self.expected[:, :count].sum()), _TINY)
