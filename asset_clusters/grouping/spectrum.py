@@ -6,7 +6,7 @@ from asset_clusters.core.arrays import Floats, Singles
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.threads import map_row_blocks
 
-_LEAST_SHARE = 0.022
+_LEAST_SHARE = 0.023
 """The share that a factor must hold to be counted. Without it the count would grow with the length
 of the history, which reveals ever smaller industries."""
 
@@ -48,10 +48,12 @@ def noise_edge(n_assets: int, n_rows: float) -> float:
     return float((1 + np.sqrt(n_assets / n_rows)) ** 2)
 
 
-def count_factors(eigenvalues: Floats, n_assets: int, n_rows: float) -> int:
+def count_factors(eigenvalues: Floats, n_assets: int, n_rows: float) -> float:
     """How many eigenvalues hold a fair share of all the variance that is above the noise."""
     edge = noise_edge(n_assets, n_rows)
     clear = eigenvalues[eigenvalues >= edge]
     # Noise has only the variance that the factors leave (Laloux and others, 1999).
     excess = np.maximum(eigenvalues - edge * (n_assets - clear.sum()) / (n_assets - clear.size), 0)
-    return int(np.count_nonzero(excess > _LEAST_SHARE * excess.sum()))
+    # One near the bar counts in part, so that the small changes of several offset each other.
+    powers = (excess / (_LEAST_SHARE * excess.sum() + 1e-12)) ** 4
+    return float(np.sum(powers / (1 + powers)))
