@@ -22,6 +22,7 @@ REMOVED = {
     "SIGNIFICANT": 0.0,
     "LEAST_MARGIN": 0.0,
     "MOST_MARGIN": 9.0,
+    "_MOST_IMBALANCE": 0.0,
     "OVERLAPPING": 1.0,
     "_LEAST_SHARE": 0.0,
     "_SHARPNESS": 1000.0,

@@ -23,8 +23,12 @@ LEAST_MARGIN = 0.03
 model would split a large group, since thousands of rows make anything significant."""
 
 MOST_MARGIN = 0.1
-"""Sets whose likeness is further than this from 1 can always be two groups. In between, unequal
-betas may be the cause, and the sets' correlations with all other assets decide."""
+"""Up to this far from 1, unequal betas may be the cause, and the imbalance in the sets' correlations
+with all other assets decides."""
+
+_MOST_IMBALANCE = 0.5
+"""Very unequal betas lower the likeness by the square of that imbalance. A set that is still further
+from the market than the other, as bonds are beside stocks, is no part of the same group."""
 
 
 def chance_bar(n_tries: int, rows: Floats) -> Floats:
@@ -55,9 +59,8 @@ class SplitTest:
         self._correlation = read_only(correlation)
         totals = correlation @ np.ones(rows.size)
         self._assets = np.column_stack([np.ones((rows.size, 2)), totals, 1 / rows])
-        self._limits = np.array(
-            [rows.size, totals.sum(), LEAST_MARGIN, MOST_MARGIN, SIGNIFICANT], np.float64
-        )
+        margins = LEAST_MARGIN, MOST_MARGIN, _MOST_IMBALANCE
+        self._limits = np.array([rows.size, totals.sum(), *margins, SIGNIFICANT], np.float64)
 
     def divide(self, splits: Splits, members: Ints) -> Ints:
         """Labels for the `members` that a tree holds, from undoing every significant merge.
@@ -164,7 +167,7 @@ def _weigh(
     """The `Evidence` for two sides, given the sum of the correlations `across` them."""
     a = _Side(first[0], first[1], first[2], first[3])
     b = _Side(second[0], second[1], second[2], second[3])
-    n_assets, grand_total, least_margin, most_margin, significant = limits
+    n_assets, grand_total, least_margin, most_margin, most_imbalance, significant = limits
     size, rows = a.size + b.size, min(a.size / a.noise, b.size / b.noise)
     # The cost is that of naming each asset's side, and of one more parameter as in the BIC.
     cost = a.size * np.log(size / a.size) + b.size * np.log(size / b.size) + np.log(1 + rows) / 2
@@ -186,6 +189,7 @@ def _weigh(
         error = np.sqrt(variance * abs(2 - 2 * likeness + noise))
         imbalance = (abs(outside_a - outside_b) - 2 * error) / (mean + error)
         margin = min(max(imbalance, least_margin), most_margin)
+        margin = max(margin, min(max(imbalance, 0.0), most_imbalance) ** 2)
 
     # The second eigenvalue of the two sides' signals is zero if they share one factor.
     shared = min(max(likeness * np.exp(margin), 0.0), 1.0) ** 2 * signal_a * signal_b
