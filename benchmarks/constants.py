@@ -31,12 +31,10 @@ REMOVED = {
     "_LEAST_PAYOFF": 1.0,
     "_CLEAR_OF_NOISE": 1.0,
     "_LEAST_VARIANCE": 0.0,
-    "_MOST_SCATTER": 1.0,
     "_MOST_TIE": 1.0,
     "_APART": 0.0,
     "_FARTHEST": 1000.0,
     "LEAST_AUTOCORRELATION": 0.0,
-    "LEAST_DELAY": 0.0,
     "_ACROSS": 0.0,
     "_MEMORY": 1e9,
     "_LEAST_CLOSED": 0.0,
@@ -51,7 +49,7 @@ _CHOSEN_ON_PANELS = (
     "_SHARPNESS",
     "_CLEAR_OF_NOISE",
     "OVERLAPPING",
-    "LEAST_DELAY",
+    "_LEAST_CLOSED",
 )
 _FOLDERS = (
     "grouping",

@@ -26,10 +26,6 @@ _LEAST_VARIANCE = 0.008
 """The share of the remaining variance that a factor must hold. Unequal betas alone leave a smaller
 trace, which a long history of clean data would otherwise report as a factor."""
 
-_MOST_SCATTER = 0.45
-"""If more than this share of the market's loadings varies within clusters, it is no market but one
-more factor to remove. Returns less an index are like that: each keeps its beta less 1."""
-
 _MOST_TIE = 2.0
 """A member's loading on its cluster is taken to be from 1 to this many times the usual one. A lower
 figure may only mean a low beta, and that of an index fund cannot be measured."""
@@ -104,8 +100,6 @@ class _Between:
 
     def __init__(self, search: GroupSearch, labels: Ints, start: Floats) -> None:
         market = search.market
-        if np.square(_demeaned(market[None], labels)).sum() > _MOST_SCATTER * (market @ market):
-            market = np.zeros(labels.size)
         matrix = without_factor(search.correlation, market, np.float32)
         self._correlation, self._labels, self._market = search.correlation, labels, market
         self._own_risk = np.sqrt(np.maximum(1 - market**2, 1e-9))

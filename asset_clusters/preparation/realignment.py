@@ -65,7 +65,7 @@ def _is_on_time(values: Floats, sides: Sides) -> bool:
 
 def _at_a_loss_of_rows(values: Floats, sides: Sides, flaw: str, width: float) -> Realignment | None:
     # The more rows a mend costs, the more assets it must help.
-    if min(sides.is_slow.mean(), 1 - sides.is_slow.mean()) < timing.LEAST_DELAY * width**0.5:
+    if min(sides.is_slow.mean(), 1 - sides.is_slow.mean()) < LEAST_MARGIN * width**0.5:
         return None
     is_quoted = smears.quoted_rows(values[:, sides.is_slow])
     if is_quoted is not None and (n_kept := np.count_nonzero(is_quoted)) >= timing.LEAST_ROWS:

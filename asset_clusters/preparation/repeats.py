@@ -3,8 +3,8 @@
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats
+from asset_clusters.grouping.evidence import LEAST_MARGIN
 from asset_clusters.preparation.scores import standard_scores
-from asset_clusters.preparation.timing import LEAST_DELAY
 
 _SAMPLED_ROWS = 101  # A prime, so that the rows fall on every day of the week.
 
@@ -18,7 +18,7 @@ def carried_cells(values: Floats) -> Bools | None:
     sampled = values[rows]
     is_repeat = sampled == values[rows - 1]
     n_repeats = np.count_nonzero(is_repeat & (sampled != 0))
-    if n_repeats < LEAST_DELAY / 2 * sampled.size:
+    if n_repeats < LEAST_MARGIN / 2 * sampled.size:
         return None
     # Among few possible values, such as signs, one also comes back after another.
     if (

@@ -5,17 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Singles
-from asset_clusters.grouping.evidence import SIGNIFICANT, chance_bar
+from asset_clusters.grouping.evidence import LEAST_MARGIN, SIGNIFICANT, chance_bar
 from asset_clusters.preparation.scores import drawn_by_value, lagged, scores_and_counts
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
 
 LEAST_AUTOCORRELATION = 0.2
 """Less than this adds under a tenth to the variance of a correlation, and is left alone."""
-
-LEAST_DELAY = 0.025
-"""The share of all co-movement with the market that must come a row late. Realigning costs more
-than half of the independent rows, which a few thinly traded stocks are not worth."""
 
 LEAST_ROWS = 40  # Fewer rows cannot tell a flaw of timing from chance.
 MOST_LAG = 5  # A week of daily rows.
@@ -63,7 +59,7 @@ def _unequal_smears(smears: Floats, n_rows: Floats) -> Floats | None:
     # An autocorrelation is noisy twice over: on its own, and in the least that it is set against.
     bar = np.maximum(LEAST_AUTOCORRELATION, 2 * SIGNIFICANT / np.sqrt(n_rows))
     n_smeared = np.count_nonzero(smears > np.sort(smears)[smears.size // 10] + bar)
-    return smears if n_smeared >= max(3, LEAST_DELAY * smears.size) else None
+    return smears if n_smeared >= max(3, LEAST_MARGIN * smears.size) else None
 
 
 def _has_delays(
@@ -81,7 +77,8 @@ def _has_delays(
     noise = SIGNIFICANT * np.sqrt(2.5 * np.abs(1 - now**2) / n_rows)
 
     def matters(are_off: Bools, sizes: Floats) -> bool:
-        is_much = np.abs(sizes[are_off]).sum() > LEAST_DELAY * np.abs(overall).sum()
+        # Realigning costs over half of the rows, which a few thinly traded stocks are not worth.
+        is_much = np.abs(sizes[are_off]).sum() > LEAST_MARGIN * np.abs(overall).sum()
         return bool(is_much and np.count_nonzero(are_off) >= 3)
 
     shifts = [_shifts(products * unit, now)]

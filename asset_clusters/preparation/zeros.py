@@ -10,7 +10,7 @@ from asset_clusters.grouping.evidence import SIGNIFICANT
 from asset_clusters.preparation.scores import standard_scores
 from asset_clusters.runtime.jit import kernel
 
-_LEAST_CLOSED = 0.05  # The share of the assets that must stand still, beyond the usual share.
+_LEAST_CLOSED = 0.1  # The share of the assets that must stand still, beyond the usual share.
 
 
 class Padding(NamedTuple):
