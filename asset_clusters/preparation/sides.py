@@ -54,6 +54,7 @@ class Sides(NamedTuple):
         fewer = min(self.is_slow, ~self.is_slow, key=np.count_nonzero)
         if np.count_nonzero(fewer) < 2:
             return 0.0
+        units = self._without_offsetting_means(units)
         within, across, partners = self._closest(units, sample_of(units, fewer))
         within_theirs, across_theirs, _ = self._closest(units, partners)
         both = across * across_theirs
@@ -61,6 +62,21 @@ class Sides(NamedTuple):
         ratios *= across > SIGNIFICANT * np.sqrt(span / len(units))
         # This is the median less its standard error, so that a few assets cannot pass by chance.
         return float(np.sort(ratios)[int((ratios.size - ratios.size**0.5) / 2)])
+
+    def _without_offsetting_means(self, units: Singles) -> Singles:
+        """The scores less the difference of the sides' means, if one falls as the other rises.
+
+        An index that was subtracted from all assets is early for one side and late for the other.
+        What is left of the market then parts the sides, whatever their groups.
+        """
+        sides = np.array([self.is_slow, ~self.is_slow], np.float32)
+        slow, fast = sides @ units.T
+        slow, fast = slow / (np.linalg.norm(slow) + 1e-9), fast / (np.linalg.norm(fast) + 1e-9)
+        if slow @ fast > -0.5:
+            return units
+        difference = (slow - fast) / np.linalg.norm(slow - fast)
+        rest: Singles = units - np.outer(difference, difference @ units)
+        return rest / (np.linalg.norm(rest, axis=0) + np.float32(1e-9))
 
     def _closest(self, units: Singles, assets: Ints) -> tuple[Floats, Floats, Ints]:
         """Each asset's best correlation on its own clock, that on another, and with whom."""

@@ -83,9 +83,7 @@ def _has_delays(
 
     shifts = [_shifts(products * unit, now)]
     if 2 * np.count_nonzero(now < 2 * noise) > now.size:
-        for group in _stand_ins(scores, squares, n_rows).T:
-            fits = lagged(group, MOST_LAG) @ scores / np.sqrt(squares * (group @ group) + 1e-12)
-            shifts.append(_shifts(fits, fits[MOST_LAG]))
+        shifts += _shifts_from_groups(scores, n_rows, market @ market < squares.sum())
     far_noise = chance_bar(MOST_LAG * len(shifts) * now.size, n_rows / 2)
 
     def is_found(widening: float) -> bool:
@@ -103,8 +101,22 @@ def _shifts(fits: Floats, now: Floats) -> Floats:
     return sizes * (2 * sizes > np.abs(now))
 
 
-def _stand_ins(scores: Singles, squares: Floats, n_rows: Floats) -> Singles:
+def _shifts_from_groups(scores: Singles, n_rows: Floats, is_demeaned: bool) -> list[Floats]:
+    """The `_shifts` of the assets from each of a few groups that stand in for the market."""
+    groups = _stand_ins(scores, n_rows)
+    if is_demeaned:
+        # An index that was subtracted from late and early assets alike would drown their groups.
+        broad = groups[:, 0] / (np.linalg.norm(groups[:, 0]) + np.float32(1e-9))
+        scores = scores - np.outer(broad, broad @ scores)
+        groups = _stand_ins(scores, n_rows)
+    squares = np.einsum("ti,ti->i", scores, scores).astype(np.float64)
+    all_fits = (lagged(g, MOST_LAG) @ scores / np.sqrt(squares * (g @ g) + 1e-12) for g in groups.T)
+    return [_shifts(fits, fits[MOST_LAG]) for fits in all_fits]
+
+
+def _stand_ins(scores: Singles, n_rows: Floats) -> Singles:
     """(T, n) for each of a few assets, the sum of those that correlate with it."""
+    squares = np.einsum("ti,ti->i", scores, scores) + np.float32(1e-12)
     drawn = drawn_by_value(scores, _STAND_INS)
     correlation = scores.T @ scores[:, drawn] / np.sqrt(np.outer(squares, squares[drawn]))
     correlation *= np.abs(correlation) > SIGNIFICANT / np.sqrt(n_rows[:, None])

@@ -33,7 +33,8 @@ def evidence(rho, rows, first, second):
         variance = rho[np.ix_(outside, outside)].sum() / t
         if abs(ties.mean()) > 3 * np.sqrt(variance * (1 + noise / 2)):
             error = np.sqrt(variance * abs(2 - 2 * likeness + noise))
-            margin = np.clip((np.ptp(ties) - 2 * error) / (abs(ties.mean()) + error), 0.03, 0.1)
+            imbalance = (np.ptp(ties) - 2 * error) / (abs(ties.mean()) + error)
+            margin = max(np.clip(imbalance, 0.03, 0.1), np.clip(imbalance, 0, 0.5) ** 2)
     shared = np.clip(likeness * np.exp(margin), 0, 1) * np.sqrt(signal.prod())
     e = max(np.linalg.eigvalsh([[signal[0], shared], [shared, signal[1]]])[0], 0)
     freedom = noise**2 / (1 / (signal**2 * (n - 1))).sum()
