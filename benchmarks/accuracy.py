@@ -17,7 +17,7 @@ from sklearn.metrics.cluster import contingency_matrix
 import asset_clusters as ac
 from benchmarks.flawed_markets import FLAWED, FURTHER, draw, is_right
 from benchmarks.pages import markdown_row, replace_section
-from benchmarks.panels import NEWER, OLDER, Window, read_panel, windows
+from benchmarks.panels import NEWER, OLDER, PANELS, Window, read_panel, windows
 from benchmarks.peers import skfolio_labels, spectral_labels
 
 FIRST_SEED = 20_000  # The constants were chosen on seeds below 2,000.
@@ -153,13 +153,25 @@ def real_table(folder: Path, n_windows: int) -> Iterator[str]:
         yield markdown_row([*cells, *(f"{share:.1%}" for share in shares)])
 
 
+def small_table(folder: Path, n_windows: int) -> Iterator[str]:
+    yield from _head(_MAIN, "Assets", "Windows")
+    panels = [read_panel(folder, *files) for files in PANELS.values()]
+    drawn = [window for panel in panels for window in windows(panel, n_windows, FIRST_SEED)]
+    for size in (15, 30, 60):
+        rng = np.random.default_rng([FIRST_SEED, size])
+        few = [window.sample(size, rng) for window in drawn if window.groups.size >= size]
+        scores = np.mean([[judge(METHODS[name], window) for name in _MAIN] for window in few], 0)
+        cells = (f"{index:.3f}, {moved:.0%}, {changed:.0%}" for index, moved, changed in scores)
+        yield markdown_row([str(size), str(len(few)), *cells])
+
+
 def _head(methods: Collection[str], *first: str) -> list[str]:
     return [markdown_row([*first, *methods]), markdown_row(["---"] * (len(first) + len(methods)))]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("table", choices=["flawed", "planted", "real"])
+    parser.add_argument("table", choices=["flawed", "planted", "real", "small"])
     parser.add_argument("--panels", type=Path, help="the real panels' folder")
     parser.add_argument("--repeats", type=int, help="markets of a kind, or windows of a panel")
     parser.add_argument("--write", action="store_true", help="update docs/accuracy.md")
@@ -170,7 +182,8 @@ def main() -> None:
     elif options.table == "planted":
         table = planted_table(options.repeats or 10)
     else:
-        table = real_table(options.panels or parser.error("give --panels"), options.repeats or 36)
+        measure = real_table if options.table == "real" else small_table
+        table = measure(options.panels or parser.error("give --panels"), options.repeats or 36)
     lines = []
     for line in table:
         print(line, flush=True)

@@ -30,6 +30,11 @@ class Window(NamedTuple):
     returns: ac.Floats
     groups: ac.Ints
 
+    def sample(self, size: int, rng: np.random.Generator) -> Window:
+        """So many of its assets, at random."""
+        columns = rng.permutation(self.groups.size)[:size]
+        return Window(self.returns[:, columns], self.groups[columns])
+
 
 def read_panel(folder: Path, returns_name: str, groups_name: str) -> Window:
     """A panel's returns and known groups, without the assets whose group is "other"."""

@@ -177,11 +177,14 @@ class GroupSearch:
         """Whether the finest groups are nested and many assets lie near their borders."""
         if self._related is not None:
             return False
-        finest = self._finest
-        if not finest.any() or self.mover.border_share(finest, self.rows) <= OVERLAPPING:
+        if self._border_share <= OVERLAPPING:
             return False
         # Weak members lie near borders too, but groups that share nothing have no coarser level.
-        return self._groups_of_groups(finest, self._leftover_clusters) is not None
+        return self._groups_of_groups(self._finest, self._leftover_clusters) is not None
+
+    @cached_property
+    def _border_share(self) -> float:
+        return self.mover.border_share(self._finest, self.rows) if self._finest.any() else 0.0
 
     @cached_property
     def _leftover_clusters(self) -> Ints:
@@ -205,6 +208,9 @@ class GroupSearch:
                 labels = distinct_groups(
                     self._split_test, self.mover, labels, 0 * labels, self._leftover_clusters
                 )
+            if self._border_share > OVERLAPPING / 2 and self.mover.has_loose_cluster(labels):
+                # Its centre is the nearest for the weak members of every group.
+                labels = self.mover.move_by_correlation(labels)
             is_loner = find_loners(self.correlation, labels, self.rows)
             loners = np.flatnonzero(is_loner)
             if 0 < loners.size < labels.size / 2 and labels.any():
