@@ -326,8 +326,11 @@ def _countries(rng: Rng) -> Market:
 
 
 def _two_groups_less_their_mean(rng: Rng) -> Market:
-    returns, labels = _plain(rng, rng.integers(5, 80, 2).tolist())
-    return Market(returns - returns.mean(axis=1, keepdims=True), labels)
+    return _less_their_mean(_plain(rng, rng.integers(5, 80, 2).tolist()))
+
+
+def _less_their_mean(market: Market) -> Market:
+    return Market(market.returns - market.returns.mean(axis=1, keepdims=True), market.labels)
 
 
 def _days_late(rng: Rng) -> Market:
@@ -448,4 +451,8 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Two eras that share a fifth of the rows": _two_eras,
     "A fund for each group": lambda rng: _with_funds(_plain(rng)),
     "A fund for each group, and two styles": lambda rng: _with_funds(_styles(rng, 2, 0.3)),
+    "Earlier closes, less the mean": lambda rng: _less_their_mean(
+        _filtered(rng, 0.4, [0.4, 0.6], [1])
+    ),
+    "A day late, less the mean": lambda rng: _less_their_mean(_filtered(rng, 0.4, [0, 1], [1])),
 }

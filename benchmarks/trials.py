@@ -96,6 +96,13 @@ def _drifting(slope: float, share: float) -> _Shocks:
     return draw
 
 
+def _half(shocks: _Shocks) -> _Shocks:
+    """Every other trial has these shocks, and the rest are independent."""
+    return lambda rng, shape: np.where(
+        np.arange(shape[1]) % 2, shocks(rng, shape), _normal(rng, shape)
+    )
+
+
 _WEEK, _MONTH = _smoothed(*[1] * 5), _smoothed(*[1] * 21)
 
 
@@ -183,6 +190,7 @@ CASES = (
     Case("A drifting mean, one trial", 1, 500, _drifting(0.9, 0.05)),
     Case("A slower drift, 2% of the variance", 100, 1000, _drifting(0.97, 0.02), 5, 0.8),
     Case("A yearly echo, one trial", 1, 240, _smoothed(1, *[0] * 11, 0.6)),
+    Case("Half revert after 10 rows", 50, 500, _half(_smoothed(1, *[0] * 9, -0.6))),
     Case("Skill: 0.15, alone", 1, skill=0.15),
     Case("Skill: 0.2, 5 families", n_families=5, correlation=0.8, skill=0.2),
     Case("Skill: one has Sharpe ratio 0.15", 100, 1000, skill=0.15),

@@ -132,18 +132,19 @@ class SampledFit:
         # Where groups overlap, an asset's best industry need not lie in its best sector.
         is_top_down = search.overlaps and sample.k in counts
         start = partitions[counts.index(sample.k) if is_top_down else -1]
+        # A stated count of overlapping groups says nothing of how many there are.
+        is_scant = not (self.k and is_top_down) and _has_scant_groups(fit, start)
+        is_in_reach = assets.size <= _REACH * memory.MAX_WHOLE
+        if is_scant and is_in_reach:
+            return None
         if fit.n_factors:
             members = assets[: start.size]
             residuals = Centres(scores, members, start).residuals(members, start)
             scores = attrs.evolve(scores, styles=common_factors(residuals, fit.n_factors))
         labels, is_cut_short = extend(scores, assets, start, rows, is_clear=not search.overlaps)
-        if not labels.any():
-            is_scant = has_faint_groups(scores, assets)
-        else:
-            # A stated count of overlapping groups says nothing of how many there are.
-            is_scant = not (self.k and is_top_down) and _has_scant_groups(fit, start)
         is_scant |= is_cut_short and not search.overlaps
-        if is_scant and assets.size <= _REACH * memory.MAX_WHOLE:
+        is_scant |= not labels.any() and has_faint_groups(scores, assets)
+        if is_scant and is_in_reach:
             return None
         if is_scant or is_cut_short:
             notes.append(

@@ -23,12 +23,12 @@ LEAST_MARGIN = 0.03
 model would split a large group, since thousands of rows make anything significant."""
 
 MOST_MARGIN = 0.1
-"""Up to this far from 1, unequal betas may be the cause, and the imbalance in the sets' correlations
-with all other assets decides."""
+"""Up to this far from 1, unequal betas may be the cause, and the imbalance in the sets'
+correlations with all other assets decides."""
 
 _MOST_IMBALANCE = 0.5
-"""Very unequal betas lower the likeness by the square of that imbalance. A set that is still further
-from the market than the other, as bonds are beside stocks, is no part of the same group."""
+"""Very unequal betas lower the likeness by the square of that imbalance, up to this one. Without a
+limit, bonds would pass for stocks with a very low beta."""
 
 
 def chance_bar(n_tries: int, rows: Floats) -> Floats:

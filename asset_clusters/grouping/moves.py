@@ -6,7 +6,7 @@ import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, Singles
 from asset_clusters.grouping.chance import Blocks
-from asset_clusters.grouping.evidence import LEAST_MARGIN, chance_bar
+from asset_clusters.grouping.evidence import chance_bar
 from asset_clusters.runtime.blas import one_blas_thread
 from asset_clusters.runtime.jit import kernel
 from asset_clusters.tree.partitions import cluster_sums
@@ -74,11 +74,6 @@ class Mover:
         sums[own] = 0
         belongs_elsewhere = sums.max(axis=0) > np.maximum(at_home, chance_bar(sizes.size, rows))
         return np.flatnonzero(2 * np.bincount(labels, belongs_elsewhere) >= sizes)
-
-    def has_loose_cluster(self, labels: Ints) -> bool:
-        """Whether the members of some cluster share next to nothing but the market."""
-        _, sizes, blocks = self._sums(labels)
-        return bool((blocks - sizes < LEAST_MARGIN * sizes * (sizes - 1)).any())
 
     def blocks(self, labels: Ints, rows: Floats) -> Blocks:
         """What it takes to tell whether a partition beats chance."""

@@ -139,7 +139,7 @@ class GroupSearch:
             wanted = fineness * _count(self._clear_groups)
             return min(map(_count, self._clear_levels), key=lambda n: abs(np.log(n / wanted)))
         n_factors = 1 + count_factors(self.spectrum[0], self.rows.size, self.rows.mean())
-        k = min(max(round(fineness * n_factors), 1), self.rows.size)
+        k = min(max(round(fineness * n_factors), 1), _count(self._finest))
         labels = compact(with_outsiders(self.correlation, self._moved(k), self.rows))
         self._sectors[_count(labels)] = labels
         return _count(labels)
@@ -177,14 +177,11 @@ class GroupSearch:
         """Whether the finest groups are nested and many assets lie near their borders."""
         if self._related is not None:
             return False
-        if self._border_share <= OVERLAPPING:
+        finest = self._finest
+        if not finest.any() or self.mover.border_share(finest, self.rows) <= OVERLAPPING:
             return False
         # Weak members lie near borders too, but groups that share nothing have no coarser level.
-        return self._groups_of_groups(self._finest, self._leftover_clusters) is not None
-
-    @cached_property
-    def _border_share(self) -> float:
-        return self.mover.border_share(self._finest, self.rows) if self._finest.any() else 0.0
+        return self._groups_of_groups(finest, self._leftover_clusters) is not None
 
     @cached_property
     def _leftover_clusters(self) -> Ints:
@@ -208,9 +205,6 @@ class GroupSearch:
                 labels = distinct_groups(
                     self._split_test, self.mover, labels, 0 * labels, self._leftover_clusters
                 )
-            if self._border_share > OVERLAPPING / 2 and self.mover.has_loose_cluster(labels):
-                # Its centre is the nearest for the weak members of every group.
-                labels = self.mover.move_by_correlation(labels)
             is_loner = find_loners(self.correlation, labels, self.rows)
             loners = np.flatnonzero(is_loner)
             if 0 < loners.size < labels.size / 2 and labels.any():

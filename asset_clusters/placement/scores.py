@@ -135,18 +135,25 @@ def _standardise(
 ) -> None:
     zero = np.float32(0)
     for index in range(assets.size):
-        asset, target, squares = assets[index], out[index], zero
+        asset, target = assets[index], out[index]
         row, mean, scale = values[asset], np.float32(centre[asset]), np.float32(unit[asset])
         for time in range(row.size):
             score = (row[time] - mean) * scale * row_scale[time]
             score = score if score == score else zero
             score = clip if score > clip else (-clip if score < -clip else score)
-            score *= root_shares[time]
-            target[time] = score
-            squares += score * score
-        scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
-        for time in range(row.size):
-            target[time] *= scale
+            target[time] = score * root_shares[time]
+        _set_length(target, coverage[asset])
+
+
+@kernel("reassoc")
+def _set_length(row: Singles, square: float) -> None:
+    """Scale a row so that its squares sum to `square`."""
+    total = np.float32(0)
+    for time in range(row.size):
+        total += row[time] * row[time]
+    scale = np.float32(np.sqrt(square / (total + 1e-30)))
+    for time in range(row.size):
+        row[time] *= scale
 
 
 @kernel("reassoc")
@@ -154,19 +161,16 @@ def _remove_styles(scores: Singles, styles: Singles, coverage: Floats) -> None:
     """Take out each asset's regression on each style, over its own rows, and restore its length."""
     zero = np.float32(0)
     for asset in range(coverage.size):
-        row, squares = scores[asset], zero
+        row = scores[asset]
         for index in range(len(styles)):
-            style, product, variance, squares = styles[index], zero, zero, zero
+            style, product, variance = styles[index], zero, zero
             for time in range(row.size):
                 product += row[time] * style[time]
                 variance += style[time] * style[time] if row[time] != 0 else zero
             slope = product / (variance + np.float32(1e-30))
             for time in range(row.size):
-                row[time] = left = row[time] - slope * style[time] if row[time] != 0 else zero
-                squares += left * left
-        scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
-        for time in range(row.size):
-            row[time] *= scale
+                row[time] = row[time] - slope * style[time] if row[time] != 0 else zero
+        _set_length(row, coverage[asset])
 
 
 @kernel("reassoc")
@@ -174,17 +178,13 @@ def _remove_market(scores: Singles, market: Singles, coverage: Floats) -> None:
     """Take each asset's regression on the market out of it, and restore its length."""
     zero = np.float32(0)
     for asset in range(coverage.size):
-        row, product, squares = scores[asset], zero, zero
+        row, product = scores[asset], zero
         for time in range(row.size):
             product += row[time] * market[time]
         slope = np.float32(product / coverage[asset])
         for time in range(row.size):
-            left = row[time] - slope * market[time] if row[time] != 0 else zero
-            row[time] = left
-            squares += left * left
-        scale = np.float32(np.sqrt(coverage[asset] / (squares + 1e-30)))
-        for time in range(row.size):
-            row[time] *= scale
+            row[time] = row[time] - slope * market[time] if row[time] != 0 else zero
+        _set_length(row, coverage[asset])
 
 
 @kernel()

@@ -72,6 +72,9 @@ NO_SKILL = {
     ),
     "a yearly echo": lambda rng: echoed(rng.standard_normal((252, 20)), 12, 0.2),
     "a yearly echo in one": lambda rng: echoed(rng.standard_normal((252, 1)), 12, 0.5),
+    "half revert after ten rows": lambda rng: echoed(
+        rng.standard_normal((510, 40)), 10, np.repeat([-0.6, 0], 20)
+    ),
     "drifting families": lambda rng: families(drifting(rng, (250, 24)), 0.8),
     "one drifting trial": lambda rng: drifting(rng, (500, 1)),
 }
@@ -205,7 +208,9 @@ def test_the_allowance_for_slow_swings_is_its_formula(rng):
     series[:, 0] += 0.05 - 0.25 * np.cos(np.linspace(0, 3 * np.pi, 250))
     powers = (np.cos(np.pi * np.outer(np.arange(1, 71), np.arange(250) + 0.5) / 250) @ series) ** 2
     slowest, wider = powers[:7].mean(axis=0), powers.mean(axis=0)
-    statistics = series.mean(axis=0) / np.sqrt(slowest * (slowest / wider) ** 0.2)
+    variances = series.var(axis=0)
+    excess = slowest / variances * (slowest / wider) ** 0.2
+    statistics = series.mean(axis=0) / np.sqrt(variances * excess.clip(np.quantile(excess, 0.1)))
     found = effective_trials(series[:, :1], n_resamples=20_000)
     assert found.p_value == pytest.approx(np.mean(statistics >= statistics[0]), abs=0.012)
     assert found.p_value > stats.ttest_1samp(series[:, 0], 0, alternative="greater").pvalue + 0.03

@@ -136,6 +136,12 @@ def test_a_style_does_not_split_a_group_that_holds_most_assets():
     assert sum(rights) >= 8
 
 
+@pytest.mark.parametrize(("sizes", "seed"), [((10, 4, 3, 3), 0), ((15, 5), 4), ((40, 8), 10)])
+def test_very_unequal_betas_do_not_split_a_group(sizes, seed):
+    simulated = ac.simulate_market(sizes, 1000, dispersion=0.5, seed=seed)
+    assert ac.find_clusters(simulated.returns).k == len(sizes)
+
+
 def test_a_few_groups_that_chance_has_broken_make_no_level():
     simulated = ac.simulate_market([6] * 800, 120)
     result = ac.find_clusters(simulated.returns)

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 import asset_clusters as ac
 from asset_clusters.grouping.evidence import SplitTest
 from asset_clusters.grouping.moves import Mover
-from asset_clusters.grouping.spectrum import leading_ritz_pairs
+from asset_clusters.grouping.spectrum import count_factors, leading_ritz_pairs
 from asset_clusters.runtime.gram import gram
 from asset_clusters.tree.dendrogram import ward_tree
 
@@ -120,3 +120,10 @@ def test_the_leading_eigenvalues_are_those_of_a_full_decomposition():
 def test_the_product_of_whole_numbers_is_exact(n_rows, largest):
     whole = np.random.default_rng(0).integers(-largest, largest + 1, (n_rows, 7))
     assert np.array_equal(gram(whole.astype(np.float32)), whole.T @ whole)
+
+
+def test_a_factor_at_the_bar_counts_as_half():
+    """On endless rows the noise has the variance that the factors leave, which is 0.5 here."""
+    excess = np.array([0.977, 0.023]) * 50
+    eigenvalues = np.append(excess + 0.5, [0.5] * 14)
+    assert count_factors(eigenvalues, 100, 1e12) == pytest.approx(1.5, abs=1e-3)

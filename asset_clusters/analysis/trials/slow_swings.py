@@ -23,6 +23,9 @@ _SHORT_HISTORY = 250
 # The power may still be rising at the slowest cosines. So it is raised by its ratio to that of ten
 # times as many, to this exponent. At 0, drifts passed up to 11% of tests; at 0.2, about 6%.
 _EXTRAPOLATION = 0.2
+# No less power is believed than chance gives this often. Otherwise, trials that revert to their
+# mean would narrow the error of the others, which then passed 11% of tests.
+_CALMEST = 0.1
 _POOLED = 128  # So many trials make one cosine precise enough, and more would only take time.
 _TINY = 1e-12
 
@@ -91,14 +94,20 @@ class SlowSwings(NamedTuple):
         if count > n_slow or count + 1 > self.n_cosines:
             return np.ones(n_draws)
         ends = np.array([count, min(10 * count, self.n_cosines), self.n_cosines])
-        found = [self._excess(round(end)) for end in ends[:2]]
+        found = _extrapolated(*(self._excess(round(end)) for end in ends[:2]))
         # Without drift, the bands of cosines share the power as a Dirichlet distribution does.
         powers = rng.gamma(self.worth / 2 * np.diff(ends, prepend=0), size=(n_draws, 3)).cumsum(1)
         means = np.maximum(powers, _TINY) / ends
-        slowest, wider = (means[:, :2] / means[:, 2:] / found).T
-        factors: Floats = np.sqrt(slowest * (slowest / wider) ** _EXTRAPOLATION)
+        by_chance = _extrapolated(*(means[:, :2] / means[:, 2:]).T)
+        least = np.quantile(by_chance, _CALMEST)
+        factors: Floats = np.sqrt(np.maximum(by_chance, least) / max(found, least))
         return factors
 
     def _excess(self, count: int) -> float:
         """The power of the slowest `count` cosines, over what was expected."""
         return max(float(self.powers[:, :count].sum() / self.expected[:, :count].sum()), _TINY)
+
+
+def _extrapolated[T: (float, Floats)](slowest: T, wider: T) -> T:
+    """The excess power at the frequency 0, from that of two bands that start there."""
+    return slowest * (slowest / wider) ** _EXTRAPOLATION
