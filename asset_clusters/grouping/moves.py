@@ -115,18 +115,9 @@ class Mover:
     def _sums(self, labels: Ints) -> tuple[Floats, Floats, Floats]:
         """Each cluster's summed correlation with each asset, its size, and that with itself."""
         sizes = np.bincount(labels).astype(np.float64)
-        sums = np.zeros((sizes.size, labels.size))
-        _add_rows(self._residual, labels, sums)
+        sums = cluster_sums(self._residual, labels, sizes.size)
         blocks = np.bincount(labels, sums[labels, np.arange(labels.size)])
         return sums, sizes, blocks.astype(np.float64)
-
-
-@kernel()
-def _add_rows(residual: Singles, labels: Ints, sums: Floats) -> None:
-    for asset in range(labels.size):
-        row, total = residual[asset], sums[labels[asset]]
-        for other in range(row.size):
-            total[other] += row[other]
 
 
 @kernel()

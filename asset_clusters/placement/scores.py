@@ -8,6 +8,7 @@ from asset_clusters.dependence.measures.robust import CALM_ASSETS, OUTLIER
 from asset_clusters.placement.blocks import map_blocks
 from asset_clusters.placement.compact import CompactReturns
 from asset_clusters.runtime.jit import kernel
+from asset_clusters.tree.partitions import cluster_sums
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -92,9 +93,7 @@ class Scores:
 
         def add(block: slice) -> tuple[Ints, Floats]:
             present, positions = np.unique(labels[block], return_inverse=True)
-            totals = np.zeros((present.size, self.n_rows))
-            _add_rows(self.take(assets[block]), positions, totals)
-            return present, totals
+            return present, cluster_sums(self.take(assets[block]), positions, present.size)
 
         for present, totals in map_blocks(add, assets.size, self.n_rows):
             sums[present] += totals
@@ -185,11 +184,3 @@ def _remove_market(scores: Singles, market: Singles, coverage: Floats) -> None:
         for time in range(row.size):
             row[time] = row[time] - slope * market[time] if row[time] != 0 else zero
         _set_length(row, coverage[asset])
-
-
-@kernel()
-def _add_rows(scores: Singles, labels: Ints, sums: Floats) -> None:
-    for index in range(labels.size):
-        row, total = scores[index], sums[labels[index]]
-        for time in range(row.size):
-            total[time] += row[time]
