@@ -83,7 +83,7 @@ def _has_delays(
 
     shifts = [_shifts(products * unit, now)]
     if 2 * np.count_nonzero(now < 2 * noise) > now.size:
-        shifts += _shifts_from_groups(scores, n_rows, market @ market < squares.sum())
+        shifts += _shifts_from_groups(scores, n_rows, bool(market @ market < squares.sum()))
     far_noise = chance_bar(MOST_LAG * len(shifts) * now.size, n_rows / 2)
 
     def is_found(widening: float) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, Singles, read_only
+from asset_clusters.core.arrays import SAME_ARRAY, Floats, Ints, read_only
 from asset_clusters.core.errors import InputError
 from asset_clusters.runtime.jit import kernel
 
@@ -142,7 +142,7 @@ def members_by_label(labels: Ints) -> list[Ints]:
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
 
-def cluster_sums(rows: Floats | Singles, labels: Ints, k: int) -> Floats:
+def cluster_sums(rows: NDArray[np.floating], labels: Ints, k: int) -> Floats:
     """Add up the rows of a matrix by label, giving k rows."""
     sums = np.zeros((k, rows.shape[1]))
     _add_rows(read_only(rows), read_only(labels), sums)
@@ -161,7 +161,7 @@ def squared_distances(products: Floats) -> Floats:
 
 
 @kernel()
-def _add_rows(rows: Floats | Singles, labels: Ints, sums: Floats) -> None:
+def _add_rows(rows: NDArray[np.floating], labels: Ints, sums: Floats) -> None:
     for index in range(labels.size):
         row, total = rows[index], sums[labels[index]]
         for column in range(row.size):

@@ -110,4 +110,5 @@ class SlowSwings(NamedTuple):
 
 def _extrapolated[T: (float, Floats)](slowest: T, wider: T) -> T:
     """The excess power at the frequency 0, from that of two bands that start there."""
-    return slowest * (slowest / wider) ** _EXTRAPOLATION
+    excess: T = slowest * (slowest / wider) ** _EXTRAPOLATION
+    return excess
