@@ -39,6 +39,7 @@ REMOVED = {
     "_MEMORY": 1e9,
     "_LEAST_CLOSED": 0.0,
     "_LEAST_OVERLAP": 0.0,
+    "_SHRINKAGE": 0.0,
     "OUTLIER": 1000.0,
     "CALM_ASSETS": 1e-9,
 }

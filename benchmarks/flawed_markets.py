@@ -209,9 +209,9 @@ def _holidays(rng: Rng) -> Market:
     return Market(_priced_on(returns, is_open[:, rng.integers(3, size=labels.size)]), labels)
 
 
-def _weekly_prices(rng: Rng) -> Market:
+def _weekly_prices(rng: Rng, share: float = 0.2) -> Market:
     market = _plain(rng, n_rows=1000)
-    weekly = _some(rng, market, 0.2)
+    weekly = _some(rng, market, share)
     fridays = np.broadcast_to(np.arange(1000)[:, None] % 5 == 4, (1000, weekly.size))
     market.returns[:, weekly] = _priced_on(market.returns[:, weekly], fridays)
     return market
@@ -454,5 +454,6 @@ FURTHER: dict[str, Callable[[Rng], Market]] = {
     "Earlier closes, less the mean": lambda rng: _less_their_mean(
         _filtered(rng, 0.4, [0.4, 0.6], [1])
     ),
+    "A few weekly prices among daily": lambda rng: _weekly_prices(rng, 0.025),
     "A day late, less the mean": lambda rng: _less_their_mean(_filtered(rng, 0.4, [0, 1], [1])),
 }

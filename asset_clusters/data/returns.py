@@ -5,16 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from asset_clusters.core.arrays import Bools, Floats, Ints, read_only
-from asset_clusters.core.errors import warn
+from asset_clusters.core.errors import listing, warn
 from asset_clusters.core.text import counted, date_text
 from asset_clusters.data.dates import time_order
 from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
+from asset_clusters.data.screening import MAX_GAP, seldom_quoted
 from asset_clusters.data.tables import Table, replace_rows
 from asset_clusters.runtime.jit import kernel
-
-MAX_GAP = 9
-"""The most rows in a short gap: a week's holiday with both its weekends. A longer one is a halt."""
 
 
 class AlignedReturns(NamedTuple):
@@ -35,7 +33,8 @@ def to_returns[TableT: Table](prices: TableT) -> TableT:
     After a gap of up to 9 rows, an asset's return is measured from its last price. The gap itself
     stays NaN, never zero, and so does the first return after a longer halt. A row on which at
     least half of the listed assets are in such a gap is folded into the next one: the row is
-    dropped, its moves are compounded into the next row, and a warning says so.
+    dropped, its moves are compounded into the next row, and a warning says so. A warning also
+    names the assets that get no returns because they are priced monthly among daily ones.
 
     Args:
         prices: (n_observations, n_assets), with NaN for a missing price. Dated rows are put in
@@ -57,7 +56,7 @@ def to_returns[TableT: Table](prices: TableT) -> TableT:
     panel = check_data(prices, holds="prices", min_rows=2).panel
     order = time_order(panel.dates)
     returns = align_returns(panel if order is None else panel.take_rows(order), are_prices=True)
-    if len(returns.rows) < panel.n_observations - 1:
+    if len(returns.rows) < panel.n_observations - 1 or seldom_quoted(panel):
         warn(" ".join(returns.notices))
     rows = returns.rows if order is None else order[returns.rows]
     return replace_rows(prices, panel, rows, returns.values)
@@ -73,6 +72,12 @@ def align_returns(panel: Panel, *, are_prices: bool) -> AlignedReturns:
             notices.append(
                 f"Measured {counted(n_bridged, 'return')} from the last price before a gap of at "
                 f"most {MAX_GAP} rows."
+            )
+        if steps := seldom_quoted(panel):
+            notices.append(
+                f"No return was measured for {listing(panel.assets[column] for column in steps)}, "
+                f"with a price only every {min(steps.values())} rows or more. To compare them, "
+                "keep only their dates for all assets."
             )
     is_folded = np.zeros(len(values), np.bool_)
     if panel.has_gaps:

@@ -10,6 +10,9 @@ from asset_clusters.data.panel import Panel
 
 MIN_OBSERVATIONS = 3
 
+MAX_GAP = 9
+"""The most rows in a short gap: a week's holiday with both its weekends. A longer one is a halt."""
+
 _SINGLE_ROUNDING = 5e-7  # The round-off in returns from prices that were held in single precision.
 # An asset must move on 3 rows, or on one row in 20 of a very short history. A few more moves are
 # enough to take part, since the method counts only those rows as evidence.
@@ -32,6 +35,21 @@ def weighted_rows(returns: Panel, weights: ObsWeights | None) -> tuple[Panel, Ob
 def min_overlap(n_observations: int) -> int:
     """The fewest rows that an asset needs, and that a pair must share to be measured."""
     return max(MIN_OBSERVATIONS, min(20, n_observations // 4))
+
+
+def seldom_quoted(panel: Panel) -> dict[int, int]:
+    """The columns with one value every so many rows, as monthly data among daily has; and how many.
+
+    The gaps must be regular and longer than a short one, in a table whose other assets have none.
+    """
+    counts, steps = panel.summary.n_values, {}
+    is_sparse = (counts > MIN_OBSERVATIONS) & ((counts - 1) * MAX_GAP < counts.max(initial=0))
+    for column in np.flatnonzero(is_sparse & (not panel.is_features)).tolist():
+        lengths = np.diff(np.flatnonzero(~np.isnan(panel.values[:, column])))
+        usual = np.median(lengths)
+        if usual > MAX_GAP + 1 and np.mean(np.abs(lengths - usual) < usual / 4) > 0.8:
+            steps[column] = round(usual)
+    return steps
 
 
 def unusable_assets(panel: Panel) -> dict[int, str]:
@@ -58,7 +76,12 @@ def unusable_assets(panel: Panel) -> dict[int, str]:
             reasons[column] = "is constant" + (" up to rounding" if span[column] else "")
         else:
             reasons[column] = f"moves on only {moves[column]:.0f} of {counts[column]:.0f} rows"
-    return reasons
+    for column, step in seldom_quoted(panel).items():
+        reasons[column] = (
+            f"has a return only every {step} rows, so it can be compared only once the other "
+            "assets are compounded to its dates"
+        )
+    return dict(sorted(reasons.items()))
 
 
 def require_usable(panel: Panel, where: str = "") -> None:

@@ -139,7 +139,7 @@ class GroupSearch:
             wanted = fineness * _count(self._clear_groups)
             return min(map(_count, self._clear_levels), key=lambda n: abs(np.log(n / wanted)))
         n_factors = 1 + count_factors(self.spectrum[0], self.rows.size, self.rows.mean())
-        k = min(max(round(fineness * n_factors), 1), _count(self._finest))
+        k = min(max(round(fineness * n_factors), 1), self.rows.size)
         labels = compact(with_outsiders(self.correlation, self._moved(k), self.rows))
         self._sectors[_count(labels)] = labels
         return _count(labels)

@@ -18,6 +18,7 @@ from asset_clusters.dependence.estimate import AbstractCovarianceEstimator, Esti
 from asset_clusters.dependence.pairwise.histories import Histories
 from asset_clusters.grouping.signs import aligning_signs
 from asset_clusters.preparation import fillers, repeats, smoothing, spells, timing, zeros
+from asset_clusters.preparation.disaggregation import SELDOM, Disaggregation
 from asset_clusters.preparation.mends import Mends
 from asset_clusters.preparation.realignment import find_realignment
 from asset_clusters.preparation.short_histories import pool_pairs
@@ -42,7 +43,8 @@ class RowPreparation(Component):
         holidays: Add the rows on which some markets are closed to the next row.
         smoothing: Filter out the autocorrelation that most assets share, as overlapping returns do.
         lags: Bring the assets that follow the others late or slowly onto one clock, as time zones
-            and stale, smoothed or interpolated prices call for.
+            and stale, smoothed or interpolated prices call for. Fill in the rows between the
+            prices of a few assets that are seldom priced.
         spells: Divide each asset by its local volatility, if the assets have volatile spells at
             different times, or all differ in size by orders of magnitude from time to time.
         short_histories: Pool the correlations within and between groups if some pairs of assets
@@ -125,6 +127,8 @@ class RowPreparation(Component):
             values = _fold_holidays(values, mends)
         if self.smoothing or self.lags:
             values = self._mend_timing(values, mends)
+        if self.lags and (returns.summary.n_values - n_zeros).min() < (1 - SELDOM) * rows.size:
+            values = _fill_between_prices(values, mends)
         if self.spells:
             values = _even_out_spells(values, mends)
         if not mends.steps:
@@ -196,6 +200,18 @@ def _fold_holidays(values: Floats, mends: Mends) -> Floats:
         "added to the next row.",
     )
     return zeros.fold_rows(values, is_closed)
+
+
+def _fill_between_prices(values: Floats, mends: Mends) -> Floats:
+    if (found := Disaggregation.find(values)) is None:
+        return values
+    disaggregation, count = found
+    mends.add(
+        disaggregation.fill,
+        f"Many rows have no new price for {counted(count, 'asset')}, so each move was spread over "
+        "the rows since the last price, as the other assets moved.",
+    )
+    return disaggregation.fill(values)
 
 
 def _even_out_spells(values: Floats, mends: Mends) -> Floats:

@@ -202,6 +202,28 @@ def test_skill_is_found_beside_a_drifting_mean(rng):
     assert found.p_value < 0.01
 
 
+def test_a_warm_up_of_zeros_is_no_drift(rng):
+    returns = rng.normal(0.4, 1, (1000, 10))
+    returns[:500] = 0
+    found = effective_trials(returns)
+    assert found.p_value == 1 / 2001
+    np.testing.assert_allclose(found.sharpe_ratios, returns.mean(0) / returns.std(0, ddof=1))
+
+
+def test_a_fixed_payoff_keeps_its_zeros(rng):
+    returns = rng.standard_normal((400, 3))
+    returns[:, 0] = (np.arange(400) > 100) * (rng.random(400) < 0.5)
+    returns[:, 1] = np.arange(400) // 100 % 2
+    assert 0 < effective_trials(ac.as_features(returns)).p_value <= 1
+
+
+def test_the_drift_of_its_rivals_does_not_hide_a_steady_trial(rng):
+    returns = rng.standard_normal((1260, 10))
+    returns[:, 0] += 0.25
+    returns[:, 1:] += np.repeat([0.3, -0.3], 630)[:, None]
+    assert effective_trials(returns).p_value < 0.05
+
+
 def test_the_allowance_for_slow_swings_is_its_formula(rng):
     """One trial of 250 rows has 7 slow cosines. The oracle tests 20,000 series of normal noise."""
     series = rng.standard_normal((250, 20_001))
@@ -209,7 +231,7 @@ def test_the_allowance_for_slow_swings_is_its_formula(rng):
     powers = (np.cos(np.pi * np.outer(np.arange(1, 71), np.arange(250) + 0.5) / 250) @ series) ** 2
     slowest, wider = powers[:7].mean(axis=0), powers.mean(axis=0)
     variances = series.var(axis=0)
-    excess = slowest / variances * (slowest / wider) ** 0.2
+    excess = slowest / variances * (slowest / wider) ** 0.25
     statistics = series.mean(axis=0) / np.sqrt(variances * excess.clip(np.quantile(excess, 0.1)))
     found = effective_trials(series[:, :1], n_resamples=20_000)
     assert found.p_value == pytest.approx(np.mean(statistics >= statistics[0]), abs=0.012)
@@ -223,7 +245,7 @@ def test_chance_gives_the_expected_slow_power_with_gaps_and_weights(rng):
     powers = []
     for _ in range(40):
         trials = StandardisedTrials.of(returns * rng.choice([-1, 1], returns.shape), shares)
-        swings = SlowSwings.of(trials, np.ones(128), trials.counts - 1)
+        swings = SlowSwings.of(trials, 0, np.ones(128), trials.counts - 1)
         powers.append(swings.powers[:, :6].sum(axis=0) / swings.expected[:, :6].sum(axis=0))
     np.testing.assert_allclose(np.mean(powers, axis=0), 1, atol=0.08)
 

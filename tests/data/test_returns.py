@@ -136,3 +136,30 @@ def test_later_prices_never_change_settled_returns(seed):
         n_settled = len(early.rows) - early.n_unsettled
         assert early.n_unsettled <= 9
         np.testing.assert_array_equal(early.values[:n_settled], whole.values[:n_settled])
+
+
+def test_monthly_data_among_daily_is_named_and_not_compared_row_by_row():
+    prices = walk(pd.bdate_range("2020-01-01", periods=600), "ABCDE")
+    monthly = prices["A"].groupby(prices.index.to_period("M")).tail(1)
+    with pytest.warns(ac.AssetClustersWarning, match="No return was measured for 'fund'"):
+        ac.to_returns(prices.assign(fund=monthly))
+    returns = ac.to_returns(prices).assign(fund=monthly.pct_change())
+    with pytest.raises(ac.InputError, match=r"'fund' has a return only every 2\d rows"):
+        ac.find_clusters(returns)
+    assert list(ac.screen(returns)[1]) == ["fund"]
+    # The remedy works, also if the rows in between are left empty.
+    aligned = prices.assign(fund=monthly).dropna().pct_change().reindex(prices.index)
+    assert ac.screen(aligned)[1] == {}
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Asia/Tokyo", "America/New_York"])
+def test_midnights_that_were_stored_in_utc_keep_their_days(zone, tmp_path):
+    prices = walk(WEEKDAYS)
+    prices.tz_localize(zone).tz_convert("UTC").to_csv(tmp_path / "utc.csv")
+    assert list(read_returns(tmp_path / "utc.csv").dates) == list(WEEKDAYS.date[1:])
+
+
+def test_a_market_that_trades_from_sunday_to_thursday_keeps_its_days(tmp_path):
+    days = WEEKDAYS - pd.Timedelta(days=1)
+    walk(days + pd.Timedelta(hours=17)).tz_localize("Asia/Jerusalem").to_csv(tmp_path / "t.csv")
+    assert list(read_returns(tmp_path / "t.csv").dates) == list(days.date[1:])

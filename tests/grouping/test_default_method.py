@@ -54,6 +54,7 @@ def test_flawed_markets(kind):
             {"rows": ac.RowPreparation(holidays=False, lags=False)},
             "next row",
         ),
+        ("A few weekly prices among daily", {"rows": ac.RowPreparation(lags=False)}, "spread over"),
         ("Overlapping returns", {"rows": ac.RowPreparation(smoothing=False)}, "autocorrelation"),
         ("Stale prices", {"rows": ac.RowPreparation(lags=False)}, "assets lag the rest"),
         ("Some assets two to five days late", {"rows": ac.RowPreparation(lags=False)}, "rest by"),
@@ -184,10 +185,16 @@ def test_a_group_with_far_more_members_than_rows_stays_whole(sizes):
     assert adjusted_rand_score(simulated.labels, result.labels) > 0.9
 
 
+def test_a_few_flat_strategies_are_not_taken_for_stale_prices():
+    returns = ac.simulate_market((30, 20, 20), 1000).returns
+    returns[np.arange(1000) % 5 > 0, :3] = 0
+    assert "spread over" not in " ".join(ac.find_clusters(returns).notes)
+
+
 def test_one_stale_asset_costs_the_others_no_rows():
     returns = ac.simulate_market((40, 30, 30), 1000).returns
     returns[1::2, 0], returns[::2, 0] = returns[1::2, 0] + returns[::2, 0], 0
-    assert ac.find_clusters(returns).notes == ()
+    assert ac.find_clusters(returns).n_observations == 1000
 
 
 def test_strategies_that_take_turns_are_not_missing():

@@ -14,7 +14,7 @@ from asset_clusters.data.dates import are_dates, as_times
 from asset_clusters.data.gate import check_data
 from asset_clusters.data.panel import Panel
 from asset_clusters.data.prices import LevelsError
-from asset_clusters.data.returns import MAX_GAP
+from asset_clusters.data.screening import MAX_GAP
 
 _ROWS_TO_KNOW = 25  # Fewer rows show neither the usual pauses nor the usual size of a move.
 _LONG_PAUSE = 1.5  # A long weekend is 4 days to a weekend's 3, and months differ by less.

@@ -140,12 +140,14 @@ def _prepare(
     is_autocorrelated = block_length > 1 or is_any_autocorrelated(trials, rng)
     if is_autocorrelated:
         widening, degrees = cosine_errors(trials, block_length)
-        swings, usual = SlowSwings.of(trials, widening, degrees), float(np.median(degrees))
+        best, usual = _most_significant(trials, widening, degrees), float(np.median(degrees))
+        swings = SlowSwings.of(trials, best.position, widening, degrees)
         whiten(trials)
-        best = _most_significant(trials, widening, degrees)
+        own = series[[best.position]], trials.is_present[[best.position]]
+        best = best._replace(skewness=_own_score_and_skewness(*own)[1])
     else:
-        swings = SlowSwings.of(trials, np.ones(len(series)), trials.counts - 1)
         best, usual = _highest_score(trials), math.inf
+        swings = SlowSwings.of(trials, best.position, np.ones(len(series)), trials.counts - 1)
     is_skewed = is_any_skewed(trials, rng)
     if not (is_skewed or is_autocorrelated):
         # Random signs are exact only on the returns themselves, with their means.
@@ -174,14 +176,13 @@ def _highest_score(trials: StandardisedTrials) -> _Best:
 
 
 def _most_significant(trials: StandardisedTrials, widening: Floats, degrees: Floats) -> _Best:
-    """The trial with the least p-value, given each one's memory. The rows must be whitened."""
+    """The trial with the least p-value, given each one's memory. Its skewness is left at 0."""
     from scipy.special import stdtr
 
-    statistics = trials.sharpe_ratios * np.sqrt(trials.counts) / widening
+    statistics = trials.sums * np.sqrt(1 - 1 / trials.counts) / widening
     best = int(np.lexsort((-statistics, stdtr(degrees, -statistics).clip(1e-100)))[0])
-    skewness = _own_score_and_skewness(trials.deviations[[best]], trials.is_present[[best]])[1]
     memory = Memory(widening[best], degrees[best])
-    return _Best(best, statistics[best], trials.counts[best], skewness, memory)
+    return _Best(best, statistics[best], trials.counts[best], np.zeros(1), memory)
 
 
 def _best_scores(rows: _Rows, draws: range) -> Floats:

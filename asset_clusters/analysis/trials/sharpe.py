@@ -14,6 +14,8 @@ from asset_clusters.runtime.threads import thread_map
 
 _NORMAL = NormalDist()
 _BLOCK_CELLS = 2**18  # The temporary arrays of one block take a few megabytes.
+_LONG_PAUSE = 0.1  # The share of the rows for which a trial must be flat in one run.
+_LEAST_ACTIVE = 20  # The rows that it must have besides.
 
 
 class Memory(NamedTuple):
@@ -38,12 +40,12 @@ class StandardisedTrials:
 
     Attributes:
         deviations: (N, T) deviations from the mean, times their row's weight, with 0 in the gaps.
-        is_present: (N, T) false in the gaps.
+        is_present: (N, T) false in the gaps, and in long pauses.
         shares: (T,) the rows' weights.
         means: (N,) on the scale at which a return is its deviation plus `means[i] * shares[t]`.
         sums: (N,) the sums of those returns.
         counts: (N,) effective numbers of rows.
-        sharpe_ratios: (N,) per period.
+        sharpe_ratios: (N,) per period, pauses included.
     """
 
     deviations: Singles
@@ -67,24 +69,21 @@ class StandardisedTrials:
         shares = np.full(n_rows, 1 / n_rows) if shares is None else shares
         deviations = np.empty((n_trials, n_rows), dtype=np.float32)
         is_present = np.empty((n_trials, n_rows), dtype=np.bool_)
-        ratios, totals, counts = np.empty((3, n_trials))
+        sharpe_ratios, ratios, totals, counts = np.empty((4, n_trials))
 
         def standardise(block: slice) -> None:
             values = np.array(returns[rows, block].T, np.float64, order="C")
-            present = is_present[block] = values == values
+            present = values == values
             values[~present] = 0
             # Dividing by the largest return keeps the squares from overflowing.
             values /= np.maximum(values.max(axis=1), -values.min(axis=1))[:, None]
-            weights = present * shares
-            totals[block] = weights.sum(axis=1)
-            weights /= totals[block, None]
-            counts[block] = 1 / np.einsum("it,it->i", weights, weights)
-            means = np.einsum("it,it->i", weights, values)
-            values -= means[:, None]
-            weights *= values
-            spreads = np.sqrt(np.einsum("it,it->i", weights, values))
-            ratios[block] = means / spreads
-            deviations[block] = weights * (np.sqrt(counts[block]) / spreads)[:, None]
+            moments = _moments(values, present * shares)
+            sharpe_ratios[block] = moments.ratios * np.sqrt(1 - 1 / moments.counts)
+            if (is_paused := _long_pauses(values, present)).any():
+                present &= ~is_paused
+                moments = _moments(values, present * shares)
+            is_present[block], deviations[block] = present, moments.deviations
+            ratios[block], totals[block], counts[block] = moments[1:]
 
         thread_map(standardise, trial_blocks(n_trials, n_rows))
         sums = ratios * np.sqrt(counts)
@@ -95,8 +94,48 @@ class StandardisedTrials:
             means=sums / totals,
             sums=sums,
             counts=counts,
-            sharpe_ratios=ratios * np.sqrt(1 - 1 / counts),
+            sharpe_ratios=sharpe_ratios,
         )
+
+
+def _long_pauses(values: Floats, is_present: Bools) -> Bools:
+    """The long runs of zeros, as during a warm-up, in trials whose largest size is 1.
+
+    They add nothing to a trial's score, but their distance from its mean would pass for a drift.
+    """
+    length = math.ceil(_LONG_PAUSE * values.shape[1]) | 1
+    is_paused: Bools = (values == 0) & is_present
+    n_flat = is_paused.sum(axis=1, keepdims=True)
+    is_paused &= (n_flat >= length) & (is_present.sum(1, keepdims=True) - n_flat >= _LEAST_ACTIVE)
+    if not is_paused.any():
+        return is_paused
+    from scipy.ndimage import grey_opening
+
+    # A trial with a fixed payoff varies only because of its zeros.
+    highest = values.max(axis=1, where=values != 0, initial=-1, keepdims=True)
+    is_paused &= highest - values.min(axis=1, where=values != 0, initial=1, keepdims=True) > 0.5
+    runs: Bools = grey_opening(is_paused, size=(1, length), mode="constant")
+    return runs
+
+
+class _Moments(NamedTuple):
+    deviations: Floats
+    ratios: Floats
+    totals: Floats
+    counts: Floats
+
+
+def _moments(values: Floats, weights: Floats) -> _Moments:
+    """Each trial's weighted deviations, mean over spread, total weight and effective rows."""
+    totals = weights.sum(axis=1)
+    weights /= totals[:, None]
+    counts = 1 / np.einsum("it,it->i", weights, weights)
+    means = np.einsum("it,it->i", weights, values)
+    centred = values - means[:, None]
+    weights *= centred
+    spreads = np.sqrt(np.einsum("it,it->i", weights, centred))
+    weights *= (np.sqrt(counts) / spreads)[:, None]
+    return _Moments(weights, means / spreads, totals, counts)
 
 
 def expected_max_sharpe(sharpe_ratios: Floats, n_independent: float) -> float:

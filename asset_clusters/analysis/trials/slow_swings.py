@@ -21,37 +21,44 @@ from asset_clusters.runtime.blas import one_blas_thread
 _MOST_RISE = 0.22
 _SHORT_HISTORY = 250
 # The power may still be rising at the slowest cosines. So it is raised by its ratio to that of ten
-# times as many, to this exponent. At 0, drifts passed up to 11% of tests; at 0.2, about 6%.
-_EXTRAPOLATION = 0.2
+# times as many, to this exponent. At 0, drifts passed up to 11% of tests; at this one, about 6%.
+_EXTRAPOLATION = 0.25
 # No less power is believed than chance gives this often. Otherwise, trials that revert to their
 # mean would narrow the error of the others, which then passed 11% of tests.
 _CALMEST = 0.1
+# The best trial may swing more or less than its rivals. Its own cosines, at least so many, overrule
+# theirs once they differ at this level.
+_OWN_DEGREES = 6
+_UNLIKE = 0.025
 _POOLED = 128  # So many trials make one cosine precise enough, and more would only take time.
 _TINY = 1e-12
 
 
 class SlowSwings(NamedTuple):
-    """The power of n trials in their K slowest cosines.
+    """The power of n trials in their K slowest cosines. The best trial comes first.
 
     Attributes:
         powers: (n, K) as found.
         expected: (n, K) if each trial's error is right as it stands.
         worth: The degrees of freedom in one cosine of all n trials.
+        coverage: Those in one cosine of the best trial: the share of the rows that it has.
         n_cosines: How many cosines the usual trial's error rests on.
     """
 
     powers: Floats
     expected: Floats
     worth: float
+    coverage: float
     n_cosines: float
 
     @classmethod
-    def of(cls, trials: StandardisedTrials, widening: Floats, degrees: Floats) -> Self:
-        """From the trials, with the (N,) widening of their errors and its degrees of freedom."""
+    def of(cls, trials: StandardisedTrials, best: int, widening: Floats, degrees: Floats) -> Self:
+        """From the trials, the best one, and the (N,) widening and degrees of their errors."""
         from scipy.fft import dct
 
         # The sample is chosen by value, so that the order of the columns does not matter.
         sample = np.argsort(trials.sharpe_ratios)[:: math.ceil(len(widening) / _POOLED)]
+        sample = np.append(best, sample[sample != best])
         rows, counts = trials.deviations[sample], trials.counts[sample]
         n_rows = rows.shape[1]
         weights = np.where(trials.is_present[sample], trials.shares.astype(np.float32), 0)
@@ -77,6 +84,7 @@ class SlowSwings(NamedTuple):
             powers=is_used * found[:, slow] ** 2 / variances[:, None],
             expected=is_used * (expected / total).astype(np.float64),
             worth=float(counts.mean()) / n_rows / overlap,
+            coverage=float(counts[0]) / n_rows,
             n_cosines=float(np.median(n_cosines)),
         )
 
@@ -100,8 +108,18 @@ class SlowSwings(NamedTuple):
         means = np.maximum(powers, _TINY) / ends
         by_chance = _extrapolated(*(means[:, :2] / means[:, 2:]).T)
         least = np.quantile(by_chance, _CALMEST)
-        factors: Floats = np.sqrt(np.maximum(by_chance, least) / max(found, least))
+        found = max(self._held_to_the_best(found, count), least)
+        factors: Floats = np.sqrt(np.maximum(by_chance, least) / found)
         return factors
+
+    def _held_to_the_best(self, excess: float, count: int) -> float:
+        """The pooled `excess`, kept within what the best trial's own cosines allow."""
+        from scipy.special import chdtri
+
+        count = max(count, math.ceil(_OWN_DEGREES / self.coverage))
+        degrees = min(count, int(np.count_nonzero(self.expected[0]))) * self.coverage
+        own = self.powers[0, :count].sum() / self.expected[0, :count].sum()
+        return float(np.clip(excess, *own * degrees / chdtri(degrees, [_UNLIKE, 1 - _UNLIKE])))
 
     def _excess(self, count: int) -> float:
         """The power of the slowest `count` cosines, over what was expected."""

@@ -77,9 +77,7 @@ def _type_of_shape(shape: bytes) -> CellType:
 
 def plain(cell: str) -> str:
     """A cell with typographic and full-width characters replaced by ordinary ones."""
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
-    return cell.strip()
+    return unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES).strip()
 
 
 def quoted(cell: str) -> str:

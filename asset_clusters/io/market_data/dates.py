@@ -18,8 +18,7 @@ Stamps: TypeAlias = NDArray[Any]
 
 _NUMBER, _WHOLE = re.compile(r"\d+([.,]\d*)?"), re.compile(r"\d{1,18}([.,]0*)?")
 _UNEVEN = 20  # Weekends and holidays make one step up to about 10 times another.
-_EPOCH = datetime(1970, 1, 1)
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_EPOCH, _SPREADSHEET_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
 
 
 def to_moments(

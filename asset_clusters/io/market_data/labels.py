@@ -148,6 +148,10 @@ def _stamps(
         sheet.notices.append(f"Took {layout.title(layout.dates[0])} as row numbers, not an asset.")
         return np.array([int(re.split("[.,]", plain(text))[0]) for text in texts]), rows
     days = dates.local_days(moments)
+    is_late = all(m.hour > 12 and (m.tzname() == "UTC" or texts[0].isdecimal()) for m in moments)
+    if is_late and len(moments) > 5 and {m.isoweekday() for m in moments} == {7, 1, 2, 3, 4}:
+        sheet.notices.append("Took late hours of Sunday to Thursday in UTC as the next midnight.")
+        days += 1
     if texts[0].isdecimal() and len(texts[0]) not in (6, 8):
         sheet.notices.append(f"Read numbers as dates: {texts[0]} is {days[0]}.")
     if np.diff(np.sort(days.view(np.int64))).all():

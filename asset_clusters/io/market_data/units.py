@@ -83,8 +83,7 @@ def _infer_kind(layout: Layout, values: Floats) -> tuple[Kind, str]:
         return "returns", f"the field is {layout.field!r}"
     if len(values) < 2:
         raise layout.sheet.error(
-            "has only one row of numbers. Give a longer history or, if they are returns, "
-            "kind='returns' (--returns)."
+            f"has only one row of numbers. Give a longer history. {CHOOSE_KIND}"
         )
     panel = panel if low.min() > 0 else _panel(np.where(values > 0, values, np.nan))
     is_price, is_gross, _ = find_levels(panel)
