@@ -55,5 +55,5 @@ def count_factors(eigenvalues: Floats, n_assets: int, n_rows: float) -> float:
     # Noise has only the variance that the factors leave (Laloux and others, 1999).
     excess = np.maximum(eigenvalues - edge * (n_assets - clear.sum()) / (n_assets - clear.size), 0)
     # One near the bar counts in part, so that the small changes of several offset each other.
-    powers = (excess / (_LEAST_SHARE * excess.sum() + 1e-12)) ** 4
+    powers = (excess / (_LEAST_SHARE * excess.sum() + 1e-12)) ** 8
     return float(np.sum(powers / (1 + powers)))

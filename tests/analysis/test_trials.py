@@ -231,7 +231,7 @@ def test_the_allowance_for_slow_swings_is_its_formula(rng):
     powers = (np.cos(np.pi * np.outer(np.arange(1, 71), np.arange(250) + 0.5) / 250) @ series) ** 2
     slowest, wider = powers[:7].mean(axis=0), powers.mean(axis=0)
     variances = series.var(axis=0)
-    excess = slowest / variances * (slowest / wider) ** 0.25
+    excess = (slowest / variances) ** 1.2 * (slowest / wider) ** 0.25
     statistics = series.mean(axis=0) / np.sqrt(variances * excess.clip(np.quantile(excess, 0.1)))
     found = effective_trials(series[:, :1], n_resamples=20_000)
     assert found.p_value == pytest.approx(np.mean(statistics >= statistics[0]), abs=0.012)

@@ -21,8 +21,11 @@ from asset_clusters.runtime.blas import one_blas_thread
 _MOST_RISE = 0.22
 _SHORT_HISTORY = 250
 # The power may still be rising at the slowest cosines. So it is raised by its ratio to that of ten
-# times as many, to this exponent. At 0, drifts passed up to 11% of tests; at this one, about 6%.
+# times as many, to this exponent. At 0, drifts passed up to 11% of tests.
 _EXTRAPOLATION = 0.25
+# A mean feels a drift more than even the slowest cosine does, so the excess is raised to this
+# power. At 1, a drift in 100 trials passed 8% of tests.
+_STEEPENING = 1.2
 # No less power is believed than chance gives this often. Otherwise, trials that revert to their
 # mean would narrow the error of the others, which then passed 11% of tests.
 _CALMEST = 0.1
@@ -128,5 +131,5 @@ class SlowSwings(NamedTuple):
 
 def _extrapolated[T: (float, Floats)](slowest: T, wider: T) -> T:
     """The excess power at the frequency 0, from that of two bands that start there."""
-    excess: T = slowest * (slowest / wider) ** _EXTRAPOLATION
+    excess: T = slowest**_STEEPENING * (slowest / wider) ** _EXTRAPOLATION
     return excess
